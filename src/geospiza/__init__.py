@@ -1,0 +1,83 @@
+"""Evolutionary computation: genetic algorithms, evolution strategies, programs and rules.
+
+Each name is imported on first use, so that a run loads only what it needs.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from geospiza import operators as operators
+    from geospiza import problems as problems
+    from geospiza.algorithms.algorithm import Algorithm as Algorithm
+    from geospiza.algorithms.algorithm import Setup as Setup
+    from geospiza.algorithms.algorithm import State as State
+    from geospiza.algorithms.auto.choice import Auto as Auto
+    from geospiza.algorithms.ga import GA as GA
+    from geospiza.algorithms.random_search import RandomSearch as RandomSearch
+    from geospiza.run.drivers import maximize as maximize
+    from geospiza.run.drivers import minimize as minimize
+    from geospiza.run.outcome import Failure as Failure
+    from geospiza.run.outcome import Outcome as Outcome
+    from geospiza.run.result import Result as Result
+    from geospiza.run.search import Search as Search
+    from geospiza.spaces.binary import Binary as Binary
+    from geospiza.spaces.choice import Choice as Choice
+    from geospiza.spaces.encoded import Encoded as Encoded
+    from geospiza.spaces.genes import Genes as Genes
+    from geospiza.spaces.genes import Kind as Kind
+    from geospiza.spaces.integer import Integer as Integer
+    from geospiza.spaces.permutation import Permutation as Permutation
+    from geospiza.spaces.real import Real as Real
+
+__version__ = "0.1.0"
+
+_PACKAGES = ("lcs", "operators", "problems", "tsp")
+_HOMES = {
+    "Binary": "spaces.binary",
+    "Choice": "spaces.choice",
+    "Encoded": "spaces.encoded",
+    "Genes": "spaces.genes",
+    "Integer": "spaces.integer",
+    "Kind": "spaces.genes",
+    "Permutation": "spaces.permutation",
+    "Program": "spaces.program",
+    "Real": "spaces.real",
+    "Algorithm": "algorithms.algorithm",
+    "Auto": "algorithms.auto.choice",
+    "CMAES": "algorithms.cmaes",
+    "DE": "algorithms.de",
+    "EP": "algorithms.ep",
+    "ES": "algorithms.es",
+    "GA": "algorithms.ga",
+    "Islands": "algorithms.islands",
+    "NSGA2": "algorithms.nsga2",
+    "NSGA3": "algorithms.nsga3",
+    "RandomSearch": "algorithms.random_search",
+    "Setup": "algorithms.algorithm",
+    "State": "algorithms.algorithm",
+    "Failure": "run.outcome",
+    "Outcome": "run.outcome",
+    "Result": "run.result",
+    "Search": "run.search",
+    "maximize": "run.drivers",
+    "minimize": "run.drivers",
+    "pareto": "run.pareto",
+    "RuleClassifier": "lcs.rule_classifier",
+    "SymbolicRegressor": "formulas.regressor",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return importlib.import_module(f"geospiza.{name}")
+    if name not in _HOMES:
+        from geospiza.core.checks import suggest
+
+        raise AttributeError(f"geospiza has no {name!r}{suggest(name, __dir__())}")
+    globals()[name] = getattr(importlib.import_module(f"geospiza.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*_PACKAGES, *_HOMES, "__version__"]

@@ -1,0 +1,1 @@
+"""Algorithms: frozen settings, and the state that each starts on a space."""

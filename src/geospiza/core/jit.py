@@ -1,0 +1,98 @@
+"""The one place that sets Numba's options.
+
+Kernels check no bounds, so their callers validate. They release the GIL, divide by zero as NumPy
+does, and are cached on disk.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast, overload
+
+import numba
+from numba.extending import register_jitable
+
+from geospiza.core.kernel_cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+FUSED = frozenset({"contract"})
+"""Fast-math flags that allow fused multiply-add. NaN and infinity keep their meaning."""
+REORDERED = frozenset({"contract", "reassoc", "nsz"})
+"""Flags that also let sums vectorise. NaN and infinity keep their meaning."""
+
+
+def _options(allocates: bool, fastmath: frozenset[str]) -> dict[str, Any]:
+    # Without Numba's runtime a row view costs no atomic reference count.
+    return {"error_model": "numpy", "_nrt": allocates, "fastmath": set(fastmath) or False}
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(
+    *, allocates: bool = False, fastmath: frozenset[str] = ..., cache: bool = True
+) -> Callable[[Function], Function]: ...
+def kernel(
+    function: Any = None,
+    /,
+    *,
+    allocates: bool = False,
+    fastmath: frozenset[str] = frozenset(),
+    cache: bool = True,
+) -> Any:
+    """Compile a function that Python calls.
+
+    Parameters
+    ----------
+    allocates
+        Whether it creates or returns arrays.
+    fastmath
+        LLVM's fast-math flags, such as `FUSED`.
+    cache
+        False for a closure over users' data or functions.
+    """
+
+    def compile_lazily(function: Function) -> Function:
+        options = _options(allocates, fastmath)
+        dispatcher = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **options)
+        if cache:
+            dispatcher._cache = KernelCache(function)
+        return cast(Function, dispatcher)
+
+    return compile_lazily(function) if function else compile_lazily
+
+
+@overload
+def helper(function: Function, /) -> Function: ...
+@overload
+def helper(
+    *, allocates: bool = False, fastmath: frozenset[str] = ..., inline: bool = True
+) -> Callable[[Function], Function]: ...
+def helper(
+    function: Any = None,
+    /,
+    *,
+    allocates: bool = False,
+    fastmath: frozenset[str] = frozenset(),
+    inline: bool = True,
+) -> Any:
+    """Mark a step that kernels call. It compiles faster than a kernel, having no Python entry.
+
+    Called from Python it runs as plain Python. Pass ``inline=False`` for a large step.
+    """
+
+    def register(function: Function) -> Function:
+        options = _options(allocates, fastmath)
+        register_jitable(forceinline=inline, no_cfunc_wrapper=True, **options)(function)
+        return function
+
+    return register(function) if function else register
+
+
+def specialise(template: Function, step: Callable[..., Any], **options: Any) -> Function:
+    """Compile `template`, a closure over the helper `step`, as a kernel of `step`'s module.
+
+    Passing `step` as an argument would cost microseconds a call and could not be cached.
+    """
+    template.__module__ = step.__module__
+    template.__qualname__ = f"{step.__name__}_{template.__name__}"
+    return kernel(**options)(template)

@@ -1,0 +1,36 @@
+"""A population with its scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Floats, Genomes, concatenate, take
+from geospiza.core.ranking import best_first
+
+
+@dataclass(slots=True)
+class Pool:
+    """Evaluated individuals. With several objectives, `costs` has a column for each."""
+
+    genomes: Genomes
+    costs: Floats
+    violations: Floats
+
+    def __len__(self) -> int:
+        return len(self.costs)
+
+    def take(self, rows: Array) -> "Pool":
+        """Return a copy of the individuals in `rows`."""
+        return Pool(take(self.genomes, rows), self.costs[rows], self.violations[rows])
+
+    def join(self, other: "Pool") -> "Pool":
+        """Return a copy of these individuals followed by the other's."""
+        return Pool(
+            concatenate(self.genomes, other.genomes),
+            np.concatenate([self.costs, other.costs]),
+            np.concatenate([self.violations, other.violations]),
+        )
+
+    def best(self, count: int) -> "Pool":
+        """Return a copy of the best `count` individuals, best first."""
+        return self.take(best_first(self.costs, self.violations)[:count])

@@ -1,0 +1,125 @@
+"""The one way to compare solutions.
+
+A solution's score is a violation and a cost, and the lesser violation wins; then the lesser cost.
+Neither is ever NaN. A feasible solution has violation 0, and a failed one `FAILED`.
+"""
+
+import sys
+
+import numpy as np
+
+from geospiza.core.arrays import Floats, Indices
+from geospiza.core.jit import helper, kernel
+
+FAILED = np.inf
+"""The violation, and the cost, of a solution that gave no value."""
+WORST_VIOLATION = sys.float_info.max
+"""The greatest violation of a solution that did not fail."""
+
+
+@helper
+def is_better(cost: float, violation: float, other_cost: float, other_violation: float) -> bool:
+    """Return whether the first score beats the second."""
+    return (violation < other_violation) | ((violation == other_violation) & (cost < other_cost))
+
+
+@helper
+def beats(costs: Floats, violations: Floats, row: int, other: int) -> bool:
+    """Return whether one row of a population beats another."""
+    return is_better(costs[row], violations[row], costs[other], violations[other])
+
+
+@helper
+def first_best(costs: Floats, violations: Floats) -> int:
+    """Return the first of the best rows."""
+    best, cost, violation = 0, costs[0], violations[0]
+    for row in range(1, len(costs)):
+        if is_better(costs[row], violations[row], cost, violation):
+            best, cost, violation = row, costs[row], violations[row]
+    return best
+
+
+@kernel
+def best_row(costs: Floats, violations: Floats) -> int:
+    """Return the first of the best rows."""
+    return first_best(costs, violations)
+
+
+def best_first(costs: Floats, violations: Floats) -> Indices:
+    """Return all the rows from best to worst, ties in their own order."""
+    return np.lexsort((costs, violations))
+
+
+def ranks(costs: Floats, violations: Floats) -> Floats:
+    """Return each row's rank, 0 for the best. Tied rows share their mean rank."""
+    result = np.empty(len(costs))
+    _share_ranks(costs, violations, best_first(costs, violations), result)
+    return result
+
+
+@kernel
+def _share_ranks(costs: Floats, violations: Floats, order: Indices, result: Floats) -> None:
+    start = 0
+    for stop in range(1, len(order) + 1):
+        if stop == len(order) or beats(costs, violations, order[start], order[stop]):
+            for place in range(start, stop):
+                result[order[place]] = (start + stop - 1) / 2
+            start = stop
+
+
+@helper(inline=False)
+def find_extremes(costs: Floats, violations: Floats, sign: float, rows: Indices) -> None:
+    """Fill `rows` with the best rows, best first; with `sign` -1, the worst, worst first.
+
+    A heap holds the rows kept so far with the least extreme on top, so few rows cost one pass.
+    """
+    count = len(rows)
+    for row in range(count):
+        rows[row] = row
+    for parent in range(count // 2 - 1, -1, -1):
+        _sift_down(costs, violations, sign, rows, parent, count)
+    for row in range(count, len(costs)):
+        if _precedes(costs, violations, sign, row, rows[0]):
+            rows[0] = row
+            _sift_down(costs, violations, sign, rows, 0, count)
+    for last in range(count - 1, 0, -1):
+        rows[0], rows[last] = rows[last], rows[0]
+        _sift_down(costs, violations, sign, rows, 0, last)
+
+
+@helper
+def _precedes(costs: Floats, violations: Floats, sign: float, row: int, other: int) -> bool:
+    return is_better(
+        sign * costs[row], sign * violations[row], sign * costs[other], sign * violations[other]
+    )
+
+
+@helper(inline=False)
+def _sift_down(
+    costs: Floats, violations: Floats, sign: float, heap: Indices, parent: int, size: int
+) -> None:
+    while 2 * parent + 1 < size:
+        child = 2 * parent + 1
+        if child + 1 < size and _precedes(costs, violations, sign, heap[child], heap[child + 1]):
+            child += 1
+        if not _precedes(costs, violations, sign, heap[parent], heap[child]):
+            return
+        heap[parent], heap[child] = heap[child], heap[parent]
+        parent = child
+
+
+@kernel
+def to_costs(values: Floats, sign: float, costs: Floats, violations: Floats) -> int:
+    """Turn objective values into costs, marking NaN as failed, and return the best row."""
+    for row in range(len(values)):
+        costs[row] = sign * values[row]
+        if np.isnan(values[row]):
+            costs[row] = violations[row] = FAILED
+    return first_best(costs, violations)
+
+
+def total_violation(excesses: Floats) -> Floats:
+    """Sum the amounts above 0 along the last axis. NaN is as far from feasible as can be."""
+    with np.errstate(over="ignore"):
+        total: Floats = np.fmin(np.maximum(excesses, 0).sum(axis=-1), WORST_VIOLATION)
+    return total

@@ -1,0 +1,91 @@
+"""A numbering of the distinct genomes met so far, in bounded memory."""
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Genomes, Indices
+from geospiza.core.jit import helper, kernel
+from geospiza.core.random import mix
+
+_SALT = np.uint64(0xD6E8FEB86659FD93)
+_EMPTY = -1
+
+
+def digests(genomes: Genomes) -> Array:
+    """Return 128 bits for each row, which in practice are equal only for equal rows."""
+    keys = np.zeros((len(genomes[0]), 2), np.uint64)
+    for block in genomes:
+        # Adding zero turns -0.0 into 0.0.
+        exact = block + 0.0 if block.dtype.kind == "f" else block
+        _absorb(np.ascontiguousarray(exact).view(f"u{block.itemsize}"), keys)
+    return keys
+
+
+@kernel
+def _absorb(block: Array, keys: Array) -> None:
+    for row in range(len(block)):
+        first, second = keys[row, 0], keys[row, 1]
+        for gene in range(block.shape[1]):
+            word = np.uint64(block[row, gene])
+            first = mix((first ^ word) + _SALT)
+            second = mix((second + word) ^ _SALT)
+        keys[row, 0], keys[row, 1] = first, second
+
+
+class Seen:
+    """Numbers digests in their order of first appearance.
+
+    Past `limit` digests it forgets the older half, and the rest move down by the number forgotten.
+    """
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.count = 0
+        self.keys: Array = np.empty((0, 2), np.uint64)
+        self._slots: Array = np.full(1, _EMPTY, np.int32)
+
+    def make_room(self, extra: int) -> int:
+        """Get ready for `extra` more digests, and return how many old ones were forgotten."""
+        if self.count + extra <= len(self.keys):
+            return 0
+        forgotten = max(0, self.count - self.limit // 2) if self.count + extra > self.limit else 0
+        kept = self.keys[forgotten : self.count]
+        capacity = 1 << max(8, (len(kept) + extra - 1).bit_length())
+        self.keys = np.empty((capacity, 2), np.uint64)
+        self._slots = np.full(2 * capacity, _EMPTY, np.int32)
+        self.count = 0
+        self.number(kept)
+        return forgotten
+
+    def number(self, keys: Array) -> tuple[Indices, Indices]:
+        """Return each digest's number, and the rows of those not met before. Make room first."""
+        numbers, fresh = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
+        added = _number(keys, self.keys, self._slots, self.count, numbers, fresh)
+        self.count += added
+        return numbers, fresh[:added]
+
+
+@helper
+def _find_slot(key: Array, known: Array, slots: Array) -> int:
+    mask = len(slots) - 1
+    slot = np.int64(key[0]) & mask
+    while slots[slot] != _EMPTY:
+        if known[slots[slot], 0] == key[0] and known[slots[slot], 1] == key[1]:
+            break
+        slot = (slot + 1) & mask
+    return int(slot)
+
+
+@kernel
+def _number(
+    keys: Array, known: Array, slots: Array, count: int, numbers: Indices, fresh: Indices
+) -> int:
+    added = 0
+    for row in range(len(keys)):
+        slot = _find_slot(keys[row], known, slots)
+        if slots[slot] == _EMPTY:
+            slots[slot] = count + added
+            known[count + added, 0], known[count + added, 1] = keys[row, 0], keys[row, 1]
+            fresh[added] = row
+            added += 1
+        numbers[row] = slots[slot]
+    return added

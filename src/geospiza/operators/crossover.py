@@ -1,0 +1,70 @@
+"""What all crossovers share: the loop over a batch of pairs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from geospiza.core.arrays import Array, Indices
+from geospiza.core.jit import helper, specialise
+from geospiza.core.random import Stream
+from geospiza.spaces.genes import Genes, Kind
+
+Mating = tuple[Array, Indices, int, Array, Array, Stream]
+"""The population, the picks, the number of pairs that cross, the children, a spare row, a stream.
+
+Picks 2p and 2p + 1 are the parents of children 2p and 2p + 1. Pairs that do not cross come last
+and are copied. The spare row takes the last pair's second child when the children are odd.
+"""
+
+
+class Crossover(ABC):
+    """Makes two children from each pair of parents."""
+
+    kinds: ClassVar[frozenset[Kind]]
+    picks_per_pair: ClassVar[int] = 2
+
+    @property
+    def cut_count(self) -> int:
+        """The number of cut points that it records for a pair."""
+        return 0
+
+    @abstractmethod
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
+        """Write the children, and a row of `cuts` for each pair that crosses."""
+
+
+@helper
+def cross_at(first: Array, second: Array, daughter: Array, son: Array, cut: int) -> None:
+    """Give each child one parent's genes before `cut`, and the other's from there on."""
+    # Loops of a fixed length vectorise, and their ends are never mispredicted.
+    for gene in range(len(first)):
+        one, other = first[gene], second[gene]
+        daughter[gene] = one if gene < cut else other
+        son[gene] = other if gene < cut else one
+
+
+def over_pairs(step: Callable[..., None], **options: Any) -> Callable[..., None]:
+    """Return a kernel that takes a `Mating`, unpacked, and then the step's own settings.
+
+    It calls ``step(first, second, daughter, son, pair, stream, *settings)`` for pairs that cross.
+    """
+
+    def batch(
+        population: Array,
+        picks: Indices,
+        crossing: int,
+        children: Array,
+        spare: Array,
+        stream: Stream,
+        *settings: Any,
+    ) -> None:
+        for pair in range((len(children) + 1) // 2):
+            first, second = population[picks[2 * pair]], population[picks[2 * pair + 1]]
+            daughter = children[2 * pair]
+            son = children[2 * pair + 1] if 2 * pair + 1 < len(children) else spare
+            if pair < crossing:
+                step(first, second, daughter, son, pair, stream, *settings)
+            else:
+                cross_at(first, second, daughter, son, len(first))
+
+    return specialise(batch, step, **options)

@@ -1,0 +1,162 @@
+"""Crossovers that keep a permutation one, by order or by position.
+
+Positions are unsigned here, which spares each look-up Numba's test for a negative index.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Indices
+from geospiza.core.jit import helper
+from geospiza.core.random import Stream, below, below_except
+from geospiza.operators.crossover import Crossover, Mating, over_pairs
+from geospiza.operators.string_crossover import exchange
+from geospiza.spaces.genes import PERMUTATIONS, Genes
+
+index = np.uint64
+
+
+@dataclass(frozen=True)
+class Order(Crossover):
+    """OX: keep a segment, and fill from its end, wrapping, in the other parent's order."""
+
+    kinds = PERMUTATIONS
+
+    @property
+    def cut_count(self) -> int:
+        return 2
+
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
+        _order_batch(*mating, cuts, np.empty((2, genes.size + 1), mating[0].dtype))
+
+
+@dataclass(frozen=True)
+class PartiallyMapped(Crossover):
+    """PMX: keep a segment, and the other parent's positions wherever they do not clash with it."""
+
+    kinds = PERMUTATIONS
+
+    @property
+    def cut_count(self) -> int:
+        return 2
+
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
+        _mapped_batch(*mating, cuts, np.empty((1, genes.size), mating[0].dtype))
+
+
+@dataclass(frozen=True)
+class Cycle(Crossover):
+    """CX: take whole cycles of positions from each parent in turn."""
+
+    kinds = PERMUTATIONS
+
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
+        _cycle_batch(*mating, np.empty((3, genes.size), mating[0].dtype))
+
+
+@helper
+def draw_segment(stream: Stream, size: int) -> tuple[int, int]:
+    """Draw a segment [start, stop) that is not empty, all being equally likely."""
+    one = below(stream, size + 1)
+    other = below_except(stream, size + 1, one)
+    return min(one, other), max(one, other)
+
+
+@helper
+def _copy(source: Array, target: Array) -> None:
+    for gene in range(len(target)):
+        target[gene] = source[gene]
+
+
+@helper(inline=False)
+def order_child(
+    keeper: Array, donor: Array, child: Array, start: int, stop: int, scratch: Array
+) -> None:
+    """Write the OX child that has `keeper`'s segment."""
+    wanted, rest = scratch[0], scratch[1]
+    for gene in range(len(wanted)):
+        wanted[gene] = 1
+    for value in keeper[start:stop]:
+        wanted[index(value)] = 0
+    # Every value is written, but only a wanted one moves the end on: there is no branch to guess.
+    end = index(0)
+    for part in (donor[stop:], donor[:stop]):
+        for gene in range(len(part)):
+            rest[end] = value = part[gene]
+            end += index(wanted[index(value)])
+    _copy(rest, child[stop:])
+    _copy(rest[len(child) - stop :], child[:start])
+    _copy(keeper[start:], child[start:stop])
+
+
+@helper(inline=False)
+def mapped_child(
+    keeper: Array, donor: Array, child: Array, start: int, stop: int, scratch: Array
+) -> None:
+    """Write the PMX child that has `keeper`'s segment, by swapping its genes into the donor."""
+    place = scratch[0]
+    _copy(donor, child)
+    for gene in range(len(donor)):
+        place[index(donor[gene])] = gene
+    for gene in range(start, stop):
+        value, displaced = keeper[index(gene)], child[index(gene)]
+        vacated = place[index(value)]
+        child[index(vacated)], place[index(displaced)] = displaced, vacated
+        child[index(gene)] = value
+
+
+def _over_segments(make_child: Callable[..., None]) -> Callable[..., None]:
+    def step(
+        first: Array,
+        second: Array,
+        daughter: Array,
+        son: Array,
+        pair: int,
+        stream: Stream,
+        cuts: Indices,
+        scratch: Array,
+    ) -> None:
+        start, stop = draw_segment(stream, len(first))
+        cuts[pair, 0], cuts[pair, 1] = start, stop
+        make_child(first, second, daughter, start, stop, scratch)
+        make_child(second, first, son, start, stop, scratch)
+
+    step.__name__ = step.__qualname__ = f"{make_child.__name__}_twice"
+    return over_pairs(helper(step))
+
+
+@helper
+def _cycle(
+    first: Array,
+    second: Array,
+    daughter: Array,
+    son: Array,
+    _pair: int,
+    _stream: Stream,
+    scratch: Array,
+) -> None:
+    place, following, swapped = scratch[0], scratch[1], scratch[2]
+    size, unvisited = len(first), 2
+    for gene in range(size):
+        place[index(first[gene])] = gene
+    for gene in range(size):
+        following[gene] = place[index(second[gene])]
+    for gene in range(size):
+        swapped[gene] = unvisited
+    turn = 0
+    for start in range(size):
+        if swapped[start] == unvisited:
+            swapped[start] = turn
+            position = index(following[start])
+            while position != index(start):
+                swapped[position] = turn
+                position = index(following[position])
+            turn ^= 1
+    exchange(first, second, daughter, son, swapped)
+
+
+_order_batch = _over_segments(order_child)
+_mapped_batch = _over_segments(mapped_child)
+_cycle_batch = over_pairs(_cycle)

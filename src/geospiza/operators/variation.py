@@ -1,0 +1,162 @@
+"""Crossover and mutation over a whole genome: which operator works on which genes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Genomes, Indices
+from geospiza.core.checks import suggest
+from geospiza.core.random import Stream, binomial
+from geospiza.operators.crossover import Crossover
+from geospiza.operators.custom import CustomCrossover, CustomMutation, adapted
+from geospiza.operators.gene_mutation import BitFlip, Creep, Polynomial, RandomReset
+from geospiza.operators.mutation import Mutation
+from geospiza.operators.permutation_crossover import Order
+from geospiza.operators.permutation_mutation import Insert, Inversion, Swap
+from geospiza.operators.real_crossover import SBX
+from geospiza.operators.string_crossover import Uniform
+from geospiza.spaces.genes import Genes, Kind
+from geospiza.spaces.layout import Layout, Place
+
+_OneCrossover: TypeAlias = Crossover | CustomCrossover
+_Mutations: TypeAlias = Mutation | CustomMutation | list[Any] | tuple[Any, ...]
+CrossoverSetting: TypeAlias = _OneCrossover | Mapping[Any, Any] | None
+MutationSetting: TypeAlias = _Mutations | Mapping[Any, Any] | None
+
+DEFAULT_CROSSOVER: dict[Kind, Crossover] = {
+    Kind.REAL: SBX(),
+    Kind.INTEGER: Uniform(),
+    Kind.CHOICE: Uniform(),
+    Kind.BIT: Uniform(),
+    Kind.PERMUTATION: Order(),
+}
+DEFAULT_MUTATION: dict[Kind, Mutation | tuple[Mutation, ...]] = {
+    Kind.REAL: Polynomial(),
+    Kind.INTEGER: Creep(),
+    Kind.CHOICE: RandomReset(),
+    Kind.BIT: BitFlip(),
+    Kind.PERMUTATION: (Insert(0.2), Swap(0.2), Inversion(0.2)),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Share:
+    """The genes that one operator works on: some `columns` of a block, or with None all."""
+
+    operator: Any
+    block: int
+    columns: Indices | None
+    genes: Genes
+
+    def of(self, genomes: Genomes) -> Array:
+        """Return these genes of a population: the block itself, or a contiguous copy."""
+        block = genomes[self.block]
+        return block if self.columns is None else block.take(self.columns, axis=1)
+
+
+class Variation:
+    """Breeds children from picked parents. It refuses an operator that does not suit its genes.
+
+    Attributes
+    ----------
+    crossing
+        How many pairs crossed in the last batch. They are the first.
+    cuts
+        Each crossover's cut points in the last batch, a row a pair.
+    """
+
+    def __init__(
+        self, layout: Layout, crossover: CrossoverSetting, rate: float, mutation: MutationSetting
+    ) -> None:
+        self.rate = rate
+        self.crossovers = [
+            Share(_suited(setting, Crossover, places), *where)
+            for setting, places, where in _assign(layout, "crossover", crossover, DEFAULT_CROSSOVER)
+        ]
+        self.mutations = [
+            Share(_suited(setting, Mutation, places).for_length(layout.size), *where)
+            for listed, places, where in _assign(layout, "mutation", mutation, DEFAULT_MUTATION)
+            for setting in (listed if isinstance(listed, list | tuple) else [listed])
+        ]
+        self.picks_per_pair = max(share.operator.picks_per_pair for share in self.crossovers)
+        self.spares = [np.empty(share.genes.size, share.genes.dtype) for share in self.crossovers]
+        self.cuts: list[Indices] = []
+        self.pairs = self.crossing = 0
+
+    def picks_for(self, children: int) -> Indices:
+        """Return an array to fill with the parents of so many children."""
+        return np.zeros((children + 1) // 2 * self.picks_per_pair, np.int64)
+
+    def cross(self, parents: Genomes, picks: Indices, children: Genomes, stream: Stream) -> None:
+        """Write `children` from the picked parents."""
+        pairs = len(picks) // self.picks_per_pair
+        if pairs != self.pairs:
+            self.pairs = pairs
+            shapes = [(pairs, share.operator.cut_count) for share in self.crossovers]
+            self.cuts = [np.full(shape, -1) for shape in shapes]
+        self.crossing = crossing = binomial(stream, pairs, self.rate)
+        for index, share in enumerate(self.crossovers):
+            brood = share.of(children)
+            mating = share.of(parents), picks, crossing, brood, self.spares[index], stream
+            share.operator.breed(share.genes, mating, self.cuts[index])
+            if share.columns is not None:
+                children[share.block][:, share.columns] = brood
+
+    def mutate(self, children: Genomes, stream: Stream) -> None:
+        """Mutate `children` in place."""
+        for share in self.mutations:
+            brood = share.of(children)
+            share.operator.apply(share.genes, brood, stream)
+            if share.columns is not None:
+                children[share.block][:, share.columns] = brood
+
+
+def _assign(
+    layout: Layout, name: str, setting: Any, defaults: Mapping[Kind, Any]
+) -> list[tuple[Any, list[Place], tuple[int, Indices | None, Genes]]]:
+    """Group the places that share a block and an operator, so that they vary as one string."""
+    _check_keys(setting, layout.space, name)
+    groups: dict[tuple[int, int], tuple[Any, list[Place]]] = {}
+    for place in layout.places:
+        chosen = setting
+        for key in place.path:
+            chosen = chosen.get(key) if isinstance(chosen, Mapping) else chosen
+        chosen = defaults[place.space.genes.kind] if chosen is None else chosen
+        groups.setdefault((place.block, id(chosen)), (chosen, []))[1].append(place)
+    assigned = []
+    for (block, _), (chosen, places) in groups.items():
+        genes, columns = layout.blocks[block], None
+        if sum(place.space.genes.size for place in places) < genes.size:
+            columns = np.r_[tuple(place.columns for place in places)]
+            genes = genes.columns(columns)
+        assigned.append((chosen, places, (block, columns, genes)))
+    return assigned
+
+
+def _check_keys(setting: Any, space: Any, name: str) -> None:
+    if not isinstance(setting, Mapping):
+        return
+    if not isinstance(space, dict):
+        raise TypeError(f"{name} is a dict, but its space is {space!r}")
+    for key, part in setting.items():
+        if key not in space:
+            raise ValueError(
+                f"{name} has the key {key!r}, which the space lacks{suggest(key, space)}"
+            )
+        _check_keys(part, space[key], f"{name}[{key!r}]")
+
+
+def _suited(setting: Any, role: type, places: list[Place]) -> Any:
+    operator, place = adapted(setting, role), places[0]
+    kinds = getattr(setting, "kinds", operator.kinds)
+    if place.space.genes.kind not in kinds:
+        where = "".join(f"[{key!r}]" for key in place.path)
+        advice = "; give a dict of operators by key" if place.path else ""
+        raise TypeError(
+            f"{role.__name__.lower()} {setting!r} suits "
+            f"{' and '.join(sorted(kind.value for kind in kinds))}, "
+            f"but space{where} holds {place.space.genes.kind.value}{advice}"
+        )
+    return operator

@@ -1,0 +1,22 @@
+"""Ready-made problems, each with a space and a compiled objective."""
+
+from geospiza.problems.assignment import Assignment, read_assignment
+from geospiza.problems.combinatorial import knapsack, onemax, trap, travelling_salesman
+from geospiza.problems.continuous import (
+    ackley,
+    foxholes,
+    noisy_quartic,
+    rastrigin,
+    rosenbrock,
+    sphere,
+    step,
+)
+from geospiza.problems.flowshop import FlowShop, read_flowshop
+from geospiza.problems.jobshop import JobShop, read_jobshop
+from geospiza.problems.problem import Problem
+
+__all__ = [
+    "Assignment", "FlowShop", "JobShop", "Problem", "ackley", "foxholes", "knapsack",
+    "noisy_quartic", "onemax", "rastrigin", "read_assignment", "read_flowshop", "read_jobshop",
+    "rosenbrock", "sphere", "step", "trap", "travelling_salesman",
+]  # fmt: skip

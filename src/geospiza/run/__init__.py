@@ -1,0 +1,1 @@
+"""Running a search: the loop, evaluation, stopping and results."""

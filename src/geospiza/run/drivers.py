@@ -1,0 +1,180 @@
+"""`minimize` and `maximize`."""
+
+import contextlib
+import functools
+import inspect
+import os
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, TypedDict, TypeVar, Unpack
+
+from numba.extending import is_jitted
+
+from geospiza.algorithms.algorithm import Algorithm
+from geospiza.core.checks import one_of, suggest
+from geospiza.run.best import Best, Keeper
+from geospiza.run.evaluators import Objective
+from geospiza.run.evolution import Evolution
+from geospiza.run.limits import driver_limits
+from geospiza.run.loop import drive
+from geospiza.run.optimisation import Optimisation, choose_evaluator
+from geospiza.run.result import Result
+from geospiza.run.screen import Constraint, Constraints
+from geospiza.spaces.layout import Layout
+
+Found = TypeVar("Found")
+Driver = TypeVar("Driver", bound=Callable[..., Any])
+
+
+class Options(TypedDict, total=False):
+    """The drivers' keywords, for type checkers."""
+
+    algorithm: Algorithm | None
+    constraints: Constraint | Iterable[Constraint]
+    x0: Any
+    initial: Iterable[Any]
+    max_evals: int | None
+    max_generations: int | None
+    max_time: float | None
+    target: float | None
+    patience: int | None
+    seed: int | None
+    vectorized: bool
+    workers: Any
+    timeout: float | None
+    on_error: Literal["raise", "skip"]
+    retries: int
+    cache: bool
+    checkpoint: str | os.PathLike[str] | None
+    callback: Callable[[Any], Any] | None
+    progress: bool | None
+
+
+def optimise(
+    f: Objective,
+    keeper: Keeper[Found],
+    *,
+    algorithm: Algorithm | None = None,
+    constraints: Constraint | Iterable[Constraint] = (),
+    x0: Any = None,
+    initial: Iterable[Any] = (),
+    max_evals: int | None = None,
+    max_generations: int | None = None,
+    max_time: float | None = None,
+    target: float | None = None,
+    patience: int | None = None,
+    seed: int | None = None,
+    vectorized: bool = False,
+    workers: Any = 1,
+    timeout: float | None = None,
+    on_error: Literal["raise", "skip"] = "raise",
+    retries: int = 0,
+    cache: bool = False,
+    checkpoint: str | os.PathLike[str] | None = None,
+    callback: Callable[[Found], Any] | None = None,
+    progress: bool | None = None,
+) -> Found:
+    """Run a search whose findings `keeper` collects. `minimize` explains the options."""
+    layout = keeper.layout
+    for name, flag in ("vectorized", vectorized), ("cache", cache):
+        one_of(name, flag, (True, False))
+    if checkpoint is not None:
+        raise NotImplementedError("checkpoint")
+    limits = driver_limits(
+        layout.size,
+        max_evals=max_evals,
+        max_generations=max_generations,
+        max_time=max_time,
+        target=target,
+        patience=patience,
+    )
+    with contextlib.closing(choose_evaluator(f, layout, vectorized, workers, timeout)) as evaluator:
+        evolution = Evolution(
+            keeper,
+            limits,
+            Constraints(constraints, layout, vectorized),
+            algorithm=algorithm,
+            x0=x0,
+            initial=initial,
+            seed=seed,
+            cache=cache,
+            cheap=vectorized or is_jitted(f),
+        )
+        engine = Optimisation(evolution, evaluator, on_error, retries)
+        return drive(engine, max_time=max_time, callback=callback, progress=progress)
+
+
+def takes_options(driver: Driver) -> Driver:
+    """Give a driver the keywords of `optimise` in its signature, and refuse any other by name."""
+    *own, _ = inspect.signature(driver).parameters.values()
+    _, _, *shared = inspect.signature(optimise).parameters.values()
+    signature = inspect.signature(driver).replace(parameters=own + shared)
+
+    @functools.wraps(driver)
+    def checked(*arguments: Any, **options: Any) -> Any:
+        for name in options.keys() - signature.parameters.keys():
+            nearest = suggest(name, signature.parameters)
+            raise TypeError(f"{driver.__name__}() has no argument {name!r}{nearest}")
+        return driver(*arguments, **options)
+
+    checked.__signature__ = signature  # type: ignore[attr-defined]
+    return checked  # type: ignore[return-value]
+
+
+@takes_options
+def minimize(f: Objective, space: Any, **options: Unpack[Options]) -> Result:
+    """Find the solution in `space` with the least value of `f`.
+
+    Parameters
+    ----------
+    f
+        Takes one solution and returns a number or an `Outcome`. NaN never wins. A ``numba.njit``
+        function runs in a compiled loop.
+    space
+        A space, a dict of spaces, a list of ``(low, high)`` pairs or SciPy's ``Bounds``.
+    algorithm
+        By default, the strongest method for the space and the budget.
+    constraints
+        Cheap functions, feasible when ``g(x) <= 0``. `f` is not called where one is broken.
+    x0, initial
+        One starting solution, and several. They are tried first.
+    max_evals, max_generations, max_time, target, patience
+        Stop after so many evaluations, generations or seconds; once the value is at least as good
+        as `target`; or after `patience` generations with no improvement. With none of them, stop
+        after 10,000 evaluations and 2,000 more for each gene (a million at most), or a third of
+        that with no improvement. With `target` alone, allow ten times as many.
+    seed
+        Fixes the run, whatever the number of workers.
+    vectorized
+        `f` and the constraints take an array with a row a solution, or a dict of columns.
+    workers
+        A count (-1 for every core), an ``Executor`` or a Dask ``Client``. A count means threads
+        for a compiled or vectorised objective, and otherwise processes.
+    timeout
+        Seconds after which a call counts as failed and its process is ended.
+    on_error
+        "raise" stops at a failure. "skip" lists it in ``result.failures`` and goes on.
+    retries
+        How many times to try a failed solution again. Retries count as evaluations.
+    cache
+        Never evaluate a solution twice. At least the latest two million are remembered.
+    checkpoint
+        A file that records the run. The same call resumes it.
+    callback
+        Called with the result so far after each generation. It may return True to stop.
+    progress
+        Whether to show a bar. By default, on a terminal or in a notebook after a second.
+
+    Examples
+    --------
+    >>> import geospiza as gs
+    >>> result = gs.minimize(lambda n: (n - 3) ** 2, gs.Integer(0, 9), max_evals=200, seed=1)
+    >>> result.x, result.fun
+    (3, 0.0)
+    """
+    return optimise(f, Best(Layout(space), "min"), **options)
+
+
+@takes_options
+def maximize(f: Objective, space: Any, **options: Unpack[Options]) -> Result:
+    """Find the solution in `space` with the greatest value of `f`. See `minimize`."""
+    return optimise(f, Best(Layout(space), "max"), **options)

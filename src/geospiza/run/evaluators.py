@@ -1,0 +1,113 @@
+"""Calling the objective in this process: a solution at a time, or an array at a time."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from geospiza.core.arrays import Genomes, take
+from geospiza.core.clock import Clock
+from geospiza.core.threads import Team, split
+from geospiza.run.batch import Batch
+from geospiza.spaces.layout import Layout
+
+Objective = Callable[[Any], Any]
+
+# The most genes decoded at once, so that a huge population is never copied whole.
+_GENES_AT_ONCE = 2**21
+
+
+class Evaluator(Protocol):
+    """Gets a batch its values."""
+
+    def evaluate(self, batch: Batch, clock: Clock, fail_fast: bool) -> None:
+        """Fill in the batch, noting the objective's exceptions in it.
+
+        It leaves rows undone once the clock has expired or, with `fail_fast`, a row has failed,
+        but always does at least one.
+        """
+
+    def close(self) -> None:
+        """Release threads or processes."""
+
+
+def rows_at_once(layout: Layout) -> int:
+    """Return the most solutions to decode at once."""
+    return max(1, _GENES_AT_ONCE // layout.size)
+
+
+def span_of(genomes: Genomes, start: int, stop: int) -> Genomes:
+    """Return a view of consecutive individuals."""
+    return genomes if stop - start == len(genomes[0]) else take(genomes, slice(start, stop))
+
+
+class Plain:
+    """Calls a Python function on one solution after another."""
+
+    def __init__(self, objective: Objective, layout: Layout) -> None:
+        self.objective, self.layout, self.rows = objective, layout, rows_at_once(layout)
+
+    def evaluate(self, batch: Batch, clock: Clock, fail_fast: bool) -> None:
+        objective, done, timed = self.objective, batch.done, clock.timed
+        # A memoryview takes a float in half the time that an array does.
+        values: Any = batch.values.data
+        number = float if batch.values.ndim == 1 else ()
+        for start in range(0, len(done), self.rows):
+            genomes = span_of(batch.genomes, start, min(start + self.rows, len(done)))
+            for row, solution in enumerate(self.layout.solutions(genomes), start):
+                try:
+                    value = objective(solution)
+                except Exception as error:
+                    batch.fail(row, error)
+                    if fail_fast:
+                        return
+                else:
+                    if isinstance(value, number):
+                        values[row], done[row] = value, 1
+                    else:
+                        batch.store(row, value)
+                if timed and clock.expired():
+                    return
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+class Vectorized:
+    """Calls a function on chunks of solutions, on threads.
+
+    A value can depend on the shape of its chunk, as a matrix product's last digits do, so the
+    chunks depend on the batch alone and never on the number of threads.
+    """
+
+    def __init__(self, objective: Objective, layout: Layout, threads: int) -> None:
+        self.objective, self.layout, self.team = objective, layout, Team(threads)
+        self._size, self._chunks = 0, [(0, 0)]
+
+    def evaluate(self, batch: Batch, clock: Clock, fail_fast: bool) -> None:
+        if len(batch.done) != self._size:
+            self._size = len(batch.done)
+            self._chunks = chunks(self._size, rows_at_once(self.layout))
+
+        def evaluate_chunk(chunk: tuple[int, int]) -> None:
+            start, stop = chunk
+            if start and ((fail_fast and batch.errors) or clock.expired()):
+                return
+            solutions = self.layout.decode(span_of(batch.genomes, start, stop))
+            try:
+                returned = self.objective(solutions)
+            except Exception as error:
+                for row in range(start, stop):
+                    batch.fail(row, error)
+            else:
+                batch.store_many(start, stop, returned)
+
+        self.team.map(evaluate_chunk, self._chunks)
+
+    def close(self) -> None:
+        self.team.close()
+
+
+def chunks(size: int, most_rows: int) -> list[tuple[int, int]]:
+    """Cut a batch into 1, 2, 4 or 8 chunks of 48 rows or more, or as many as memory needs."""
+    count = 1 << min(3, max(1, size // 48).bit_length() - 1)
+    return split(0, size, max(count, math.ceil(size / most_rows)))

@@ -1,0 +1,108 @@
+"""The one loop that drives every engine: time limits, callbacks, progress and interrupts."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from geospiza.core.checks import number
+from geospiza.core.clock import Clock, is_compiling
+from geospiza.run.progress import Status, showing_progress
+
+Found = TypeVar("Found")
+Found_co = TypeVar("Found_co", covariant=True)
+
+
+class Engine(Protocol[Found_co]):
+    """A search, solver or learner."""
+
+    def step(self, clock: Clock) -> str | None:
+        """Do some work, and return the reason to stop if there is one.
+
+        A step returns within a fraction of a second of ``clock.expired()``.
+        """
+
+    def result(self, message: str) -> Found_co:
+        """Return the best so far. `message` says why the run stopped, or that it has not."""
+
+    def status(self) -> Status:
+        """Say how far the run is. Another thread calls this in the middle of a step."""
+
+
+def drive(
+    engine: Engine[Found],
+    *,
+    max_time: float | None = None,
+    callback: Callable[[Found], Any] | None = None,
+    progress: bool | None = None,
+) -> Found:
+    """Step `engine` until something stops it, and return its result.
+
+    Whatever is raised on the way carries the best so far as its ``result``.
+    """
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be a function, not {callback!r}")
+    clock = Clock(None if max_time is None else number("max_time", max_time, least=0))
+    try:
+        with _interrupts_deferred(clock), showing_progress(engine.status, clock, progress):
+            message = _step_until_stopped(engine, clock, callback)
+    except BaseException as error:
+        # An exception with no writable attribute of that name must still get through.
+        with contextlib.suppress(AttributeError):
+            error.result = engine.result(f"Stopped by {type(error).__name__}.")  # type: ignore[attr-defined]
+        raise
+    return engine.result(message)
+
+
+def _step_until_stopped(
+    engine: Engine[Found], clock: Clock, callback: Callable[[Found], Any] | None
+) -> str:
+    while True:
+        message = engine.step(clock)
+        if clock.interrupted:
+            raise KeyboardInterrupt
+        if callback is not None and _asks_to_stop(callback, engine.result("Running."), clock):
+            return message or "The callback asked to stop."
+        if message is not None:
+            return message
+        if clock.timed and clock.remaining() <= 0:
+            return "Reached max_time."
+
+
+def _asks_to_stop(callback: Callable[[Found], Any], so_far: Found, clock: Clock) -> bool:
+    clock.exposed = True
+    try:
+        answer = callback(so_far)
+    except StopIteration:
+        return True
+    finally:
+        clock.exposed = False
+    # Only True itself: a callback that ends in ``file.write(...)`` returns a count.
+    return answer is True or answer is np.True_
+
+
+@contextlib.contextmanager
+def _interrupts_deferred(clock: Clock) -> Iterator[None]:
+    """Hold a first Ctrl-C until the step ends, so that the engine's state stays whole."""
+
+    def handle(_number: int, _frame: Any) -> None:
+        if clock.exposed or clock.interrupted or is_compiling():
+            raise KeyboardInterrupt
+        clock.interrupted = True
+
+    if (
+        threading.current_thread() is not threading.main_thread()
+        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
+    ):
+        yield
+        return
+    signal.signal(signal.SIGINT, handle)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if clock.interrupted:
+        raise KeyboardInterrupt

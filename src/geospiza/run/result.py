@@ -1,0 +1,128 @@
+"""What a run found."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from geospiza.run.describe import show
+from geospiza.run.journal import Entry, to_frame
+from geospiza.run.outcome import Failure
+from geospiza.spaces.layout import Layout
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from geospiza.run.trace import Generation
+
+Item = TypeVar("Item")
+
+
+class Prefix(Generic[Item]):
+    """The items that a growing list holds now. A callback's result would be slow to copy them."""
+
+    def __init__(self, growing: list[Item]) -> None:
+        self._growing, self._length = growing, len(growing)
+
+    def __call__(self) -> list[Item]:
+        return self._growing[: self._length]
+
+
+class Summary(NamedTuple):
+    """What every kind of result says about its run."""
+
+    nfev: int
+    nit: int
+    message: str
+    seed: int
+    failures: Prefix[Failure]
+    breedings: Prefix[Any] | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The best solution that was evaluated, and how the run went.
+
+    Attributes
+    ----------
+    x, fun
+        The solution, in the form that the objective receives, and its value. None and NaN if
+        nothing gave a value.
+    info
+        The ``info`` of its `Outcome`.
+    feasible
+        Whether it meets every constraint.
+    success
+        Whether a feasible solution with a value was found.
+    nfev, nit
+        The number of evaluations, and of whole generations.
+    message
+        Why the run stopped.
+    seed
+        The seed that repeats the run.
+    """
+
+    x: Any
+    fun: float
+    info: dict[str, Any]
+    feasible: bool
+    success: bool
+    nfev: int
+    nit: int
+    message: str
+    seed: int
+    _summary: Summary = field(kw_only=True)
+    _layout: Layout = field(kw_only=True)
+    _sign: float = field(kw_only=True)
+    _opening: Prefix[Entry] = field(kw_only=True)
+    _improvements: Prefix[Entry] = field(kw_only=True)
+
+    def __getitem__(self, name: str) -> Any:
+        if not isinstance(name, str) or not hasattr(self, name):
+            raise KeyError(name)
+        return getattr(self, name)
+
+    def __repr__(self) -> str:
+        lines = {"message": self.message, "success": self.success, "fun": self.fun}
+        lines |= {"x": show(self.x, precision=8), "nfev": self.nfev, "nit": self.nit}
+        lines |= {"seed": self.seed} | ({"failures": len(self.failures)} if self.failures else {})
+        return "\n".join(
+            f"{name:>8}: " + str(value).replace("\n", "\n" + " " * 10)
+            for name, value in lines.items()
+        )
+
+    @functools.cached_property
+    def failures(self) -> list[Failure]:
+        """Each solution whose evaluation failed, after any retries."""
+        return self._summary.failures()
+
+    @functools.cached_property
+    def history(self) -> "np.recarray[Any, Any]":
+        """The ``nfev``, ``nit``, ``fun`` and ``feasible`` of each generation's new best.
+
+        Past 10,000 improvements, or 8 MB of their genomes, the older ones are thinned.
+        """
+        rows = [
+            (best.first, best.generation, best.values[0], best.violations[0] == 0)
+            for best in self._improvements()
+        ]
+        fields = [("nfev", int), ("nit", int), ("fun", float), ("feasible", bool)]
+        return np.array(rows, fields).view(np.recarray)
+
+    @functools.cached_property
+    def trace(self) -> Sequence["Generation"]:
+        """Each generation that bred children, as a table. It needs ``GA(trace=True)``."""
+        from geospiza.run.trace import generations
+
+        if self._summary.breedings is None:
+            raise AttributeError("this run kept no trace: use algorithm=GA(trace=True)")
+        return generations(self._summary.breedings(), self._layout, self._sign)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a table of the evaluations, indexed by their numbers.
+
+        It holds each of the first 10,000 (or 8 MB of them), and after those the ones in `history`.
+        """
+        return to_frame(self._opening() + self._improvements(), self._layout)

@@ -1,0 +1,129 @@
+"""A search whose loop the user owns."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from geospiza.algorithms.algorithm import Algorithm
+from geospiza.core.checks import whole
+from geospiza.run.batch import Batch
+from geospiza.run.best import Best
+from geospiza.run.evolution import Evolution
+from geospiza.run.limits import Limits, count_limit
+from geospiza.run.result import Result
+from geospiza.run.screen import Constraint, Constraints
+from geospiza.spaces.layout import Layout
+
+
+class Candidates(list[Any]):
+    """A list of solutions, with a stable number for each in `ids`."""
+
+    def __init__(self, solutions: Iterable[Any], ids: list[int]) -> None:
+        super().__init__(solutions)
+        self.ids = ids
+
+
+class ReportedFailure(Exception):
+    """The user told None for a candidate."""
+
+
+class Search:
+    """Ask for candidates, evaluate them in any way, and tell their values.
+
+    `direction` is "min" or "max"; `minimize` explains the other arguments.
+
+    Examples
+    --------
+    >>> import geospiza as gs
+    >>> search = gs.Search(gs.Integer(0, 9), max_evals=200, seed=1)
+    >>> while batch := search.ask():
+    ...     search.tell([(n - 3) ** 2 for n in batch])
+    >>> search.result().x
+    3
+    """
+
+    def __init__(
+        self,
+        space: Any,
+        *,
+        direction: str = "min",
+        algorithm: Algorithm | None = None,
+        constraints: Constraint | Iterable[Constraint] = (),
+        x0: Any = None,
+        initial: Iterable[Any] = (),
+        max_evals: int | None = None,
+        seed: int | None = None,
+    ) -> None:
+        layout = Layout(space)
+        self._evolution = Evolution(
+            Best(layout, direction),
+            Limits(count_limit("max_evals", max_evals)),
+            Constraints(constraints, layout, vectorized=False),
+            algorithm=algorithm,
+            x0=x0,
+            initial=initial,
+            seed=seed,
+        )
+        self._batch: Batch | None = None
+        self._ids: list[int] = []
+
+    @property
+    def done(self) -> bool:
+        """Whether the budget is spent or nothing new can be found."""
+        return self._evolution.reason is not None
+
+    def ask(self) -> Candidates:
+        """Return this generation's candidates that have not been told; none once `done`."""
+        evolution = self._evolution
+        while not self._ids and not self.done:
+            self._batch = evolution.propose()
+            self._ids = list(range(evolution.nfev, evolution.nfev + len(self._batch.done)))
+            if not self._ids:
+                evolution.settle(self._batch)
+        if not self._ids or self._batch is None:
+            return Candidates((), [])
+        return Candidates(evolution.layout.solutions(self._batch.genomes), self._ids.copy())
+
+    def tell(self, values: Iterable[Any], ids: Iterable[int] | None = None) -> None:
+        """Give the values of all that `ask` would return, in order, or of some by their `ids`.
+
+        A value is a number, an `Outcome`, or None for a failure. After an error nothing is told.
+        """
+        if not isinstance(values, Iterable):
+            raise TypeError(f"values must be a list with a value a candidate, not {values!r}")
+        values = values.tolist() if isinstance(values, np.ndarray) else list(values)
+        rows = range(len(self._ids)) if ids is None else self._rows(ids)
+        if len(values) != len(rows):
+            expected = "ids" if ids is not None else "candidates waiting; ask() returns them"
+            raise ValueError(
+                f"values has {len(values)} items, but there are {len(rows)} {expected}"
+            )
+        if not values or self._batch is None:
+            return
+        batch = Batch(self._batch.genomes, self._batch.rows, ())
+        if ids is None and set(map(type, values)) <= {float, int, np.float64}:
+            batch.store_many(0, len(values), values)
+        else:
+            for row, value in zip(rows, values, strict=True):
+                if value is None:
+                    batch.fail(row, ReportedFailure("told None"))
+                else:
+                    batch.store(row, value)
+        self._evolution.settle(batch)
+        if 0 in batch.done:
+            self._ids = [id_ for row, id_ in enumerate(self._ids) if not batch.done[row]]
+            self._batch = self._evolution.propose()
+        else:
+            self._ids, self._batch = [], None
+
+    def result(self) -> Result:
+        """Return the best of all that has been told."""
+        return self._evolution.result(self._evolution.reason or "Running.")
+
+    def _rows(self, ids: Iterable[int]) -> Sequence[int]:
+        waiting = {id_: row for row, id_ in enumerate(self._ids)}
+        try:
+            return [waiting.pop(whole("ids", id_)) for id_ in ids]
+        except KeyError as error:
+            raise ValueError(f"ids has {error}, which is unknown or has been told") from None

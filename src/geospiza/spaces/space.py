@@ -1,0 +1,95 @@
+"""What every space offers, and the checks that spaces share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from typing import Any
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Genomes
+from geospiza.core.checks import whole
+from geospiza.spaces.genes import MOST_GENES, Genes
+
+
+class Space(ABC):
+    """A set of solutions, stored as one block of genes.
+
+    Its ``repr`` names it in full, so equal reprs mean equal spaces.
+    """
+
+    genes: Genes
+
+    @abstractmethod
+    def decode(self, block: Array) -> Any:
+        """Return a fresh copy of the solutions, as a vectorised objective receives them."""
+
+    @abstractmethod
+    def encode(self, value: Any, name: str) -> Array:
+        """Return the genes of one solution, or raise an error that calls it `name`."""
+
+    def solutions(self, block: Array) -> Iterable[Any]:
+        """Return fresh solutions one at a time, as a plain objective receives them."""
+        column = self.decode(block)
+        return column.tolist() if column.ndim == 1 or column.dtype == object else column  # type: ignore[no-any-return]
+
+    def identity(self, block: Array) -> Genomes:
+        """Return arrays whose rows are equal just where the solutions are."""
+        return [block]
+
+
+def checked_size(size: Any) -> int:
+    """Check a number of genes."""
+    return whole("size", size, least=1, most=MOST_GENES)
+
+
+def elements(value: Any, size: int | None, name: str) -> list[tuple[str, Any]]:
+    """Return each gene's name and value from a scalar (`size` None) or a sequence of `size`."""
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if size is None:
+        return [(name, value)]
+    if isinstance(value, str | Mapping | Set) or not isinstance(value, Iterable):
+        raise TypeError(f"{name} must be a sequence of {size} values, not {value!r}")
+    named = [(f"{name}[{index}]", element) for index, element in enumerate(value)]
+    if len(named) != size:
+        raise ValueError(f"{name} must have {size} values, not {len(named)}")
+    return named
+
+
+def object_array(name: str, items: Any) -> Array:
+    """Return the user's own objects in a one-dimensional array."""
+    if isinstance(items, Set):
+        raise TypeError(f"{name} must be a list: a set has no order, so no seed could fix the run")
+    if not isinstance(items, Iterable):
+        raise TypeError(f"{name} must be a list, not {items!r}")
+    array = np.fromiter(items, object)
+    if not len(array):
+        raise ValueError(f"{name} must not be empty")
+    return array
+
+
+def first_equal(items: Iterable[Any]) -> Array:
+    """Return for each item the index of its first listing, as the same object, number or text."""
+    first: dict[Any, int] = {}
+    keys = (repr(item) if isinstance(item, int | float | str) else id(item) for item in items)
+    return np.array([first.setdefault(key, index) for index, key in enumerate(keys)], np.int32)
+
+
+def position(value: Any, items: Sequence[Any] | Array) -> int | None:
+    """Return the index of `value` among `items`, preferring the very object to an equal one."""
+    tests: list[Callable[[Any], bool]] = [
+        lambda item: item is value,
+        lambda item: type(item) is type(value) and _equal(item, value),
+        lambda item: _equal(item, value),
+    ]
+    for matches in tests:
+        for index, item in enumerate(items):
+            if matches(item):
+                return index
+    return None
+
+
+def _equal(item: Any, value: Any) -> bool:
+    if isinstance(item, np.ndarray) or isinstance(value, np.ndarray):
+        return np.array_equal(item, value)
+    return bool(item == value)
