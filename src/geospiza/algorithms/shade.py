@@ -1,0 +1,184 @@
+"""Success-history adaptive differential evolution: L-SHADE (Tanabe and Fukunaga, 2014)."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from geospiza.algorithms.algorithm import Setup
+from geospiza.algorithms.differences import Population, copy_point, cross, draw_lots, draw_other
+from geospiza.core.arrays import Array, Floats
+from geospiza.core.jit import FUSED, helper, kernel
+from geospiza.core.random import Stream, below, normal, uniform
+from geospiza.core.ranking import find_extremes, is_better
+
+# The paper's H, p and r_arc.
+_MEMORY = 6
+_LEADING_SHARE = 0.11
+_ARCHIVE_SHARE = 2.6
+# Sums of gains stay finite.
+_GREATEST_GAIN = 1e290
+
+
+class History(NamedTuple):
+    """What past generations taught.
+
+    Attributes
+    ----------
+    means
+        The remembered f, and under them the remembered crossover rates.
+    archive
+        Members that lost to their trials.
+    counts
+        The rows of `archive` in use, and the number of times that `means` has been written.
+    """
+
+    means: Floats
+    archive: Floats
+    counts: Array
+
+
+def new_history(population: int, genes: int, f: float, cr: float) -> History:
+    """Return the history of a search that has yet to start."""
+    archive = np.zeros((int(_ARCHIVE_SHARE * population), genes))
+    return History(np.repeat([[f], [cr]], _MEMORY, axis=1), archive, np.zeros(2, np.int64))
+
+
+class ShadeState(Population):
+    """An L-SHADE search. The population falls from `first` to `last`, in steps of `multiple`."""
+
+    def __init__(
+        self, setup: Setup, first: int, last: int, f: float, cr: float, multiple: int = 1
+    ) -> None:
+        super().__init__(setup, first)
+        self.first, self.last, self.multiple = first, last, multiple
+        self.history = new_history(first, self.points.shape[1], f, cr)
+        self.controls = np.zeros((len(self.points), 2))
+        self.leaders = np.zeros(leader_count(first), np.int64)
+
+    def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
+        scores, stream = self.scores, self.stream
+        survive(
+            self.points,
+            scores,
+            self.trials,
+            costs,
+            violations,
+            self.controls,
+            *self.history,
+            stream,
+        )
+        size = self.first + (self.last - self.first) * min(spent, 1.0)
+        size = max(self.last, round(size / self.multiple) * self.multiple)
+        if size < len(self.points):
+            self.keep_best(scores[0], scores[1], size)
+            self.leaders = self.leaders[: leader_count(size)]
+        _breed(
+            *(self.points, self.scores, self.trials, self.controls, *self.history),
+            *(self.leaders, self.lots, self.bounds, stream),
+        )
+        self.batch = self.relaxation.genomes(self.trials)
+
+
+def leader_count(population: int) -> int:
+    """Return how many of the best members trials are drawn towards."""
+    return max(2, round(_LEADING_SHARE * population))
+
+
+@helper(inline=False)
+def draw_controls(means: Floats, controls: Floats, stream: Stream) -> None:
+    """Draw one trial's f (Cauchy) and crossover rate (normal) round a remembered pair."""
+    slot, f = below(stream, means.shape[1]), 0.0
+    while f <= 0:
+        f = means[0, slot] + 0.1 * math.tan(math.pi * (uniform(stream) - 0.5))
+    controls[0] = min(f, 1.0)
+    controls[1] = min(max(means[1, slot] + 0.1 * normal(stream), 0.0), 1.0)
+
+
+@helper(fastmath=FUSED)
+def towards_leader(
+    points: Floats,
+    row: int,
+    leader: int,
+    archive: Floats,
+    controls: Floats,
+    lots: Array,
+    bounds: Floats,
+    trial: Floats,
+    stream: Stream,
+) -> None:
+    """Write a trial by current-to-pbest/1/bin."""
+    size, parent = len(points), points[row]
+    first = draw_other(stream, size, row, row, row, row, row)
+    second = draw_other(stream, size + len(archive), row, first, row, row, row)
+    behind = points[second] if second < size else archive[second - size]
+    control = controls[0], controls[1], below(stream, len(parent))
+    donors = parent, points[leader], parent, points[first], behind
+    cross(parent, donors, 2, control, lots, bounds, trial)
+
+
+@kernel(fastmath=FUSED)
+def _breed(
+    points: Floats,
+    scores: Floats,
+    trials: Floats,
+    controls: Floats,
+    means: Floats,
+    archive: Floats,
+    counts: Array,
+    leaders: Array,
+    lots: Array,
+    bounds: Floats,
+    stream: Stream,
+) -> None:
+    find_extremes(scores[0], scores[1], 1.0, leaders)
+    draw_lots(lots, stream)
+    counts[0] = min(counts[0], int(_ARCHIVE_SHARE * len(points)))
+    kept = archive[: counts[0]]
+    for row in range(len(points)):
+        draw_controls(means, controls[row], stream)
+        leader = leaders[below(stream, len(leaders))]
+        towards_leader(
+            points, row, leader, kept, controls[row], lots[row], bounds, trials[row], stream
+        )
+
+
+@kernel
+def survive(
+    points: Floats,
+    scores: Floats,
+    trials: Floats,
+    costs: Floats,
+    violations: Floats,
+    controls: Floats,
+    means: Floats,
+    archive: Floats,
+    counts: Array,
+    stream: Stream,
+) -> None:
+    """Let each trial oust its parent unless it is worse, and learn from those that are better.
+
+    A trial with an f of 0 was not made by a difference, and teaches nothing.
+    """
+    f_sum = f_squares = cr_sum = cr_squares = 0.0
+    room = min(len(archive), int(_ARCHIVE_SHARE * len(points)))
+    for row in range(len(points)):
+        cost, violation, f, cr = scores[0, row], scores[1, row], controls[row, 0], controls[row, 1]
+        if is_better(cost, violation, costs[row], violations[row]):
+            continue
+        if f > 0 and is_better(costs[row], violations[row], cost, violation):
+            gain = violation - violations[row] if violation > violations[row] else cost - costs[row]
+            gain = min(gain, _GREATEST_GAIN)
+            f_sum, f_squares = f_sum + gain * f, f_squares + gain * f * f
+            cr_sum, cr_squares = cr_sum + gain * cr, cr_squares + gain * cr * cr
+            slot = counts[0] if counts[0] < room else below(stream, room)
+            counts[0] = min(counts[0] + 1, room)
+            copy_point(points[row], archive[slot])
+        scores[0, row], scores[1, row] = costs[row], violations[row]
+        copy_point(trials[row], points[row])
+    if f_squares > 0:
+        # Lehmer's means. A rate of 0 is not kept for good, as the paper's is: it stalls on valleys.
+        slot = counts[1] % means.shape[1]
+        means[0, slot] = f_squares / f_sum
+        means[1, slot] = cr_squares / cr_sum if cr_sum > 0 else 0.0
+        counts[1] += 1
