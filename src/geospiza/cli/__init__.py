@@ -1,0 +1,1 @@
+"""The ``geospiza`` command: a file for each subcommand."""

@@ -1,0 +1,83 @@
+"""The ``geospiza`` command. Each module beside this one that has a ``command`` is a subcommand."""
+
+import functools
+import importlib
+import os
+import pkgutil
+import warnings
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+import geospiza
+import geospiza.cli
+from geospiza.cli.common import INTERRUPTED, note, show
+from geospiza.core.extras import MissingExtraError
+
+_BAD_INPUT = 2
+
+
+def build_app() -> typer.Typer:
+    """Return the application, with every subcommand."""
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    for found in pkgutil.iter_modules(geospiza.cli.__path__):
+        module = importlib.import_module(f"geospiza.cli.{found.name}")
+        if hasattr(module, "command"):
+            app.command(found.name)(_reporting_errors(module.command))
+    return app
+
+
+def main() -> None:
+    """Run the command line."""
+    build_app()(prog_name="geospiza")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        show(f"geospiza {geospiza.__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Evolutionary computation: plan routes, find formulas and rules, and tune programs."""
+
+
+def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn bad input into one message and status 2, and a warning into one line."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")
+                command(**arguments)
+        except KeyboardInterrupt:
+            note("Interrupted.")
+            raise typer.Exit(INTERRUPTED) from None
+        except BrokenPipeError:
+            raise
+        except (MissingExtraError, OSError, TypeError, ValueError) as error:
+            if os.environ.get("GEOSPIZA_TRACEBACK"):
+                raise
+            note(f"Error: {_describe(error)}")
+            raise typer.Exit(_BAD_INPUT) from None
+
+    return run
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}"
+    return "\n".join([str(error), *getattr(error, "__notes__", ())])

@@ -1,0 +1,163 @@
+"""Deciding whether a column holds numbers or text."""
+
+import functools
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geospiza.files.source import Source, TableError, TableOptions, warn
+
+GAPS = frozenset({"", "?", "NaN", "nan", "<NA>", "#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"})
+# These are gaps among numbers, but among words they may be Namibia or a minus.
+_LIKELY_GAPS = frozenset({"NA", "N/A", "n/a", "NULL", "null", "\\N"})
+NUMBER_GAPS = GAPS | _LIKELY_GAPS | {"None", "na", "n.a.", "NAN", "-", "--", "–", "—", "."}
+
+FORMULA_START = re.compile(r"\s*[=+\-@].", re.DOTALL)
+_ZERO_PADDED = re.compile(r"0\d+")
+_DRESSED_NUMBER = re.compile(
+    r"\(?[-+−]?\s?([$€£¥]|USD|EUR|GBP)?\s?[-−]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?"
+    r"(?P<unit>[%$€£¥]|°[CF]?|(?<=\s)[^\W\d][\w/²³]{0,4})?[-)]?"
+)
+_DATE = re.compile(r"\d{1,4}\.\d{1,2}\.\d{1,2}(\d\d)?")
+
+
+@functools.cache
+def number_pattern(decimal: str, thousands: str | None = None) -> re.Pattern[str]:
+    """Return the pattern of a number. Thousands must come in threes."""
+    point, digits = re.escape(decimal), "[0-9]+"
+    if thousands is not None:
+        mark = r"\s" if thousands == " " else re.escape(thousands)
+        digits = rf"(?:[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+|[0-9]+)"
+    return re.compile(
+        rf"[-+−]?(?:(?:{digits}(?:{point}[0-9]*)?|{point}[0-9]+)(?:e[-+−]?[0-9]+)?|inf(?:inity)?)",
+        re.IGNORECASE,
+    )
+
+
+def unescape(text: str) -> str:
+    """Take off the apostrophe that keeps a spreadsheet from running text as a formula."""
+    return text[1:] if text.startswith("'") and FORMULA_START.match(text, 1) else text
+
+
+def narrow(column: Any) -> Any:
+    """Return a column of whole numbers as int64, however the file wrote them."""
+    values = column.to_numpy()
+    if values.dtype.kind == "f" and all(map(_are_whole, (values[:100], values))):
+        return column.astype(np.int64)
+    return column
+
+
+def _are_whole(values: Any) -> bool:
+    return bool(((values == np.rint(values)) & (np.abs(values) < 2**53)).all())
+
+
+class TextColumn:
+    """A column that pandas left as text. Each distinct cell is looked at once."""
+
+    def __init__(self, column: Any, source: Source, decimal: str, options: TableOptions) -> None:
+        self.column, self.source, self.decimal, self.options = column, source, decimal, options
+        self.codes, distinct = pd.factorize(column)
+        self.cells = [str(cell).strip() for cell in distinct.tolist()]
+        self.counts = np.bincount(self.codes + 1, minlength=len(self.cells) + 1)[1:]
+
+    def as_text(self) -> Any:
+        """Return the cells as they were written, without the spaces round them."""
+        gaps = GAPS.union(self.options.missing)
+        words = [np.nan if cell in gaps else unescape(cell) for cell in self.cells]
+        return self._spread(np.array([*words, np.nan], dtype=object))
+
+    def settle(self, must_be_numbers: bool) -> Any:
+        """Return numbers if every cell is a number or a gap, and text if few are numbers."""
+        gaps = NUMBER_GAPS.union(self.options.missing)
+        is_gap = np.array([cell in gaps for cell in self.cells], dtype=bool)
+        pattern = number_pattern(self.decimal, self.options.thousands)
+        is_number = self._matches(pattern) & ~is_gap
+        is_word = ~is_number & ~is_gap
+        if is_word.any():
+            self._check_words(is_number, is_word, must_be_numbers)
+        elif must_be_numbers or (is_number.any() and not self._holds_ids()):
+            return self._as_numbers(is_number)
+        for gap in sorted(_LIKELY_GAPS.intersection(self.cells).difference(self.options.missing)):
+            found = np.array([cell == gap for cell in self.cells])
+            warn(f"{self._first(found)} is read as a category; --missing {gap} makes it a gap")
+        return self.as_text()
+
+    def _holds_ids(self) -> bool:
+        """Say whether these are zero-padded whole numbers that never repeat."""
+        padded, name = self._matches(_ZERO_PADDED), self.column.name
+        if not padded.any() or self.decimal in "".join(self.cells):
+            return False
+        if self.counts.max() == 1:
+            warn(f"{self._first(padded)} is read as a name; --numbers {name!r} makes it a number")
+            return True
+        warn(f"{self._first(padded)} is read as a number; --text {name!r} keeps its zeros")
+        return False
+
+    def _matches(self, pattern: re.Pattern[str]) -> Any:
+        return np.array([pattern.fullmatch(cell) is not None for cell in self.cells], dtype=bool)
+
+    def _spread(self, values: Any) -> Any:
+        return pd.Series(values[self.codes], self.column.index, name=self.column.name)
+
+    def _first(self, chosen: Any) -> str:
+        """Name the first cell that has one of the chosen values."""
+        code = int(np.argmax(chosen))
+        place = self.source.at(self._line(code))
+        return f"{place}, column {self.column.name!r}: {self.cells[code][:60]!r}"
+
+    def _line(self, code: int) -> int:
+        return int(self.column.index[np.argmax(self.codes == code)])
+
+    def _as_numbers(self, is_number: Any) -> Any:
+        marks: dict[int, str | None] = {ord(self.decimal): ".", ord("−"): "-"}
+        if self.options.thousands is not None:
+            marks |= dict.fromkeys(map(ord, self.options.thousands + "\xa0\u202f\u2009"))
+        plain = [
+            cell.translate(marks) if number else "nan"
+            for cell, number in zip(self.cells, is_number, strict=True)
+        ]
+        if self.codes.min() >= 0:
+            try:
+                return self._spread(np.array(list(map(int, plain)), dtype=np.int64))
+            except (OverflowError, ValueError):
+                pass
+        return narrow(self._spread(np.array([*map(float, plain), np.nan])))
+
+    def _check_words(self, is_number: Any, is_word: Any, must_be_numbers: bool) -> None:
+        """Refuse a few words among numbers, and remark on many."""
+        dressed = self._matches(_DRESSED_NUMBER) & is_word
+        if dressed.any():
+            dressed &= ~self._matches(_DATE)
+        numeric = is_number | dressed
+        strays = is_word & ~dressed
+        numbers, words = self.counts[numeric].sum(), self.counts[strays].sum()
+        as_text = f"--text {self.column.name!r} if the column holds categories"
+        if must_be_numbers or words * 9 <= numbers or (words <= 2 and words < numbers):
+            code = int(np.argmax(is_word))
+            advice = self._advise(self.cells[code], self._line(code), dressed[code])
+            raise TableError(
+                f"{self._first(is_word)} is not a plain number; {advice}, or {as_text}"
+            )
+        if numbers >= words or numeric.sum() > strays.sum():
+            warn(f"{self._first(strays)} is not a number, so the whole column is read as text")
+
+    def _advise(self, cell: str, line: int, dressed: bool) -> str:
+        if not dressed:
+            row = "a row of units or a note"
+            if line == self.column.index[0]:
+                row = f"a row of units (--header-line {line} if it is the header)"
+            elif line == self.column.index[-1]:
+                row = "a row of totals or a note"
+            return f"use --skip-lines {line} if this is {row}, --missing {cell!r} if it is a gap"
+        ways = [
+            f"--decimal {decimal!r}" + f" --thousands {thousands!r}" * (thousands is not None)
+            for decimal in ".,"
+            for thousands in (None, *",. '".replace(decimal, ""))
+            if number_pattern(decimal, thousands).fullmatch(cell)
+            and not (thousands and number_pattern(decimal).fullmatch(cell))
+        ]
+        if not ways:
+            return "take the units and symbols out of the cells"
+        return f"say how numbers are written, with {' or '.join(ways)}"

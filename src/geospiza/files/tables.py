@@ -1,0 +1,240 @@
+"""Reading and writing users' tables: CSV, TSV and xlsx."""
+
+import io
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from geospiza.core.checks import suggest
+from geospiza.core.extras import needs_extra
+
+with needs_extra("learn"):
+    import pandas as pd
+
+from geospiza.files import cells, rows
+from geospiza.files.atomic import write_atomically
+from geospiza.files.outline import NoHeaderError, Outline, find_outline
+from geospiza.files.source import Source, TableError, TableOptions, TableWarning, open_source, warn
+
+__all__ = [
+    "NoHeaderError",
+    "TableError",
+    "TableWarning",
+    "find_column",
+    "locate",
+    "numeric_columns",
+    "read_table",
+    "write_table",
+]
+
+_SHEET_ROWS = 2**20
+
+
+def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
+    """Read a CSV, TSV or xlsx file as people save it.
+
+    Parameters
+    ----------
+    path
+        A file of at most 1 GB.
+    sheet : str, optional
+        The sheet of a workbook that has several.
+    encoding : str, default "utf-8"
+    separator, decimal, thousands : str, optional
+        The marks between cells, before a fraction, and between groups of three digits.
+    header_line : int, optional
+        The line of the columns' names, from 1. With 0 they are "column 1", "column 2" and so on.
+    skip_lines : list of int, optional
+        Lines that are not data. Any value, even ``[0]``, turns off the check for totals.
+    pad_rows : bool, default False
+        Whether a row may leave out its last cells.
+    missing : list of str, optional
+        More ways in which the file marks a gap.
+    text, numbers : list of str, optional
+        Columns to read as text, or as numbers, whatever they look like.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each column is int64, float64 or text, with NaN for a gap. The index is each row's line
+        in the file.
+
+    Raises
+    ------
+    TableError
+        Where the file is ambiguous. The message names the line and the option that settles it.
+    """
+    settings = TableOptions(**options)
+    source = open_source(Path(path), settings)
+    outline = find_outline(source, settings)
+    names = [cells.unescape(name) or f"column {at + 1}" for at, name in enumerate(outline.names)]
+    text = {_find_name(names, name, source.name) for name in settings.text}
+    numbers = {_find_name(names, name, source.name) for name in settings.numbers}
+
+    table = _parse(source, outline, settings, [at for at, name in enumerate(names) if name in text])
+    table.columns = names
+    table = _without_blanks(source, outline, table)
+    rows.check_repeated_header(source, table)
+    columns = {}
+    for name, column in table.items():
+        if column.dtype.kind in "iuf":
+            columns[name] = cells.narrow(column)
+        else:
+            words = cells.TextColumn(column, source, outline.decimal, settings)
+            columns[name] = words.as_text() if name in text else words.settle(name in numbers)
+    result = pd.DataFrame(columns, copy=False)
+    if not settings.skip_lines:
+        rows.check_last_row(source, result)
+    result.attrs["source"] = source.name
+    return result
+
+
+def _parse(source: Source, outline: Outline, options: TableOptions, text: list[int]) -> Any:
+    """Let pandas read the columns that begin with numbers, and keep the rest as written."""
+    is_number = cells.number_pattern(outline.decimal).fullmatch
+    gaps, types = {}, {}
+    for at in range(len(outline.names)):
+        sample = set(outline.sampled(at)).difference(cells.NUMBER_GAPS, options.missing)
+        if sample and at not in text and all(map(is_number, sample)):
+            gaps[at] = [*cells.NUMBER_GAPS, *options.missing]
+        else:
+            gaps[at], types[at] = [""], object
+    table = rows.parse_rows(source, outline, options, na_values=gaps, dtype=types)
+    if lossy := _may_have_lost_digits(source, outline, table):
+        types |= dict.fromkeys(lossy, object)
+        table = rows.parse_rows(source, outline, options, na_values=gaps, dtype=types)
+    table.index = rows.find_lines(source, outline, options, table)
+    return table
+
+
+def _may_have_lost_digits(source: Source, outline: Outline, table: Any) -> list[int]:
+    """Return the columns of whole numbers that may be codes, such as 007 or 19 digits long."""
+    whole = [
+        at
+        for at, column in table.items()
+        if column.dtype.kind in "iuf" and outline.decimal not in "".join(outline.sampled(at))
+    ]
+    if whole and any(
+        re.search(re.escape(before.encode()) + rb"0[0-9]", source.content)
+        for before in {outline.separator, "\n", '"', " "}
+        if before.encode() in source.content
+    ):
+        return whole
+    return [at for at in whole if table[at].dtype.kind == "f" and table[at].abs().max() >= 2**53]
+
+
+def _without_blanks(source: Source, outline: Outline, table: Any) -> Any:
+    """Drop blank rows, and the unnamed columns that are blank or only count the rows."""
+    blank = table
+    for name in sorted(table.columns, key=lambda name: table[name].dtype.kind == "O"):
+        column = blank[name]
+        if column.dtype.kind == "O":
+            column = column.map(lambda cell: str(cell).strip() or None, na_action="ignore")
+        blank = blank[column.isna()]
+        if blank.empty:
+            break
+    if not blank.empty:
+        table = table.drop(index=blank.index)
+    for written, name in zip(outline.names, table.columns, strict=True):
+        if written:
+            continue
+        column = table[name]
+        if column.isna().all():
+            table = table.drop(columns=name)
+        elif name == "column 1" and column.dtype.kind in "if" and (np.diff(column) == 1).all():
+            warn(f"{source.name}: the first column has no name and counts the rows; it is left out")
+            table = table.drop(columns=name)
+        elif name != "column 1":
+            raise TableError(
+                f"{source.at(outline.header_line)}: {name} has values but no name; name it, or if "
+                "this is not the header, give its place with --header-line"
+            )
+    return table
+
+
+def find_column(table: pd.DataFrame, name: str) -> str:
+    """Return the table's own spelling of a column's name, given in any letter case."""
+    return _find_name(list(table.columns), name, table.attrs.get("source", "the table"))
+
+
+def _find_name(names: list[str], wanted: str, source: str) -> str:
+    tidy = " ".join(wanted.split())
+    if tidy in names:
+        return tidy
+    alike = [name for name in names if str(name).casefold() == tidy.casefold()]
+    if len(alike) > 1:
+        raise TableError(f"{source}: {wanted!r} could be any of {alike}; match its letter case")
+    if not alike:
+        listed = ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
+        hint = suggest(tidy, names) or suggest(tidy.lower(), names) or suggest(tidy.upper(), names)
+        raise TableError(f"{source} has no column {wanted!r}, only {listed}{hint}")
+    return alike[0]
+
+
+def locate(table: pd.DataFrame, row: int, column: str | None = None) -> str:
+    """Name the place of the `row`-th row, from 0, as in "data.csv, line 7, column 'x'"."""
+    place = f"{table.attrs.get('source', 'the table')}, {table.index.name or 'row'}"
+    return f"{place} {table.index[row]}" + f", column {column!r}" * (column is not None)
+
+
+def numeric_columns(table: pd.DataFrame, names: list[str]) -> np.ndarray[Any, Any]:
+    """Return columns as a float64 matrix, or name the first cell that is not a finite number."""
+    for name in names:
+        column = table[name]
+        values = pd.to_numeric(column, errors="coerce").to_numpy(float)
+        if not np.isfinite(values).all():
+            row = int(np.argmin(np.isfinite(values)))
+            cell = column.iloc[row]
+            fault = (
+                "there is no value" if pd.isna(cell) else f"{str(cell)!r} is not a finite number"
+            )
+            raise TableError(f"{locate(table, row, name)}: {fault}")
+    return np.asarray(table[names].to_numpy(float))
+
+
+def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write a table, without its index, as xlsx, TSV or CSV according to the file's ending.
+
+    In CSV and TSV, text that a spreadsheet would run as a formula gets an apostrophe before it,
+    which :func:`read_table` takes off again.
+    """
+    suffix = Path(path).suffix.lower()
+    if suffix == ".xlsx":
+        write_atomically(path, _as_workbook(table))
+        return
+    safe = table.apply(lambda column: column.map(_escape) if column.dtype.kind == "O" else column)
+    # Only with CRLF does the csv module quote a cell that holds a lone carriage return.
+    text = safe.rename(columns=_escape).to_csv(
+        index=False, sep="\t" if suffix == ".tsv" else ",", lineterminator="\r\n"
+    )
+    # Excel takes a file for UTF-8 only if it has a byte-order mark.
+    write_atomically(path, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+
+
+def _escape(cell: Any) -> Any:
+    if isinstance(cell, str) and cells.FORMULA_START.match(cell):
+        return cell if cells.number_pattern(".").fullmatch(cell) and "i" not in cell else "'" + cell
+    return cell
+
+
+def _as_workbook(table: pd.DataFrame) -> bytes:
+    with needs_extra("learn"):
+        from openpyxl.utils.exceptions import IllegalCharacterError
+
+    if len(table) >= _SHEET_ROWS:
+        raise ValueError(f"a sheet cannot hold {len(table):,} rows; write a .csv file")
+    content = io.BytesIO()
+    try:
+        with pd.ExcelWriter(content, engine="openpyxl") as writer:
+            table.to_excel(writer, index=False)
+            for row in writer.book.active.iter_rows():
+                for cell in row:
+                    # openpyxl takes text such as "=1+1" or "#N/A" for a formula or an error.
+                    if cell.data_type in "fe":
+                        cell.data_type = "s"
+    except IllegalCharacterError:
+        raise ValueError("a sheet cannot hold control characters; write a .csv file") from None
+    return content.getvalue()
