@@ -1,0 +1,108 @@
+"""What NSGA-II and NSGA-III share: parents and children compete, and the better half lives."""
+
+from typing import Protocol
+
+import numpy as np
+
+from geospiza.algorithms.algorithm import Setup
+from geospiza.core.arrays import Array, Floats, Genomes, Indices
+from geospiza.core.jit import kernel
+from geospiza.core.pool import Pool
+from geospiza.core.random import Stream
+from geospiza.operators.selection import hold_tournaments
+from geospiza.operators.variation import Variation
+
+
+class Judge(Protocol):
+    """Puts solutions with several costs in one order."""
+
+    def standings(self, costs: Floats, violations: Floats, places: int, stream: Stream) -> Floats:
+        """Return each one's front number plus a fraction. The lowest will fill the `places`."""
+
+
+def require_several_objectives(algorithm: object, setup: Setup) -> None:
+    """Refuse a run with one objective."""
+    if setup.objectives < 2:
+        raise TypeError(f"algorithm {type(algorithm).__name__} takes several objectives: use pareto")
+
+
+class ElitistState:
+    """Breeds from the winners of binary tournaments on their standings."""
+
+    def __init__(self, setup: Setup, population: int, variation: Variation, judge: Judge) -> None:
+        self.population, self.stream = population, setup.stream
+        self.variation, self.judge = variation, judge
+        self.picks = variation.picks_for(population)
+        self.standings, self.no_violations = np.zeros(population), np.zeros(population)
+        self.parents: Pool | None = None
+        self.children = setup.first_batch(population)
+
+    def ask(self) -> Genomes:
+        if self.parents is not None:
+            hold_tournaments(self.standings, self.no_violations, 2, self.picks, self.stream)
+            self.variation.cross(self.parents.genomes, self.picks, self.children, self.stream)
+            self.variation.mutate(self.children, self.stream)
+        return self.children
+
+    def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
+        children = Pool(self.children, costs, violations)
+        if self.parents is not None:
+            self.adopt(children)
+            return
+        standings = self.judge.standings(costs, violations, self.population, self.stream)
+        best = standings.argsort()[: self.population]
+        self.parents, self.standings = children.take(best), standings[best]
+        self.children = [block[best] for block in self.children]
+
+    def adopt(self, migrants: Pool) -> Indices:
+        """Let evaluated individuals compete with the parents, and return the rows that got in."""
+        parents, count = self.parents, len(migrants)
+        assert parents is not None
+        # Newcomers go first and so win ties, which lets the search drift over plateaus.
+        costs = np.concatenate((migrants.costs, parents.costs))
+        violations = np.concatenate((migrants.violations, parents.violations))
+        standings = self.judge.standings(costs, violations, self.population, self.stream)
+        moves = np.empty((2, count), np.int64)
+        order = standings.argpartition(self.population - 1)
+        scores = parents.costs, parents.violations, self.standings
+        moved = _replace_scores(order, costs, violations, standings, *scores, moves)
+        for source, target in zip(migrants.genomes, parents.genomes, strict=True):
+            _move_rows(source, target, moves, moved)
+        return moves[0, :moved]
+
+
+@kernel
+def _replace_scores(
+    order: Indices,
+    costs: Floats,
+    violations: Floats,
+    standings: Floats,
+    kept_costs: Floats,
+    kept_violations: Floats,
+    kept_standings: Floats,
+    moves: Indices,
+) -> int:
+    """Pair each newcomer early in `order` with a parent late in it, and move its scores there."""
+    places, newcomers = len(kept_costs), moves.shape[1]
+    for place in range(places):
+        kept_standings[place] = standings[newcomers + place]
+    moved, late = 0, places
+    for row in order[:places]:
+        if row < newcomers:
+            while order[late] < newcomers:
+                late += 1
+            place = order[late] - newcomers
+            moves[0, moved], moves[1, moved] = row, place
+            kept_violations[place], kept_standings[place] = violations[row], standings[row]
+            for column in range(costs.shape[1]):
+                kept_costs[place, column] = costs[row, column]
+            moved, late = moved + 1, late + 1
+    return moved
+
+
+@kernel
+def _move_rows(source: Array, target: Array, moves: Indices, count: int) -> None:
+    for move in range(count):
+        old, new = source[moves[0, move]], target[moves[1, move]]
+        for gene in range(len(old)):
+            new[gene] = old[gene]

@@ -1,0 +1,43 @@
+"""`pareto`: the driver for several objectives."""
+
+from collections.abc import Iterable
+from typing import Any, Unpack
+
+from geospiza.run.drivers import Options, optimise, takes_options
+from geospiza.run.evaluators import Objective
+from geospiza.run.front import Front, FrontKeeper
+from geospiza.spaces.layout import Layout
+
+
+@takes_options
+def pareto(
+    f: Objective, space: Any, directions: Iterable[str], **options: Unpack[Options]
+) -> Front:
+    """Find the best trade-offs between several objectives.
+
+    It takes the options of `minimize`, except `target`. An improvement, for `patience`, is a
+    solution that no earlier one equals or beats.
+
+    Parameters
+    ----------
+    f
+        Takes one solution and returns a number for each objective, alone or in an `Outcome`.
+        A NaN among them fails the solution. If vectorised, it returns an array with a row a
+        solution, or a tuple with an array for each objective.
+    space
+        As for `minimize`.
+    directions
+        "min" or "max" for each objective.
+
+    Examples
+    --------
+    >>> import geospiza as gs
+    >>> def cost_and_yield(n):
+    ...     return n, n * (6 - n)
+    >>> front = gs.pareto(cost_and_yield, gs.Integer(1, 6), ("min", "max"), max_evals=200, seed=1)
+    >>> front.x, front.fun.tolist()
+    ([1, 2, 3], [[1.0, 5.0], [2.0, 8.0], [3.0, 9.0]])
+    """
+    if options.get("target") is not None:
+        raise TypeError("target is for one objective; to stop pareto, return True from a callback")
+    return optimise(f, FrontKeeper(Layout(space), directions), **options)
