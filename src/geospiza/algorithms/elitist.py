@@ -23,7 +23,9 @@ class Judge(Protocol):
 def require_several_objectives(algorithm: object, setup: Setup) -> None:
     """Refuse a run with one objective."""
     if setup.objectives < 2:
-        raise TypeError(f"algorithm {type(algorithm).__name__} takes several objectives: use pareto")
+        raise TypeError(
+            f"algorithm {type(algorithm).__name__} takes several objectives: use pareto"
+        )
 
 
 class ElitistState:

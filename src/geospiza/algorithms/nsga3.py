@@ -63,7 +63,7 @@ class NSGA3:
 
 
 def reference_points(objectives: int, most: int) -> Floats:
-    """Return the finest even lattice on the unit simplex with at most `most` points, or its corners.
+    """Return the finest lattice of at most `most` points on the unit simplex, or its corners.
 
     If that has no point inside the simplex, the points to spare form a second, half as wide.
     """
@@ -93,7 +93,7 @@ class Niching:
         fronts = front_numbers(costs, violations, lexical_order(costs, violations))
         last = np.partition(fronts, places - 1)[places - 1]
         rows = np.flatnonzero((fronts <= last) & (violations == 0))
-        standings = fronts + 0.5
+        standings = fronts.astype(np.float64) + 0.5
         if len(rows):
             points = self._normalised(costs[rows].clip(-_LARGE, _LARGE), fronts[rows] == 0)
             niches, distances = np.empty(len(rows), np.int64), np.empty(len(rows))
@@ -124,7 +124,9 @@ def _intercepts(corners: Floats) -> Floats:
         slopes = np.linalg.solve(corners, ones)
     except np.linalg.LinAlgError:
         return ones
-    return 1 / np.maximum(slopes, 1) if 0 < slopes.min() <= slopes.max() < _OFF_AXIS_WEIGHT else ones
+    return (
+        1 / np.maximum(slopes, 1) if 0 < slopes.min() <= slopes.max() < _OFF_AXIS_WEIGHT else ones
+    )
 
 
 @helper

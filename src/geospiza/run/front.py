@@ -157,7 +157,7 @@ class Front:
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the front with Matplotlib, on `ax` if given, and return the axes."""
-        from geospiza.plot.front import plot_front
+        from geospiza.plot.front import plot_front  # type: ignore[import-not-found,unused-ignore]
 
         return plot_front(self.fun, self.directions, ax=ax)
 
@@ -181,7 +181,9 @@ class FrontKeeper:
 
     def __init__(self, layout: Layout, directions: Iterable[str]) -> None:
         if isinstance(directions, str | set | dict) or not isinstance(directions, Iterable):
-            raise TypeError(f'directions must be a tuple such as ("min", "max"), not {directions!r}')
+            raise TypeError(
+                f'directions must be a tuple such as ("min", "max"), not {directions!r}'
+            )
         self.layout, self.directions = layout, tuple(directions)
         if len(self.directions) < 2:
             raise ValueError("directions must name two objectives or more; minimize takes one")
@@ -211,7 +213,13 @@ class FrontKeeper:
     def result(self, summary: Summary) -> Front:
         archive = self.archive
         return Front(
-            *(self.directions, archive.ideal.item(-1) == 0, summary.nfev, summary.nit, summary.seed),
+            *(
+                self.directions,
+                archive.ideal.item(-1) == 0,
+                summary.nfev,
+                summary.nit,
+                summary.seed,
+            ),
             _summary=summary,
             _layout=self.layout,
             _held=archive.members(),
