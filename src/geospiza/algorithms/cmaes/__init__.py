@@ -1,0 +1,3 @@
+"""The covariance matrix adaptation evolution strategy."""
+
+from geospiza.algorithms.cmaes.strategy import CMAES as CMAES

@@ -1,0 +1,107 @@
+"""The search distribution of one run of CMA-ES."""
+
+import numpy as np
+
+from geospiza.algorithms.cmaes import generation as at
+from geospiza.algorithms.cmaes.algebra import padded
+from geospiza.algorithms.cmaes.generation import MARGIN, advance
+from geospiza.algorithms.cmaes.rates import rates_for
+from geospiza.core.arrays import Floats
+from geospiza.core.random import Stream
+
+_NO_SCORES = np.empty(0)
+
+
+def unfold(places: Floats) -> Floats:
+    """Return the values nearest to 0 that fold onto these places in the cube."""
+    depth = np.maximum(1 - np.abs(places), 0)
+    bent = np.copysign(1 + MARGIN - np.sqrt(4 * MARGIN * depth), places)
+    return np.where(depth < MARGIN, bent, places)
+
+
+class Gaussian:
+    """A normal distribution over the cube from -1 to 1, which learns from ranked samples.
+
+    Parameters
+    ----------
+    start, sigma
+        The first mean, a place in the cube, and the first standard deviation.
+    bounds
+        If given, `points` are stretched from the cube to these lows and highs.
+
+    Attributes
+    ----------
+    points
+        The current samples, a row each. `tell` and `draw` overwrite them.
+    """
+
+    def __init__(
+        self,
+        stream: Stream,
+        start: Floats,
+        sigma: float,
+        population: int,
+        *,
+        diagonal: bool = False,
+        active: bool = True,
+        bounds: tuple[Floats, Floats] | None = None,
+    ) -> None:
+        self.size = size = len(start)
+        self.stream, self.diagonal, self.active = stream, diagonal, active
+        self.status = np.zeros(at.STATUS)
+        self.status[at.SIGMA] = sigma
+        self.status[at.PATIENCE] = 100 + 100 * size**1.5 / population
+        self.status[at.BEST_RECORD :] = np.inf
+        self.vectors = np.zeros((at.VECTORS, padded(size)))
+        self.mean[:], self.scales[:] = unfold(start), 1
+        self.vectors[at.LOW, :size], self.vectors[at.HIGH, :size] = bounds or (-1, 1)
+        self.matrices = np.zeros((2, 0 if diagonal else size, padded(size)))
+        self.matrices[:] = np.eye(*self.matrices.shape[1:])
+        self.told, self.rates = population, rates_for(size, population, diagonal, active)
+        self.resize(population)
+
+    @property
+    def mean(self) -> Floats:
+        """A view of the mean, before folding."""
+        return self.vectors[at.MEAN, : self.size]
+
+    @property
+    def scales(self) -> Floats:
+        """A view of the factors by which each gene's steps are stretched."""
+        return self.vectors[at.SCALES, : self.size]
+
+    def deviations(self) -> Floats:
+        """Return each gene's standard deviation."""
+        variances = 1.0 if self.diagonal else self.matrices[at.COVARIANCE].diagonal()
+        deviations: Floats = self.status[at.SIGMA] * self.scales * np.sqrt(variances)
+        return deviations
+
+    def resize(self, rows: int) -> None:
+        """Draw this many points, now and in each later generation."""
+        self.samples = np.zeros((1 if self.diagonal else 2, rows, padded(self.size)))
+        self.by_sample, self.order = np.zeros((2, rows)), np.zeros(rows, np.int64)
+        self.points = np.empty((rows, self.size))
+        self.draw()
+
+    def draw(self) -> None:
+        """Replace the points, as is needed after a change to the mean or the scales."""
+        self.tell(_NO_SCORES, _NO_SCORES)
+
+    def tell(self, costs: Floats, violations: Floats) -> bool:
+        """Learn from the first two or more points, draw anew, and return whether the run is over."""
+        if 0 < len(costs) != self.told:
+            self.told = len(costs)
+            self.rates = rates_for(self.size, self.told, self.diagonal, self.active)
+        return advance(
+            costs,
+            violations,
+            self.stream,
+            self.rates,
+            self.status,
+            self.vectors,
+            self.matrices,
+            self.samples,
+            self.by_sample,
+            self.order,
+            self.points,
+        )

@@ -1,0 +1,162 @@
+"""CMA-ES as users choose it: its settings, and the restarts that make one search of many runs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, require_one_objective
+from geospiza.algorithms.cmaes.cube import Cube
+from geospiza.algorithms.cmaes.gaussian import Gaussian
+from geospiza.algorithms.cmaes.rates import default_population
+from geospiza.core.arrays import Floats, Genomes, take
+from geospiza.core.checks import one_of, positive, store, whole
+from geospiza.core.pool import Pool
+from geospiza.core.random import generator
+from geospiza.core.ranking import FAILED, best_row, is_better
+from geospiza.spaces.genes import Kind
+
+MOST_FULL_GENES = 300
+"""Above this many genes the covariance is diagonal unless the user says otherwise."""
+
+_MOST_FULL_GENES_ASKED = 5_000
+_MOST_GROWTH = 512
+_MOST_GENES_A_GENERATION = 2**22
+
+
+@dataclass(frozen=True, kw_only=True)
+class CMAES:
+    """The covariance matrix adaptation evolution strategy, for reals and integers.
+
+    Parameters
+    ----------
+    population
+        The samples a generation in the first run. By default 4 + 3 ln n for n genes.
+    sigma
+        The first standard deviation, as a share of each gene's range. The first mean is the best
+        starting solution, or else random.
+    restarts
+        What follows a run that has converged. "ipop" doubles the population; "bipop" alternates
+        such runs with small, narrow ones; None ends the search.
+    covariance
+        "full" learns how genes depend on each other. "diagonal" learns only their scales, in time
+        and memory linear in their number. By default "full" for up to 300 genes.
+    active
+        Whether the worse half of the samples narrows the distribution in their directions.
+
+    Examples
+    --------
+    >>> import geospiza as gs
+    >>> valley = gs.problems.rosenbrock(5)
+    >>> gs.minimize(valley.objective, valley.space, algorithm=CMAES(), target=1e-9, seed=1).message
+    'Reached the target.'
+    """
+
+    population: int | None = None
+    sigma: float = 0.2
+    restarts: Literal["ipop", "bipop"] | None = "ipop"
+    covariance: Literal["full", "diagonal"] | None = None
+    active: bool = True
+
+    def __post_init__(self) -> None:
+        if self.population is not None:
+            store(self, population=whole("population", self.population, 2, MOST_INDIVIDUALS))
+        store(self, sigma=positive("sigma", self.sigma, most=1))
+        one_of("restarts", self.restarts, ("ipop", "bipop", None))
+        one_of("covariance", self.covariance, ("full", "diagonal", None))
+        one_of("active", self.active, (True, False))
+
+    def start(self, setup: Setup) -> "CMAESState":
+        """Begin a search."""
+        require_one_objective(self, setup)
+        for genes in setup.layout.blocks:
+            if genes.kind not in (Kind.REAL, Kind.INTEGER):
+                raise TypeError(
+                    f"algorithm CMAES takes reals and integers, not {genes.kind.value}; "
+                    "try GA, or leave algorithm out"
+                )
+        if self.covariance == "full" and setup.layout.size > _MOST_FULL_GENES_ASKED:
+            raise ValueError(
+                f"covariance='full' takes at most {_MOST_FULL_GENES_ASKED:,} genes, "
+                f"not {setup.layout.size:,}; use 'diagonal'"
+            )
+        return CMAESState(self, setup)
+
+
+def most_population(size: int, first: int) -> int:
+    """Return the population at which restarts stop growing."""
+    return max(first, min(first * _MOST_GROWTH, _MOST_GENES_A_GENERATION // size))
+
+
+class CMAESState:
+    """A search under way. The starting solutions, if any, are a batch of their own."""
+
+    def __init__(self, settings: CMAES, setup: Setup) -> None:
+        self.settings, self.stream, self.cube = settings, setup.stream, Cube(setup.layout)
+        size, genes = self.cube.size, setup.layout.blocks[0]
+        self.diagonal = settings.covariance == "diagonal" or (
+            settings.covariance is None and size > MOST_FULL_GENES
+        )
+        # Plain reals need no conversion: the kernel writes the genomes itself.
+        self.bounds = None
+        if genes.kind is Kind.REAL and size == genes.size == setup.layout.size:
+            self.bounds = genes.low, genes.high
+        self.first = self.large = settings.population or default_population(size)
+        # BIPOP gives its large and its small runs equal shares of the evaluations.
+        self.large_lead, self.in_small_run = 0, False
+        self.gaussian: Gaussian | None = None
+        if len(setup.initial[0]) or not size:
+            self.batch = setup.first_batch(1)
+        else:
+            self._begin(None, settings.sigma, self.first)
+
+    def ask(self) -> Genomes:
+        return self.batch
+
+    def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
+        gaussian = self.gaussian
+        if gaussian is None:
+            self._begin_at_best(costs, violations)
+            return
+        self.large_lead += -len(costs) if self.in_small_run else len(costs)
+        if gaussian.tell(costs, violations):
+            self._restart()
+        elif self.bounds is None:
+            self._convert(gaussian)
+
+    def _begin_at_best(self, costs: Floats, violations: Floats) -> None:
+        if self.cube.size:
+            start = self.cube.places(self.batch)[best_row(costs, violations)]
+            self._begin(start, self.settings.sigma, self.first)
+        else:
+            self.batch = take(self.batch, slice(0))
+
+    def _begin(self, start: Floats | None, sigma: float, population: int) -> None:
+        if start is None:
+            start = generator(self.stream).uniform(-0.8, 0.8, self.cube.size)
+        self.gaussian = Gaussian(
+            *(self.stream, start, 2 * sigma, population),
+            diagonal=self.diagonal,
+            active=self.settings.active,
+            bounds=self.bounds,
+        )
+        self.batch = [self.gaussian.points]
+        if self.bounds is None:
+            self._convert(self.gaussian)
+
+    def _convert(self, gaussian: Gaussian) -> None:
+        self.cube.keep_integers_moving(gaussian)
+        self.batch = self.cube.genomes(gaussian.points)
+
+    def _restart(self) -> None:
+        restarts, sigma = self.settings.restarts, self.settings.sigma
+        self.in_small_run = restarts == "bipop" and self.large_lead > 0
+        if restarts is None:
+            self.batch = take(self.batch, slice(0))
+        elif self.in_small_run:
+            growth, narrowing = generator(self.stream).random(2)
+            population = int(self.first * (self.large / self.first) ** growth**2)
+            self._begin(None, sigma * 0.01**narrowing, population)
+        else:
+            self.large = min(2 * self.large, most_population(self.cube.size, self.first))
+            self._begin(None, sigma, self.large)
