@@ -1,5 +1,7 @@
 """The search distribution of one run of CMA-ES."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from geospiza.algorithms.cmaes import generation as at
@@ -10,6 +12,13 @@ from geospiza.core.arrays import Floats
 from geospiza.core.random import Stream
 
 _NO_SCORES = np.empty(0)
+
+
+class Score(NamedTuple):
+    """A violation and a cost, in the order in which they are compared."""
+
+    violation: float
+    cost: float
 
 
 def unfold(places: Floats) -> Floats:
@@ -70,6 +79,11 @@ class Gaussian:
         """A view of the factors by which each gene's steps are stretched."""
         return self.vectors[at.SCALES, : self.size]
 
+    @property
+    def record(self) -> Score:
+        """The best score that it has been told."""
+        return Score(self.status.item(at.BEST_RECORD + 1), self.status.item(at.BEST_RECORD))
+
     def deviations(self) -> Floats:
         """Return each gene's standard deviation."""
         variances = 1.0 if self.diagonal else self.matrices[at.COVARIANCE].diagonal()
@@ -88,7 +102,7 @@ class Gaussian:
         self.tell(_NO_SCORES, _NO_SCORES)
 
     def tell(self, costs: Floats, violations: Floats) -> bool:
-        """Learn from the first two or more points, draw anew, and return whether the run is over."""
+        """Learn from the first points (two or more), draw anew, and say if the run is over."""
         if 0 < len(costs) != self.told:
             self.told = len(costs)
             self.rates = rates_for(self.size, self.told, self.diagonal, self.active)

@@ -3,18 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, require_one_objective
 from geospiza.algorithms.cmaes.cube import Cube
-from geospiza.algorithms.cmaes.gaussian import Gaussian
+from geospiza.algorithms.cmaes.gaussian import Gaussian, Score, unfold
+from geospiza.algorithms.cmaes.integers import IntegerFloor
 from geospiza.algorithms.cmaes.rates import default_population
+from geospiza.algorithms.relaxation import require_numbers
 from geospiza.core.arrays import Floats, Genomes, take
 from geospiza.core.checks import one_of, positive, store, whole
 from geospiza.core.pool import Pool
 from geospiza.core.random import generator
-from geospiza.core.ranking import FAILED, best_row, is_better
-from geospiza.spaces.genes import Kind
+from geospiza.core.ranking import FAILED, best_row
 
 MOST_FULL_GENES = 300
 """Above this many genes the covariance is diagonal unless the user says otherwise."""
@@ -69,12 +68,7 @@ class CMAES:
     def start(self, setup: Setup) -> "CMAESState":
         """Begin a search."""
         require_one_objective(self, setup)
-        for genes in setup.layout.blocks:
-            if genes.kind not in (Kind.REAL, Kind.INTEGER):
-                raise TypeError(
-                    f"algorithm CMAES takes reals and integers, not {genes.kind.value}; "
-                    "try GA, or leave algorithm out"
-                )
+        require_numbers(self, setup.layout)
         if self.covariance == "full" and setup.layout.size > _MOST_FULL_GENES_ASKED:
             raise ValueError(
                 f"covariance='full' takes at most {_MOST_FULL_GENES_ASKED:,} genes, "
@@ -93,18 +87,19 @@ class CMAESState:
 
     def __init__(self, settings: CMAES, setup: Setup) -> None:
         self.settings, self.stream, self.cube = settings, setup.stream, Cube(setup.layout)
-        size, genes = self.cube.size, setup.layout.blocks[0]
+        size = self.cube.size
         self.diagonal = settings.covariance == "diagonal" or (
             settings.covariance is None and size > MOST_FULL_GENES
         )
         # Plain reals need no conversion: the kernel writes the genomes itself.
-        self.bounds = None
-        if genes.kind is Kind.REAL and size == genes.size == setup.layout.size:
-            self.bounds = genes.low, genes.high
+        plain = self.cube.relaxation.is_plain and size == setup.layout.size
+        self.bounds = (self.cube.low, self.cube.high) if plain else None
+        self.floor = None if self.cube.relaxation.is_plain else IntegerFloor(self.cube)
         self.first = self.large = settings.population or default_population(size)
         # BIPOP gives its large and its small runs equal shares of the evaluations.
         self.large_lead, self.in_small_run = 0, False
         self.gaussian: Gaussian | None = None
+        self.record = Score(FAILED, FAILED)
         if len(setup.initial[0]) or not size:
             self.batch = setup.first_batch(1)
         else:
@@ -120,9 +115,21 @@ class CMAESState:
             return
         self.large_lead += -len(costs) if self.in_small_run else len(costs)
         if gaussian.tell(costs, violations):
+            self.record = min(self.record, gaussian.record)
             self._restart()
         elif self.bounds is None:
-            self._convert(gaussian)
+            self._offer(gaussian)
+
+    def adopt(self, migrants: Pool) -> None:
+        """Move the mean to the best migrant, if it beats all that this search has seen."""
+        gaussian, best = self.gaussian, migrants.best(1)
+        if gaussian is not None and len(best) and len(self.batch[0]):
+            score = Score(float(best.violations[0]), float(best.costs[0]))
+            if score < min(self.record, gaussian.record):
+                self.record = score
+                gaussian.mean[:] = unfold(self.cube.places(best.genomes)[0])
+                gaussian.draw()
+                self._offer(gaussian)
 
     def _begin_at_best(self, costs: Floats, violations: Floats) -> None:
         if self.cube.size:
@@ -140,13 +147,12 @@ class CMAESState:
             active=self.settings.active,
             bounds=self.bounds,
         )
-        self.batch = [self.gaussian.points]
-        if self.bounds is None:
-            self._convert(self.gaussian)
+        self._offer(self.gaussian)
 
-    def _convert(self, gaussian: Gaussian) -> None:
-        self.cube.keep_integers_moving(gaussian)
-        self.batch = self.cube.genomes(gaussian.points)
+    def _offer(self, gaussian: Gaussian) -> None:
+        if self.floor is not None:
+            self.floor.apply(gaussian)
+        self.batch = [gaussian.points] if self.bounds else self.cube.genomes(gaussian.points)
 
     def _restart(self) -> None:
         restarts, sigma = self.settings.restarts, self.settings.sigma
