@@ -1,12 +1,16 @@
 """The genetic algorithm."""
 
+import copy
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, require_one_objective
+from geospiza.algorithms.routine import Phase, Routine
 from geospiza.core.arrays import Floats, Genomes, Indices, take
+from geospiza.core.calls import Call, make
 from geospiza.core.checks import chance, store, whole
 from geospiza.core.pool import Pool
 from geospiza.operators.custom import CustomReplacement, CustomScaling, CustomSelection, adapted
@@ -83,7 +87,7 @@ class Breeding(NamedTuple):
 
 
 class GAState:
-    """A genetic algorithm under way. Parents and children trade two buffers between them."""
+    """A genetic algorithm under way. Its two pools hold the parents and the children."""
 
     def __init__(self, ga: GA, setup: Setup) -> None:
         selection = ga.selection or (StochasticUniversal() if ga.scaling else Tournament(3))
@@ -94,57 +98,71 @@ class GAState:
         self.population, self.stream = ga.population, setup.stream
         self.brood = self.replacement.brood(ga.population)
         self.picks = self.variation.picks_for(self.brood)
+        self.cuts = self.variation.cuts_for(self.picks)
         self.trace: list[Breeding] | None = [] if ga.trace else None
-        self.parents: Pool | None = None
-        self.children = setup.first_batch(ga.population)
+        self.founders = setup.first_batch(ga.population)
+        self.pools: list[Pool] = []
+        self.turn = np.zeros(1, np.int64)
+
+    @cached_property
+    def routine(self) -> Routine:
+        """The generations after the first."""
+        if not self.pools:
+            raise AttributeError("the first generation has yet to be told")
+        roles = (
+            [self.pools, self.pools[::-1]] if self.replacement.children_live_on else [self.pools]
+        )
+        return Routine([self._phase(*pools) for pools in roles], self.turn)
 
     def ask(self) -> Genomes:
-        parents, stream = self.parents, self.stream
-        if parents is None:
-            return self.children
-        self.selection.pick(parents.costs, parents.violations, self.scaling, self.picks, stream)
-        brood = self.children
-        if self.replacement.evaluates_unmutated:
-            brood = take(brood, slice(self.brood))
-        self.variation.cross(parents.genomes, self.picks, brood, stream)
-        if self.replacement.evaluates_unmutated:
-            for block in self.children:
-                block[self.brood :] = block[: self.brood]
-        if self.trace is None:
-            self.variation.mutate(brood, stream)
-        else:
-            self.trace.append(self._mutate_traced(parents, brood))
-        return self.children
+        return self.founders or self.routine.ask()
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
-        children, parents = Pool(self.children, costs, violations), self.parents
-        if parents is None:
-            too_many = len(children) > self.population
-            self.parents = children.best(self.population) if too_many else children
-            rows = self.brood * (1 + self.replacement.evaluates_unmutated)
-            self.children = [np.empty((rows, b.shape[1]), b.dtype) for b in self.children]
+        if self.pools:
+            self.routine.tell(costs, violations)
             return
-        self.parents = self.replacement.survivors(parents, children, self.stream)
-        if self.parents is children:
-            self.children = parents.genomes
+        parents, self.founders = Pool(self.founders, costs.copy(), violations.copy()), []
+        if len(parents) > self.population:
+            parents = parents.best(self.population)
+        rows = self.brood * (1 + self.replacement.evaluates_unmutated)
+        children = [np.zeros((rows, block.shape[1]), block.dtype) for block in parents.genomes]
+        self.pools = [parents, Pool(children, np.zeros(rows), np.zeros(rows))]
 
     def adopt(self, migrants: Pool) -> None:
         """Let evaluated individuals from elsewhere oust worse ones. Call it after `tell`."""
-        if self.parents is not None:
-            displace(migrants, self.parents, min(len(migrants), self.population), on_merit=True)
+        if self.pools:
+            count = min(len(migrants), self.population)
+            displace(migrants, self.pools[self.turn[0]], count, on_merit=True)
 
-    def _mutate_traced(self, parents: Pool, brood: Genomes) -> Breeding:
-        crossed = [block.copy() for block in brood]
-        self.variation.mutate(brood, self.stream)
+    def _phase(self, parents: Pool, children: Pool) -> Phase:
+        picks, stream = self.picks, self.stream
+        brood = take(children.genomes, slice(self.brood))
+        ask = [self.selection.pick(parents.costs, parents.violations, self.scaling, picks, stream)]
+        ask += self.variation.crossing_calls(parents.genomes, picks, brood, self.cuts, stream)
+        if self.replacement.evaluates_unmutated:
+            unmutated = take(children.genomes, slice(self.brood, None))
+            ask += [partial(np.copyto, *pair) for pair in zip(unmutated, brood, strict=True)]
+        mutations = self.variation.mutation_calls(brood, stream)
+        ask += (
+            mutations if self.trace is None else [partial(self._trace, parents, brood, mutations)]
+        )
+        return Phase(ask, children, self.replacement.replace(parents, children, stream))
+
+    def _trace(self, parents: Pool, brood: Genomes, mutations: list[Call]) -> None:
+        assert self.trace is not None
+        crossed = copy.deepcopy(brood)
+        make(mutations)
         weights = self.selection.weights(parents.costs, parents.violations, self.scaling)
-        return Breeding(
-            parents.take(np.arange(len(parents))),
-            self.scaling.fitness(parents.costs, parents.violations),
-            weights / weights.sum(),
-            self.picks.copy(),
-            self.variation,
-            self.variation.crossing,
-            [cuts.copy() for cuts in self.variation.cuts],
-            crossed,
-            [block.copy() for block in brood],
+        self.trace.append(
+            Breeding(
+                copy.deepcopy(parents),
+                self.scaling.fitness(parents.costs, parents.violations),
+                weights / weights.sum(),
+                self.picks.copy(),
+                self.variation,
+                int(self.variation.crossing[0]),
+                copy.deepcopy(self.cuts),
+                crossed,
+                copy.deepcopy(brood),
+            )
         )

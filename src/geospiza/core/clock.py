@@ -78,7 +78,9 @@ class Pace:
     def __init__(self, seconds: float = 0.05, size: int = 1) -> None:
         self.seconds = seconds
         self.size = size
+        self.seconds_each = math.inf
 
     def record(self, done: int, seconds: float) -> None:
         """Learn from a call that did `done` units of work. The size grows eightfold at most."""
-        self.size = max(1, int(min(8 * done, done * self.seconds / (seconds + 1e-9))))
+        self.seconds_each = (seconds + 1e-9) / done
+        self.size = int(min(8 * done, self.seconds / self.seconds_each)) or 1

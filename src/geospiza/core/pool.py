@@ -31,6 +31,12 @@ class Pool:
             np.concatenate([self.violations, other.violations]),
         )
 
+    def overwrite(self, other: "Pool") -> None:
+        """Copy as many other individuals over these."""
+        for block, source in zip(self.genomes, other.genomes, strict=True):
+            block[:] = source
+        self.costs[:], self.violations[:] = other.costs, other.violations
+
     def best(self, count: int) -> "Pool":
         """Return a copy of the best `count` individuals, best first."""
         return self.take(best_first(self.costs, self.violations)[:count])

@@ -133,6 +133,8 @@ def gap_scale(chance: float) -> float:
 @helper
 def gap(stream: Stream, scale: float) -> int:
     """Draw the number of trials before the next rare event."""
+    if scale == 0.0:
+        return 0
     trials = math.log(1.0 - uniform(stream)) * scale
     return int(trials if trials < _FAR else _FAR)
 

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from geospiza.core.arrays import Array, Indices
+from geospiza.core.calls import Call
 from geospiza.core.jit import helper, specialise
 from geospiza.core.random import Stream
 from geospiza.spaces.genes import Genes, Kind
 
-Mating = tuple[Array, Indices, int, Array, Array, Stream]
-"""The population, the picks, the number of pairs that cross, the children, a spare row, a stream.
+Mating = tuple[Array, Indices, Indices, Array, Array, Stream]
+"""The population, picks, [the number of pairs that cross], the children, a spare row, a stream.
 
 Picks 2p and 2p + 1 are the parents of children 2p and 2p + 1. Pairs that do not cross come last
 and are copied. The spare row takes the last pair's second child when the children are odd.
@@ -29,8 +30,8 @@ class Crossover(ABC):
         return 0
 
     @abstractmethod
-    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
-        """Write the children, and a row of `cuts` for each pair that crosses."""
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
+        """Return the call that writes the children, and a row of `cuts` for each pair crossed."""
 
 
 @helper
@@ -52,7 +53,7 @@ def over_pairs(step: Callable[..., None], **options: Any) -> Callable[..., None]
     def batch(
         population: Array,
         picks: Indices,
-        crossing: int,
+        crossing: Indices,
         children: Array,
         spare: Array,
         stream: Stream,
@@ -62,7 +63,7 @@ def over_pairs(step: Callable[..., None], **options: Any) -> Callable[..., None]
             first, second = population[picks[2 * pair]], population[picks[2 * pair + 1]]
             daughter = children[2 * pair]
             son = children[2 * pair + 1] if 2 * pair + 1 < len(children) else spare
-            if pair < crossing:
+            if pair < crossing[0]:
                 step(first, second, daughter, son, pair, stream, *settings)
             else:
                 cross_at(first, second, daughter, son, len(first))

@@ -5,6 +5,7 @@ A crossover or mutation may have an attribute ``kinds``, a set of `Kind`, to lim
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol, cast, runtime_checkable
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.calls import Call
 from geospiza.core.pool import Pool
 from geospiza.core.random import Stream, generator
 from geospiza.core.ranking import ranks
@@ -99,7 +101,7 @@ class _Selection(Selection):
     def weights(self, costs: Floats, violations: Floats, scaling: Scaling) -> Floats:
         return np.full(len(costs), np.nan)
 
-    def pick(
+    def _draw(
         self, costs: Floats, violations: Floats, scaling: Scaling, picks: Indices, stream: Stream
     ) -> None:
         rng = generator(stream)
@@ -112,8 +114,11 @@ class _Crossover(Crossover):
     custom: CustomCrossover
     kinds = frozenset(Kind)
 
-    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
-        population, picks, crossing, children, _, stream = mating
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
+        return partial(self._breed, genes, mating)
+
+    def _breed(self, genes: Genes, mating: Mating) -> None:
+        population, picks, (crossing,), children, _, stream = mating
         brood = population[picks]
         if crossing:
             sides = brood[: 2 * crossing : 2], brood[1 : 2 * crossing : 2]
@@ -130,7 +135,10 @@ class _Mutation(Mutation):
     custom: CustomMutation = cast(Any, None)  # noqa: RUF009
     kinds = frozenset(Kind)
 
-    def apply(self, genes: Genes, block: Array, stream: Stream) -> None:
+    def apply(self, genes: Genes, block: Array, stream: Stream) -> Call:
+        return partial(self._mutate, genes, block, stream)
+
+    def _mutate(self, genes: Genes, block: Array, stream: Stream) -> None:
         mutated = self.custom.mutate(_widened(block), genes, generator(stream))
         block[:] = genes.checked(mutated, len(block), repr(self.custom))
 
@@ -139,11 +147,14 @@ class _Mutation(Mutation):
 class _Replacement(Replacement):
     custom: CustomReplacement
 
-    def survivors(self, parents: Pool, children: Pool, stream: Stream) -> Pool:
+    def replace(self, parents: Pool, children: Pool, stream: Stream) -> list[Call]:
+        return [partial(self._replace, parents, children, stream)]
+
+    def _replace(self, parents: Pool, children: Pool, stream: Stream) -> None:
         everyone, count = parents.join(children), len(parents)
         joint = ranks(everyone.costs, everyone.violations)
         rows = self.custom.survive(joint[:count], joint[count:], generator(stream))
-        return everyone.take(_rows(rows, count, len(everyone), self.custom))
+        parents.overwrite(everyone.take(_rows(rows, count, len(everyone), self.custom)))
 
 
 _ADAPTERS: dict[type, tuple[type, Any]] = {

@@ -1,10 +1,12 @@
 """The crossover that keeps a permutation's neighbours."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from geospiza.core.arrays import Array, Indices
+from geospiza.core.calls import Call
 from geospiza.core.jit import helper
 from geospiza.core.random import Stream, below, next_word
 from geospiza.operators.crossover import Crossover, Mating, over_pairs
@@ -27,9 +29,9 @@ class EdgeRecombination(Crossover):
 
     kinds = PERMUTATIONS
 
-    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
         edges, lists = np.empty((genes.size, 8), np.uint32), np.empty((4, genes.size + 1), np.int32)
-        _edge_batch(*mating, edges, lists)
+        return partial(_edge_batch, *mating, edges, lists)
 
 
 @helper

@@ -5,10 +5,12 @@ The rate is per gene, and by default one over the number of genes in the space (
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from geospiza.core.arrays import Array
+from geospiza.core.calls import Call
 from geospiza.core.checks import number, positive, store, whole
 from geospiza.core.elementary import exp_in_range, f32, log_of_normal
 from geospiza.core.jit import helper
@@ -25,8 +27,8 @@ class BitFlip(Mutation):
 
     kinds = _BITS
 
-    def apply(self, genes: Genes, block: Array, stream: Stream) -> None:
-        _flip_batch(block, self.rate, stream)
+    def apply(self, genes: Genes, block: Array, stream: Stream) -> Call:
+        return partial(_flip_batch, block, self.rate, stream)
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ class OneBitFlip(Mutation):
     kinds = _BITS
     per_genome = True
 
-    def apply(self, genes: Genes, block: Array, stream: Stream) -> None:
-        _flip_one_batch(block, self.rate, stream)
+    def apply(self, genes: Genes, block: Array, stream: Stream) -> Call:
+        return partial(_flip_one_batch, block, self.rate, stream)
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,8 @@ class RandomReset(Mutation):
 
     kinds = frozenset({Kind.BIT, Kind.CHOICE, Kind.INTEGER})
 
-    def apply(self, genes: Genes, block: Array, stream: Stream) -> None:
-        _reset_batch(block, self.rate, stream, genes.low, genes.high, genes.log)
+    def apply(self, genes: Genes, block: Array, stream: Stream) -> Call:
+        return partial(_reset_batch, block, self.rate, stream, genes.low, genes.high, genes.log)
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,10 @@ class Creep(Mutation):
         super().__post_init__()
         store(self, step=None if self.step is None else whole("step", self.step, 1, 2**63 - 1))
 
-    def apply(self, genes: Genes, block: Array, stream: Stream) -> None:
-        _creep_batch(block, self.rate, stream, genes.low, genes.high, self.step or 0)
+    def apply(self, genes: Genes, block: Array, stream: Stream) -> Call:
+        return partial(
+            _creep_batch, block, self.rate, stream, genes.low, genes.high, self.step or 0
+        )
 
 
 @dataclass(frozen=True)
@@ -79,8 +83,8 @@ class UniformMutation(Mutation):
 
     kinds = REALS
 
-    def apply(self, genes: Genes, block: Array, stream: Stream) -> None:
-        _redraw_batch(block, self.rate, stream, genes.low, genes.high)
+    def apply(self, genes: Genes, block: Array, stream: Stream) -> Call:
+        return partial(_redraw_batch, block, self.rate, stream, genes.low, genes.high)
 
 
 @dataclass(frozen=True)
@@ -94,8 +98,8 @@ class Gaussian(Mutation):
         super().__post_init__()
         store(self, sigma=positive("sigma", self.sigma))
 
-    def apply(self, genes: Genes, block: Array, stream: Stream) -> None:
-        _gaussian_batch(block, self.rate, stream, genes.low, genes.high, self.sigma)
+    def apply(self, genes: Genes, block: Array, stream: Stream) -> Call:
+        return partial(_gaussian_batch, block, self.rate, stream, genes.low, genes.high, self.sigma)
 
 
 @dataclass(frozen=True)
@@ -112,8 +116,10 @@ class Polynomial(Mutation):
         super().__post_init__()
         store(self, eta=number("eta", self.eta, least=0, most=1e4))
 
-    def apply(self, genes: Genes, block: Array, stream: Stream) -> None:
-        _polynomial_batch(block, self.rate, stream, genes.low, genes.high, 1 / (self.eta + 1))
+    def apply(self, genes: Genes, block: Array, stream: Stream) -> Call:
+        return partial(
+            _polynomial_batch, block, self.rate, stream, genes.low, genes.high, 1 / (self.eta + 1)
+        )
 
 
 @helper

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 from geospiza.core.arrays import Array
+from geospiza.core.calls import Call
 from geospiza.core.checks import chance, store
 from geospiza.core.jit import specialise
 from geospiza.core.random import Stream, gap, gap_scale
@@ -30,8 +31,8 @@ class Mutation(ABC):
         return replace(self, rate=0.5 if self.per_genome else min(0.5, 1 / genes))
 
     @abstractmethod
-    def apply(self, genes: Genes, block: Array, stream: Stream) -> None:
-        """Mutate a batch. The rate must have been settled."""
+    def apply(self, genes: Genes, block: Array, stream: Stream) -> Call:
+        """Return the call that mutates `block`. The rate must have been settled."""
 
 
 def over_genes(step: Callable[..., Any]) -> Callable[..., None]:

@@ -5,10 +5,12 @@ Positions are unsigned here, which spares each look-up Numba's test for a negati
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from geospiza.core.arrays import Array, Indices
+from geospiza.core.calls import Call
 from geospiza.core.jit import helper
 from geospiza.core.random import Stream, below, below_except
 from geospiza.operators.crossover import Crossover, Mating, over_pairs
@@ -28,8 +30,8 @@ class Order(Crossover):
     def cut_count(self) -> int:
         return 2
 
-    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
-        _order_batch(*mating, cuts, np.empty((2, genes.size + 1), mating[0].dtype))
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
+        return partial(_order_batch, *mating, cuts, np.empty((2, genes.size + 1), mating[0].dtype))
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,9 @@ class PartiallyMapped(Crossover):
     def cut_count(self) -> int:
         return 2
 
-    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
-        _mapped_batch(*mating, cuts, np.empty((1, genes.size), mating[0].dtype))
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
+        identity = np.arange(genes.size, dtype=mating[0].dtype)
+        return partial(_mapped_batch, *mating, cuts, np.tile(identity, (3, 1)))
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,8 @@ class Cycle(Crossover):
 
     kinds = PERMUTATIONS
 
-    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
-        _cycle_batch(*mating, np.empty((3, genes.size), mating[0].dtype))
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
+        return partial(_cycle_batch, *mating, np.empty((3, genes.size), mating[0].dtype))
 
 
 @helper
@@ -71,43 +74,57 @@ def _copy(source: Array, target: Array) -> None:
 
 
 @helper(inline=False)
-def order_child(
+def _order_child(
     keeper: Array, donor: Array, child: Array, start: int, stop: int, scratch: Array
 ) -> None:
-    """Write the OX child that has `keeper`'s segment."""
     wanted, rest = scratch[0], scratch[1]
     for gene in range(len(wanted)):
         wanted[gene] = 1
-    for value in keeper[start:stop]:
-        wanted[index(value)] = 0
+    for gene in range(index(start), index(stop)):
+        wanted[index(keeper[gene])] = 0
     # Every value is written, but only a wanted one moves the end on: there is no branch to guess.
     end = index(0)
     for part in (donor[stop:], donor[:stop]):
         for gene in range(len(part)):
             rest[end] = value = part[gene]
             end += index(wanted[index(value)])
+    _copy(keeper, child)
     _copy(rest, child[stop:])
     _copy(rest[len(child) - stop :], child[:start])
-    _copy(keeper[start:], child[start:stop])
 
 
-@helper(inline=False)
-def mapped_child(
-    keeper: Array, donor: Array, child: Array, start: int, stop: int, scratch: Array
+@helper
+def cross_by_order(
+    first: Array, second: Array, daughter: Array, son: Array, start: int, stop: int, scratch: Array
 ) -> None:
-    """Write the PMX child that has `keeper`'s segment, by swapping its genes into the donor."""
-    place = scratch[0]
-    _copy(donor, child)
-    for gene in range(len(donor)):
-        place[index(donor[gene])] = gene
-    for gene in range(start, stop):
-        value, displaced = keeper[index(gene)], child[index(gene)]
-        vacated = place[index(value)]
-        child[index(vacated)], place[index(displaced)] = displaced, vacated
-        child[index(gene)] = value
+    """Write the children of OX."""
+    _order_child(first, second, daughter, start, stop, scratch)
+    _order_child(second, first, son, start, stop, scratch)
 
 
-def _over_segments(make_child: Callable[..., None]) -> Callable[..., None]:
+@helper
+def cross_by_mapping(
+    first: Array, second: Array, daughter: Array, son: Array, start: int, stop: int, scratch: Array
+) -> None:
+    """Write the children of PMX.
+
+    The segment maps the first parent's values to the second's, in chains. Knowing each chain's
+    two ends gives both children every displaced gene in one look-up.
+    """
+    head, tail = scratch[0], scratch[1]
+    _copy(scratch[2], head)
+    _copy(scratch[2], tail)
+    for gene in range(index(start), index(stop)):
+        begin, end = head[index(first[gene])], tail[index(second[gene])]
+        tail[index(begin)], head[index(end)] = end, begin
+    _copy(first, daughter)
+    _copy(second, son)
+    for low, high in ((0, start), (stop, len(first))):
+        for gene in range(index(low), index(high)):
+            daughter[gene], son[gene] = tail[index(second[gene])], head[index(first[gene])]
+
+
+def _over_segments(cross: Callable[..., None]) -> Callable[..., None]:
     def step(
         first: Array,
         second: Array,
@@ -120,10 +137,9 @@ def _over_segments(make_child: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         start, stop = draw_segment(stream, len(first))
         cuts[pair, 0], cuts[pair, 1] = start, stop
-        make_child(first, second, daughter, start, stop, scratch)
-        make_child(second, first, son, start, stop, scratch)
+        cross(first, second, daughter, son, start, stop, scratch)
 
-    step.__name__ = step.__qualname__ = f"{make_child.__name__}_twice"
+    step.__name__ = step.__qualname__ = f"{cross.__name__}_at_random"
     return over_pairs(helper(step))
 
 
@@ -157,6 +173,6 @@ def _cycle(
     exchange(first, second, daughter, son, swapped)
 
 
-_order_batch = _over_segments(order_child)
-_mapped_batch = _over_segments(mapped_child)
+_order_batch = _over_segments(cross_by_order)
+_mapped_batch = _over_segments(cross_by_mapping)
 _cycle_batch = over_pairs(_cycle)

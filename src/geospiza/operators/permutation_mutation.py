@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from geospiza.core.arrays import Array
+from geospiza.core.calls import Call
 from geospiza.core.jit import helper
 from geospiza.core.random import Stream, below, below_except, shuffle
 from geospiza.operators.mutation import Mutation, over_genomes
@@ -19,8 +21,8 @@ class Insert(Mutation):
     kinds = PERMUTATIONS
     per_genome = True
 
-    def apply(self, genes: Genes, block: Array, stream: Stream) -> None:
-        _insert_batch(block, self.rate, stream)
+    def apply(self, genes: Genes, block: Array, stream: Stream) -> Call:
+        return partial(_insert_batch, block, self.rate, stream)
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,8 @@ class Swap(Mutation):
     kinds = PERMUTATIONS
     per_genome = True
 
-    def apply(self, genes: Genes, block: Array, stream: Stream) -> None:
-        _swap_batch(block, self.rate, stream)
+    def apply(self, genes: Genes, block: Array, stream: Stream) -> Call:
+        return partial(_swap_batch, block, self.rate, stream)
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,8 @@ class Inversion(Mutation):
     kinds = PERMUTATIONS
     per_genome = True
 
-    def apply(self, genes: Genes, block: Array, stream: Stream) -> None:
-        _invert_batch(block, self.rate, stream)
+    def apply(self, genes: Genes, block: Array, stream: Stream) -> Call:
+        return partial(_invert_batch, block, self.rate, stream)
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,12 @@ class Scramble(Mutation):
     kinds = PERMUTATIONS
     per_genome = True
 
-    def apply(self, genes: Genes, block: Array, stream: Stream) -> None:
+    def apply(self, genes: Genes, block: Array, stream: Stream) -> Call:
         if self.segment:
-            _scramble_segment_batch(block, self.rate, stream)
-        else:
-            _scramble_subset_batch(block, self.rate, stream, np.empty(genes.size, np.int64))
+            return partial(_scramble_segment_batch, block, self.rate, stream)
+        return partial(
+            _scramble_subset_batch, block, self.rate, stream, np.empty(genes.size, np.int64)
+        )
 
 
 @helper

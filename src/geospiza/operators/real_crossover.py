@@ -1,11 +1,13 @@
 """Crossovers that blend reals. A child's gene that leaves its bounds is moved to the nearer one."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.calls import Call
 from geospiza.core.checks import chance, number, one_of, store
 from geospiza.core.elementary import exp_in_range, f32, log_of_normal
 from geospiza.core.jit import FUSED, helper
@@ -42,9 +44,11 @@ class Arithmetic(Crossover):
     def cut_count(self) -> int:
         return 2
 
-    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
         a = np.nan if self.a is None else self.a
-        _arithmetic_batch(*mating, cuts, genes.low, genes.high, _FORMS.index(self.form), a)
+        return partial(
+            _arithmetic_batch, *mating, cuts, genes.low, genes.high, _FORMS.index(self.form), a
+        )
 
 
 @dataclass(frozen=True)
@@ -57,8 +61,8 @@ class Blend(Crossover):
     def __post_init__(self) -> None:
         store(self, alpha=number("alpha", self.alpha, least=0, most=1e6))
 
-    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
-        _blend_batch(*mating, genes.low, genes.high, self.alpha)
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
+        return partial(_blend_batch, *mating, genes.low, genes.high, self.alpha)
 
 
 @dataclass(frozen=True)
@@ -75,12 +79,12 @@ class SBX(Crossover):
     def __post_init__(self) -> None:
         store(self, eta=number("eta", self.eta, least=0, most=1e6))
 
-    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
         size = genes.size
-        pairs = min(-(-_WEIGHTS_AT_ONCE // size), mating[2])
+        pairs = min(-(-_WEIGHTS_AT_ONCE // size), len(mating[1]) // 2)
         words = np.empty((pairs * size + 1) // 2, np.uint64)
         draws, weights = words.view(np.int32), np.empty(2 * len(words), np.float32)
-        _sbx_batch(*mating, genes.low, genes.high, self.eta, words, draws, weights)
+        return partial(_sbx_batch, *mating, genes.low, genes.high, self.eta, words, draws, weights)
 
 
 @helper(fastmath=FUSED)

@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.calls import Call, make
 from geospiza.core.checks import store, whole
 from geospiza.core.jit import kernel
 from geospiza.core.pool import Pool
@@ -18,22 +20,26 @@ class Replacement(ABC):
     """Decides how many children are bred, and who lives on."""
 
     evaluates_unmutated: ClassVar[bool] = False
+    children_live_on: ClassVar[bool] = False
+    """Whether the next population forms in the children's place rather than the parents'."""
 
     def brood(self, population: int) -> int:
         """Return the number of children a generation, or raise if the population is too small."""
         return population
 
     @abstractmethod
-    def survivors(self, parents: Pool, children: Pool, stream: Stream) -> Pool:
-        """Return the next population, which may be either argument, changed in place."""
+    def replace(self, parents: Pool, children: Pool, stream: Stream) -> list[Call]:
+        """Return the calls that form the next population in place of one of these."""
 
 
 @dataclass(frozen=True)
 class Generational(Replacement):
     """The children replace their parents."""
 
-    def survivors(self, parents: Pool, children: Pool, stream: Stream) -> Pool:
-        return children
+    children_live_on = True
+
+    def replace(self, parents: Pool, children: Pool, stream: Stream) -> list[Call]:
+        return []
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class Elitism(Replacement):
     """The children replace their parents, but the best `elites` parents oust the worst children."""
 
     elites: int = 1
+    children_live_on = True
 
     def __post_init__(self) -> None:
         store(self, elites=whole("elites", self.elites, least=0))
@@ -49,16 +56,16 @@ class Elitism(Replacement):
         whole("elites", self.elites, most=population - 1)
         return population
 
-    def survivors(self, parents: Pool, children: Pool, stream: Stream) -> Pool:
-        return displace(parents, children, self.elites, on_merit=False)
+    def replace(self, parents: Pool, children: Pool, stream: Stream) -> list[Call]:
+        return displacement(parents, children, self.elites, on_merit=False)
 
 
 @dataclass(frozen=True)
 class BestOfAll(Replacement):
     """The best of the parents and children together live on; a child wins a tie."""
 
-    def survivors(self, parents: Pool, children: Pool, stream: Stream) -> Pool:
-        return displace(children, parents, len(parents), on_merit=True)
+    def replace(self, parents: Pool, children: Pool, stream: Stream) -> list[Call]:
+        return displacement(children, parents, len(parents), on_merit=True)
 
 
 @dataclass(frozen=True)
@@ -67,8 +74,8 @@ class BestOfChildren(Replacement):
 
     evaluates_unmutated = True
 
-    def survivors(self, parents: Pool, children: Pool, stream: Stream) -> Pool:
-        return children.best(len(parents))
+    def replace(self, parents: Pool, children: Pool, stream: Stream) -> list[Call]:
+        return displacement(children, parents, len(parents), on_merit=False)
 
 
 @dataclass(frozen=True)
@@ -83,23 +90,30 @@ class SteadyState(Replacement):
     def brood(self, population: int) -> int:
         return whole("children", self.children, most=population)
 
-    def survivors(self, parents: Pool, children: Pool, stream: Stream) -> Pool:
-        return displace(children, parents, self.children, on_merit=False)
+    def replace(self, parents: Pool, children: Pool, stream: Stream) -> list[Call]:
+        return displacement(children, parents, self.children, on_merit=False)
 
 
 def displace(source: Pool, target: Pool, count: int, on_merit: bool) -> Pool:
-    """Copy the best `count` of `source` over the worst of `target`, and return `target`.
+    """Make the calls of `displacement` now, and return `target`."""
+    make(displacement(source, target, count, on_merit))
+    return target
+
+
+def displacement(source: Pool, target: Pool, count: int, on_merit: bool) -> list[Call]:
+    """Return the calls that copy the best `count` of `source` over the worst of `target`.
 
     With `on_merit`, nobody gives way to a worse individual.
     """
-    if count:
-        moves = np.empty((2, count), np.int64)
-        moved = _move_scores(
-            source.costs, source.violations, target.costs, target.violations, moves, on_merit
-        )
-        for index, block in enumerate(source.genomes):
-            _move_rows(block, target.genomes[index], moves, moved)
-    return target
+    if not count:
+        return []
+    moves = np.empty((2, count), np.int64)
+    scores = source.costs, source.violations, target.costs, target.violations
+    blocks = zip(source.genomes, target.genomes, strict=True)
+    return [
+        partial(_move_scores, *scores, moves, on_merit),
+        *(partial(_move_rows, *pair, moves) for pair in blocks),
+    ]
 
 
 @kernel
@@ -110,21 +124,23 @@ def _move_scores(
     target_violations: Floats,
     moves: Indices,
     on_merit: bool,
-) -> int:
+) -> None:
+    """Fill `moves` with rows and the slots that they take, -1 for none, and move their scores."""
     find_extremes(costs, violations, 1.0, moves[0])
     find_extremes(target_costs, target_violations, -1.0, moves[1])
     for move in range(moves.shape[1]):
         row, slot = moves[0, move], moves[1, move]
         cost, violation = costs[row], violations[row]
         if on_merit and is_better(target_costs[slot], target_violations[slot], cost, violation):
-            return move
-        target_costs[slot], target_violations[slot] = cost, violation
-    return int(moves.shape[1])
+            moves[1, move] = -1
+        else:
+            target_costs[slot], target_violations[slot] = cost, violation
 
 
 @kernel
-def _move_rows(source: Array, target: Array, moves: Indices, count: int) -> None:
-    for move in range(count):
-        row, slot = source[moves[0, move]], target[moves[1, move]]
-        for gene in range(len(row)):
-            slot[gene] = row[gene]
+def _move_rows(source: Array, target: Array, moves: Indices) -> None:
+    for move in range(moves.shape[1]):
+        if moves[1, move] >= 0:
+            row, slot = source[moves[0, move]], target[moves[1, move]]
+            for gene in range(len(row)):
+                slot[gene] = row[gene]

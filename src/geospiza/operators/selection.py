@@ -3,10 +3,13 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
 from geospiza.core.arrays import Floats, Indices
+from geospiza.core.calls import Call
 from geospiza.core.checks import positive, store, whole
 from geospiza.core.jit import kernel
 from geospiza.core.random import Stream, below, shuffle, uniform
@@ -17,15 +20,22 @@ from geospiza.operators.scaling import RankScaling, Scaling
 class Selection(ABC):
     """Picks parents, in a random order, so that neighbours can mate."""
 
+    evenly: ClassVar[bool] = False
+
     @abstractmethod
     def weights(self, costs: Floats, violations: Floats, scaling: Scaling) -> Floats:
         """Return numbers in proportion to each individual's chance at one pick."""
 
     def pick(
         self, costs: Floats, violations: Floats, scaling: Scaling, picks: Indices, stream: Stream
+    ) -> Call:
+        """Return the call that fills `picks` with rows of the population."""
+        return partial(self._draw, costs, violations, scaling, picks, stream)
+
+    def _draw(
+        self, costs: Floats, violations: Floats, scaling: Scaling, picks: Indices, stream: Stream
     ) -> None:
-        """Fill `picks` with rows of the population."""
-        _spin(self.weights(costs, violations, scaling).cumsum(), False, picks, stream)
+        _spin(self.weights(costs, violations, scaling).cumsum(), self.evenly, picks, stream)
 
 
 @dataclass(frozen=True)
@@ -40,13 +50,10 @@ class Roulette(Selection):
 class StochasticUniversal(Selection):
     """Picks in proportion to fitness, each within one copy of its expected number."""
 
+    evenly = True
+
     def weights(self, costs: Floats, violations: Floats, scaling: Scaling) -> Floats:
         return scaling.fitness(costs, violations)
-
-    def pick(
-        self, costs: Floats, violations: Floats, scaling: Scaling, picks: Indices, stream: Stream
-    ) -> None:
-        _spin(self.weights(costs, violations, scaling).cumsum(), True, picks, stream)
 
 
 @dataclass(frozen=True)
@@ -96,8 +103,8 @@ class Tournament(Selection):
 
     def pick(
         self, costs: Floats, violations: Floats, scaling: Scaling, picks: Indices, stream: Stream
-    ) -> None:
-        hold_tournaments(costs, violations, self.size, picks, stream)
+    ) -> Call:
+        return partial(hold_tournaments, costs, violations, self.size, picks, stream)
 
 
 @kernel

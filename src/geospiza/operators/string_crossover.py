@@ -1,10 +1,12 @@
 """Crossovers that exchange genes in place, for any string of bits, symbols or numbers."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from geospiza.core.arrays import Array, Indices
+from geospiza.core.calls import Call
 from geospiza.core.checks import store, whole
 from geospiza.core.jit import helper
 from geospiza.core.random import Stream, below, next_word
@@ -24,8 +26,8 @@ class OnePoint(Crossover):
     def cut_count(self) -> int:
         return 1
 
-    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
-        _one_point_batch(*mating, cuts)
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
+        return partial(_one_point_batch, *mating, cuts)
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,8 @@ class NPoint(Crossover):
     def cut_count(self) -> int:
         return self.points
 
-    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
-        _n_point_batch(*mating, cuts, np.empty(genes.size, np.uint8))
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
+        return partial(_n_point_batch, *mating, cuts, np.empty(genes.size, np.uint8))
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,9 @@ class Uniform(Crossover):
 
     kinds = STRINGS
 
-    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
         words = np.empty(8 * -(-genes.size // 64), np.uint64)
-        _uniform_batch(*mating, words, words.view(np.uint8))
+        return partial(_uniform_batch, *mating, words, words.view(np.uint8))
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,9 @@ class ThreeParent(Crossover):
     kinds = STRINGS
     picks_per_pair = 3
 
-    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
         population, picks = mating[:2]
-        _three_parent_batch(*mating, population, picks[len(picks) // 3 * 2 :])
+        return partial(_three_parent_batch, *mating, population, picks[len(picks) // 3 * 2 :])
 
 
 @helper

@@ -1,13 +1,16 @@
 """Crossover and mutation over a whole genome: which operator works on which genes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from geospiza.core.arrays import Array, Genomes, Indices
+from geospiza.core.calls import Call, make
 from geospiza.core.checks import suggest
+from geospiza.core.jit import kernel
 from geospiza.core.random import Stream, binomial
 from geospiza.operators.crossover import Crossover
 from geospiza.operators.custom import CustomCrossover, CustomMutation, adapted
@@ -50,10 +53,28 @@ class Share:
     columns: Indices | None
     genes: Genes
 
-    def of(self, genomes: Genomes) -> Array:
-        """Return these genes of a population: the block itself, or a contiguous copy."""
-        block = genomes[self.block]
-        return block if self.columns is None else block.take(self.columns, axis=1)
+    def calls(self, bind: Callable[..., Call], *populations: Genomes) -> list[Call]:
+        """Return ``bind(*blocks)``, where the operator writes the last block.
+
+        An operator on some columns works on contiguous copies, made and put back by more calls.
+        """
+        blocks = [genomes[self.block] for genomes in populations]
+        if self.columns is None:
+            return [bind(*blocks)]
+        copies = [block.take(self.columns, axis=1) for block in blocks]
+        return [
+            *(partial(_gather, *pair, self.columns) for pair in zip(blocks, copies, strict=True)),
+            bind(*copies),
+            partial(_scatter, copies[-1], blocks[-1], self.columns),
+        ]
+
+
+def _gather(block: Array, copy: Array, columns: Indices) -> None:
+    block.take(columns, axis=1, out=copy)
+
+
+def _scatter(copy: Array, block: Array, columns: Indices) -> None:
+    block[:, columns] = copy
 
 
 class Variation:
@@ -62,9 +83,7 @@ class Variation:
     Attributes
     ----------
     crossing
-        How many pairs crossed in the last batch. They are the first.
-    cuts
-        Each crossover's cut points in the last batch, a row a pair.
+        One number: how many pairs crossed in the last batch. They are the first.
     """
 
     def __init__(
@@ -81,36 +100,59 @@ class Variation:
             for setting in (listed if isinstance(listed, list | tuple) else [listed])
         ]
         self.picks_per_pair = max(share.operator.picks_per_pair for share in self.crossovers)
-        self.spares = [np.empty(share.genes.size, share.genes.dtype) for share in self.crossovers]
-        self.cuts: list[Indices] = []
-        self.pairs = self.crossing = 0
+        self.crossing = np.zeros(1, np.int64)
 
     def picks_for(self, children: int) -> Indices:
         """Return an array to fill with the parents of so many children."""
         return np.zeros((children + 1) // 2 * self.picks_per_pair, np.int64)
 
+    def cuts_for(self, picks: Indices) -> list[Indices]:
+        """Return an array for each crossover to fill with its cut points, a row a pair."""
+        pairs = len(picks) // self.picks_per_pair
+        return [np.full((pairs, share.operator.cut_count), -1) for share in self.crossovers]
+
     def cross(self, parents: Genomes, picks: Indices, children: Genomes, stream: Stream) -> None:
         """Write `children` from the picked parents."""
-        pairs = len(picks) // self.picks_per_pair
-        if pairs != self.pairs:
-            self.pairs = pairs
-            shapes = [(pairs, share.operator.cut_count) for share in self.crossovers]
-            self.cuts = [np.full(shape, -1) for shape in shapes]
-        self.crossing = crossing = binomial(stream, pairs, self.rate)
-        for index, share in enumerate(self.crossovers):
-            brood = share.of(children)
-            mating = share.of(parents), picks, crossing, brood, self.spares[index], stream
-            share.operator.breed(share.genes, mating, self.cuts[index])
-            if share.columns is not None:
-                children[share.block][:, share.columns] = brood
+        make(self.crossing_calls(parents, picks, children, self.cuts_for(picks), stream))
 
     def mutate(self, children: Genomes, stream: Stream) -> None:
         """Mutate `children` in place."""
-        for share in self.mutations:
-            brood = share.of(children)
-            share.operator.apply(share.genes, brood, stream)
-            if share.columns is not None:
-                children[share.block][:, share.columns] = brood
+        make(self.mutation_calls(children, stream))
+
+    def crossing_calls(
+        self,
+        parents: Genomes,
+        picks: Indices,
+        children: Genomes,
+        cuts: list[Indices],
+        stream: Stream,
+    ) -> list[Call]:
+        """Return the calls that `cross` makes, to make again whenever the arrays have changed."""
+
+        def bind(share: Share, its_cuts: Indices, population: Array, brood: Array) -> Call:
+            mating = population, picks, self.crossing, brood, np.empty_like(brood[0]), stream
+            call: Call = share.operator.breed(share.genes, mating, its_cuts)
+            return call
+
+        calls = [partial(_count_crossing, stream, len(cuts[0]), self.rate, self.crossing)]
+        for share, its_cuts in zip(self.crossovers, cuts, strict=True):
+            calls += share.calls(partial(bind, share, its_cuts), parents, children)
+        return calls
+
+    def mutation_calls(self, children: Genomes, stream: Stream) -> list[Call]:
+        """Return the calls that `mutate` makes."""
+        return [
+            call
+            for share in self.mutations
+            for call in share.calls(
+                partial(share.operator.apply, share.genes, stream=stream), children
+            )
+        ]
+
+
+@kernel
+def _count_crossing(stream: Stream, pairs: int, rate: float, crossing: Indices) -> None:
+    crossing[0] = binomial(stream, pairs, rate)
 
 
 def _assign(

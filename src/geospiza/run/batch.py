@@ -59,6 +59,15 @@ class Batch:
 
     def store_many(self, start: int, stop: int, returned: Any) -> None:
         """Take what a vectorised objective returned for some rows."""
+        values = self.values[start:stop]
+        if (
+            type(returned) is np.ndarray
+            and returned.shape == values.shape
+            and returned.dtype.kind in "fi"
+        ):
+            values[...] = returned
+            self.mark(start, stop)
+            return
         if isinstance(returned, Outcome):
             self.violations[start:stop] = column_violations(
                 returned.constraints, stop - start, "An Outcome's constraints"
@@ -69,7 +78,6 @@ class Batch:
                 for row, value in enumerate(np.array(column), start):
                     self.infos.setdefault(row, {})[key] = value
             returned = returned.value
-        values = self.values[start:stop]
         if isinstance(returned, tuple | list) and values.ndim == 2:
             # A tuple holds a column for each objective, and a list a row for each solution.
             returned = np.transpose(returned) if isinstance(returned, tuple) else returned

@@ -9,7 +9,7 @@ from geospiza.core.arrays import Floats
 from geospiza.core.checks import one_of
 from geospiza.core.ranking import FAILED, is_better, to_costs
 from geospiza.run.batch import Batch
-from geospiza.run.journal import Journal, entry
+from geospiza.run.journal import Entry, Journal, entry
 from geospiza.run.result import Prefix, Result, Summary
 from geospiza.spaces.layout import Layout
 
@@ -60,9 +60,9 @@ class Best:
 
     shape: tuple[int, ...] = ()
 
-    def __init__(self, layout: Layout, direction: str) -> None:
+    def __init__(self, layout: Layout, direction: str, cheap: bool = False) -> None:
         self.layout, self.sign = layout, sign_of(direction)
-        self.journal = Journal(layout)
+        self.journal = Journal(layout, cheap)
         self.cost = self.violation = FAILED
 
     def record(self, batch: Batch, nfev: int, generation: int) -> tuple[Floats, bool]:
@@ -70,12 +70,15 @@ class Best:
         row = to_costs(batch.values, self.sign, costs, violations)
         if self.journal.room:
             self.journal.add_opening(batch, nfev, generation)
-        cost, violation = costs.item(row), violations.item(row)
-        if not is_better(cost, violation, self.cost, self.violation):
+        if not is_better(costs.item(row), violations.item(row), self.cost, self.violation):
             return costs, False
-        self.journal.add_improvement(entry(batch, row, row + 1, nfev, generation))
-        self.cost, self.violation = cost, violation
+        self.improve(entry(batch, row, row + 1, nfev, generation))
         return costs, True
+
+    def improve(self, best: Entry) -> None:
+        """Take one evaluation as the new best."""
+        self.journal.add_improvement(best)
+        self.cost, self.violation = self.sign * best.values.item(), best.violations.item()
 
     def has_reached(self, target: float) -> bool:
         return self.violation == 0 and self.cost <= self.sign * target

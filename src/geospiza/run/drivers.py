@@ -97,10 +97,20 @@ def optimise(
             initial=initial,
             seed=seed,
             cache=cache,
-            cheap=vectorized or is_jitted(f),
+            cheap=is_cheap(f, vectorized),
         )
-        engine = Optimisation(evolution, evaluator, on_error, retries)
+        engine = Optimisation(evolution, evaluator, on_error, retries, sprints=callback is None)
         return drive(engine, max_time=max_time, callback=callback, progress=progress)
+
+
+def is_cheap(f: Objective, vectorized: bool) -> bool:
+    """Return whether an objective is of a kind that usually costs microseconds."""
+    return bool(vectorized or is_jitted(f))
+
+
+def _optimise_one(f: Objective, space: Any, direction: str, options: Options) -> Result:
+    best = Best(Layout(space), direction, is_cheap(f, options.get("vectorized", False)))
+    return optimise(f, best, **options)
 
 
 def takes_options(driver: Driver) -> Driver:
@@ -171,10 +181,10 @@ def minimize(f: Objective, space: Any, **options: Unpack[Options]) -> Result:
     >>> result.x, result.fun
     (3, 0.0)
     """
-    return optimise(f, Best(Layout(space), "min"), **options)
+    return _optimise_one(f, space, "min", options)
 
 
 @takes_options
 def maximize(f: Objective, space: Any, **options: Unpack[Options]) -> Result:
     """Find the solution in `space` with the greatest value of `f`. See `minimize`."""
-    return optimise(f, Best(Layout(space), "max"), **options)
+    return _optimise_one(f, space, "max", options)

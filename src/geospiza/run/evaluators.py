@@ -81,33 +81,37 @@ class Vectorized:
 
     def __init__(self, objective: Objective, layout: Layout, threads: int) -> None:
         self.objective, self.layout, self.team = objective, layout, Team(threads)
-        self._size, self._chunks = 0, [(0, 0)]
+        self._size, self._chunks = 0, [slice(0)]
 
     def evaluate(self, batch: Batch, clock: Clock, fail_fast: bool) -> None:
         if len(batch.done) != self._size:
             self._size = len(batch.done)
-            self._chunks = chunks(self._size, rows_at_once(self.layout))
+            self._chunks = [slice(*span) for span in chunks(self._size, rows_at_once(self.layout))]
+        if self.team.size > 1:
+            self.team.map(
+                lambda chunk: self._evaluate(batch, clock, fail_fast, chunk), self._chunks
+            )
+        else:
+            for chunk in self._chunks:
+                self._evaluate(batch, clock, fail_fast, chunk)
 
-        def evaluate_chunk(chunk: tuple[int, int]) -> None:
-            start, stop = chunk
-            if start and ((fail_fast and batch.errors) or clock.expired()):
-                return
-            solutions = self.layout.decode(span_of(batch.genomes, start, stop))
-            try:
-                returned = self.objective(solutions)
-            except Exception as error:
-                for row in range(start, stop):
-                    batch.fail(row, error)
-            else:
-                batch.store_many(start, stop, returned)
-
-        self.team.map(evaluate_chunk, self._chunks)
+    def _evaluate(self, batch: Batch, clock: Clock, fail_fast: bool, chunk: slice) -> None:
+        if chunk.start and ((fail_fast and batch.errors) or clock.expired()):
+            return
+        solutions = self.layout.decode([block[chunk] for block in batch.genomes])
+        try:
+            returned = self.objective(solutions)
+        except Exception as error:
+            for row in range(chunk.start, chunk.stop):
+                batch.fail(row, error)
+        else:
+            batch.store_many(chunk.start, chunk.stop, returned)
 
     def close(self) -> None:
         self.team.close()
 
 
 def chunks(size: int, most_rows: int) -> list[tuple[int, int]]:
-    """Cut a batch into 1, 2, 4 or 8 chunks of 48 rows or more, or as many as memory needs."""
-    count = 1 << min(3, max(1, size // 48).bit_length() - 1)
+    """Cut a batch into 2 chunks from 96 rows, 4 from 384 and 8 from 1,536, or as memory needs."""
+    count = 2 ** ((size >= 96) + (size >= 384) + (size >= 1536))
     return split(0, size, max(count, math.ceil(size / most_rows)))

@@ -128,6 +128,13 @@ class Evolution(Generic[Found]):
             return f"Converged: no improvement in {limits.stall:,} evaluations."
         return _NOTHING_NEW if self.barren >= _MOST_BARREN else None
 
+    def generations_left(self, rows: int) -> float:
+        """Return how many generations of so many evaluations fit before a limit could be met."""
+        limits = self.limits
+        evals = min(limits.evals, self.improved_nfev + limits.stall) - self.nfev
+        generations = min(limits.generations, self.improved_nit + limits.patience) - self.nit
+        return min(evals / rows, generations)
+
     def spent(self) -> float:
         """Return the share of the budget spent, 0 if there is no budget."""
         return max(self.nfev / self.limits.evals, self.nit / self.limits.generations)

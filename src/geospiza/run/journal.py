@@ -46,13 +46,14 @@ def entry(batch: Batch, start: int, stop: int, nfev: int, generation: int) -> En
 class Journal:
     """The first evaluations of a run, all of them, and a thinned list of its improvements.
 
-    Each holds at most 10,000 solutions or 8 MB of them. Its lists only grow or are replaced, so a
-    result can refer to them without a copy.
+    Each holds at most 10,000 solutions or 8 MB of them, and the first a tenth of that when the
+    objective is cheap. The lists only grow or are replaced, so a result can refer to them.
     """
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, cheap: bool = False) -> None:
         row = bytes_per_row([np.empty((0, genes.size), genes.dtype) for genes in layout.blocks])
-        self.capacity = self.room = min(_MOST_ROWS, max(4, _MOST_BYTES // row))
+        self.capacity = min(_MOST_ROWS, max(4, _MOST_BYTES // row))
+        self.room = self.capacity // 10 if cheap else self.capacity
         self.opening: list[Entry] = []
         self.improvements: list[Entry] = []
 

@@ -14,6 +14,7 @@ from geospiza.run.describe import note_solution
 from geospiza.run.evaluators import Evaluator, Objective, Plain, Vectorized
 from geospiza.run.evolution import Evolution
 from geospiza.run.progress import Status
+from geospiza.run.sprint import Sprint
 from geospiza.spaces.layout import Layout
 
 Found = TypeVar("Found")
@@ -38,24 +39,34 @@ def choose_evaluator(
 
 
 class Optimisation(Generic[Found]):
-    """Each step evaluates one batch."""
+    """Each step evaluates one batch, after a stretch of compiled generations if it `sprints`."""
 
     def __init__(
-        self, evolution: Evolution[Found], evaluator: Evaluator, on_error: str, retries: int
+        self,
+        evolution: Evolution[Found],
+        evaluator: Evaluator,
+        on_error: str,
+        retries: int,
+        sprints: bool,
     ) -> None:
         self.evolution, self.evaluator = evolution, evaluator
         self.raises = one_of("on_error", on_error, ("raise", "skip")) == "raise"
         self.retries = whole("retries", retries, least=0)
         self._fail_fast = self.raises and not self.retries
+        self._sprint = Sprint.of(evolution, evaluator) if sprints and self._fail_fast else None
         self._in_flight = bytearray()
 
     def step(self, clock: Clock) -> str | None:
         evolution = self.evolution
-        batch = evolution.propose()
+        batch = self._sprint.run() if self._sprint else None
+        if batch is None:
+            if evolution.reason:
+                return evolution.reason
+            batch = evolution.propose()
         self._in_flight = batch.done
         try:
             clock.exposed = True
-            if batch.done and not clock.interrupted:
+            if batch.done and not (batch.errors or clock.interrupted):
                 self.evaluator.evaluate(batch, clock, self._fail_fast)
             if batch.errors:
                 self._retry(batch, clock)

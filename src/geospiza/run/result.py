@@ -123,6 +123,7 @@ class Result:
     def to_frame(self) -> "pd.DataFrame":
         """Return a table of the evaluations, indexed by their numbers.
 
-        It holds each of the first 10,000 (or 8 MB of them), and after those the ones in `history`.
+        It holds each of the first 10,000 (or 8 MB of them; a tenth as many for a compiled or
+        vectorised objective), and after those the ones in `history`.
         """
         return to_frame(self._opening() + self._improvements(), self._layout)

@@ -60,6 +60,11 @@ class StartsFirst:
         """The algorithm's trace, if it keeps one."""
         return getattr(self.state, "trace", None)
 
+    @property
+    def routine(self) -> Any:
+        """The algorithm's routine, if it has one."""
+        return getattr(self.state, "routine", None)
+
     def ask(self) -> Genomes:
         genomes, starts = self.state.ask(), self.starts
         self.starts, self.added = None, 0

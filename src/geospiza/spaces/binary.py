@@ -19,6 +19,8 @@ class Binary(Space):
     Binary(20)
     """
 
+    is_its_genes = True
+
     def __init__(self, size: int) -> None:
         self.genes = Genes.indices(Kind.BIT, checked_size(size), 2)
 

@@ -31,6 +31,8 @@ class Integer(Space):
     Integer(0, [15, 31], size=2)
     """
 
+    is_its_genes = True
+
     def __init__(
         self, low: ArrayLike, high: ArrayLike, size: int | None = None, log: bool = False
     ) -> None:

@@ -28,6 +28,7 @@ class Permutation(Space):
         self.items = None if isinstance(items, numbers.Real) else object_array("items", items)
         size = len(self.items) if self.items is not None else whole("n", items, 1, MOST_GENES)
         self.genes = Genes.indices(Kind.PERMUTATION, size, size)
+        self.is_its_genes = self.items is None
         self._first_equal = first_equal(() if self.items is None else self.items)
 
     def __repr__(self) -> str:

@@ -39,6 +39,7 @@ class Real(Space):
         self.box = box = Box.checked(low, high, size, log, number)
         with np.errstate(over="ignore", invalid="ignore"):
             box.refuse(~np.isfinite(box.high - box.low), "the bounds and their gap must be finite")
+        self.is_its_genes = not box.log
         self.genes = Genes(
             Kind.REAL,
             self._to_genes(box.low),

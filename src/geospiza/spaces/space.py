@@ -18,6 +18,8 @@ class Space(ABC):
     """
 
     genes: Genes
+    is_its_genes = False
+    """Whether decoding only copies the genes, perhaps into a wider type."""
 
     @abstractmethod
     def decode(self, block: Array) -> Any:
