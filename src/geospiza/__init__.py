@@ -57,6 +57,7 @@ _HOMES = {
     "Setup": "algorithms.algorithm",
     "State": "algorithms.algorithm",
     "Failure": "run.outcome",
+    "Front": "run.front",
     "Outcome": "run.outcome",
     "Result": "run.result",
     "Search": "run.search",

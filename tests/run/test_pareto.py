@@ -36,7 +36,6 @@ def test_every_form_of_objective_gives_the_same_front(f, vectorized):
     assert run(f, vectorized=vectorized).fun.tolist() == run().fun.tolist()
 
 
-@pytest.mark.xfail(reason="the compiled loop does not unroll a mixed tuple")
 def test_a_compiled_objective_may_mix_counts_and_reals():
     front = run(numba.njit(lambda x: (int(4 * x[0]), 1 - x[0])))
     assert front.fun.tolist() == [[int(4 * x[0]), 1 - x[0]] for x in front.x]

@@ -154,4 +154,5 @@ def _one_solution(shape: tuple[int, ...]) -> str:
 
 
 def _many_solutions(shape: tuple[int, ...]) -> str:
-    return f"shape {shape}, with a row for each solution, as vectorized=True"
+    columns = ", or a tuple of columns" * (len(shape) > 1)
+    return f"shape {shape} under vectorized=True, with a row for each solution{columns}"

@@ -125,6 +125,20 @@ class Compiled:
                 return
 
 
+@helper(allocates=True)
+def _copy_sequence(returned: Any, values: Floats) -> None:
+    for column in range(len(values)):
+        values[column] = returned[column]
+
+
+@helper(allocates=True)
+def _copy_mixed_tuple(returned: Any, values: Floats) -> None:
+    column = 0
+    for value in literal_unroll(returned):
+        values[column] = value
+        column += 1  # noqa: SIM113 (literal_unroll cannot be enumerated)
+
+
 @functools.lru_cache(maxsize=64)
 def _compile_loop(objective: Any, signature: tuple[Any, ...], solution_dimensions: int) -> Any:
     """Compile the loop for one objective. It notes its row in `cursor`, for errors."""
@@ -137,10 +151,7 @@ def _compile_loop(objective: Any, signature: tuple[Any, ...], solution_dimension
         returned = call(x)
         if len(returned) != values.shape[1]:
             raise _WrongLengthError("The objective must return one number a direction")
-        column = 0
-        for value in literal_unroll(returned):
-            values[row, column] = value
-            column += 1  # noqa: SIM113 (literal_unroll cannot be enumerated)
+        copy(returned, values[row])
 
     def each_row(rows: Array, values: Floats, start: int, cursor: Indices, x: Array) -> None:
         for row in range(len(rows)):
@@ -159,6 +170,7 @@ def _compile_loop(objective: Any, signature: tuple[Any, ...], solution_dimension
         raise TypeError(f"Numba cannot compile f for this space's {argument}") from error
     if one and not isinstance(returns, _NUMBERS):
         raise TypeError(f"The objective must return one number, not {returns}")
+    copy = _copy_mixed_tuple if isinstance(returns, types.Tuple) else _copy_sequence
     store = helper(allocates=True)(store_one if one else store_several)
     loop: Any = kernel(allocates=True, cache=False)(each_row)
     try:

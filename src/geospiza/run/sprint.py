@@ -59,7 +59,7 @@ class Sprint:
 
         It stops short of any limit but the target.
         """
-        routine = getattr(self.evolution.state, "routine", None)
+        routine: Any = getattr(self.evolution.state, "routine", None)
         if routine is None or self.best.journal.room or self.evolution.backlog is not None:
             return None
         rows = len(routine.phases[0].offspring)
