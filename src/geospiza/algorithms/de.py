@@ -170,7 +170,6 @@ def _advance(
             scores[0, row], scores[1, row] = costs[row], violations[row]
             copy_point(trials[row], points[row])
     best = first_best(scores[0], scores[1])
-    pairs = 1 if mutation <= _BEST_1 else 2
     draw_lots(lots, stream)
     for row in range(size):
         base, a, b, c, d = _pick_donors(mutation, row, best, size, stream)
@@ -179,4 +178,8 @@ def _advance(
         if in_runs:
             rig_run(lots[row], genes, forced, cr, stream)
         donors = points[base], points[a], points[b], points[c], points[d]
-        cross(points[row], donors, pairs, (f, cr, forced), lots[row], bounds, trials[row])
+        # A constant count of pairs gives each case a loop of its own.
+        if mutation <= _BEST_1:
+            cross(points[row], donors, 1, (f, cr, forced), lots[row], bounds, trials[row])
+        else:
+            cross(points[row], donors, 2, (f, cr, forced), lots[row], bounds, trials[row])

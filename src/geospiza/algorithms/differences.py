@@ -11,7 +11,9 @@ from geospiza.core.random import Stream, below, reserve, uniform, word_at
 from geospiza.core.ranking import FAILED, best_first
 from geospiza.operators.replacement import displace
 
-_LOTS = 2**16
+_LOTS = 2**15
+_FOUR_LOTS = np.uint64(0x7FFF_7FFF_7FFF_7FFF)
+_ALWAYS = -1
 
 
 class Population:
@@ -48,18 +50,17 @@ class Population:
 
 
 def lots_for(rows: int, genes: int) -> Array:
-    """Return room for a 16-bit draw for each gene, in whole words."""
-    return np.zeros((rows, (genes + 3) // 4 * 4), np.uint16)
+    """Return room for a 15-bit draw for each gene, in whole words."""
+    return np.zeros((rows, (genes + 3) // 4 * 4), np.int16)
 
 
 @helper
 def draw_lots(lots: Array, stream: Stream) -> None:
     """Fill `lots`, four to a draw. A gene crosses over if its lot is under the rate."""
-    words = lots.view(np.uint64)
-    origin, width = reserve(stream, words.size), words.shape[1]
-    for row in range(len(words)):
-        for column in range(width):
-            words[row, column] = word_at(origin, row * width + column)
+    words = lots.reshape(lots.size).view(np.uint64)
+    origin = reserve(stream, len(words))
+    for index in range(len(words)):
+        words[index] = word_at(origin, index) & _FOUR_LOTS
 
 
 @helper
@@ -68,7 +69,7 @@ def rig_run(lots: Array, genes: int, first: int, rate: float, stream: Stream) ->
     running = True
     for step in range(1, genes):
         running = running and uniform(stream) < rate
-        lots[first + step - genes * (first + step >= genes)] = 0 if running else _LOTS - 1
+        lots[first + step - genes * (first + step >= genes)] = _ALWAYS if running else _LOTS - 1
 
 
 @helper
@@ -98,6 +99,7 @@ def cross(
     base, a, b, c, d = donors
     f, rate, forced = control
     limit = int(rate * _LOTS)
+    lots[forced] = _ALWAYS
     for gene in range(len(parent)):
         difference = a[gene] - b[gene]
         if pairs == 2:
@@ -106,7 +108,7 @@ def cross(
         new = base[gene] + f * difference
         new = new if new >= low else old + 0.5 * (low - old)
         new = new if new <= high else old + 0.5 * (high - old)
-        trial[gene] = new if (lots[gene] < limit) | (gene == forced) else old
+        trial[gene] = new if lots[gene] < limit else old
 
 
 @helper
