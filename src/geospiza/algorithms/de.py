@@ -1,6 +1,9 @@
 """Differential evolution (Storn and Price, 1997)."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
 
 from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, State, require_one_objective
 from geospiza.algorithms.differences import (
@@ -12,10 +15,12 @@ from geospiza.algorithms.differences import (
     rig_run,
 )
 from geospiza.algorithms.relaxation import require_numbers
+from geospiza.algorithms.routine import Phase, Routine
 from geospiza.algorithms.shade import ShadeState
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.checks import chance, one_of, positive, store, whole
 from geospiza.core.jit import FUSED, helper, kernel
+from geospiza.core.pool import Pool
 from geospiza.core.random import Stream, below, uniform
 from geospiza.core.ranking import first_best, is_better
 
@@ -113,6 +118,16 @@ class DEState(Population):
         super().__init__(setup, size)
         self.size = size
         self.settings = _MUTATIONS[strategy[:-3]][0], strategy.endswith("exp"), *weights, cr
+
+    @cached_property
+    def routine(self) -> Routine:
+        """The generations after the first, where the trials are themselves the genomes."""
+        if self.batch[0] is not self.trials:
+            raise AttributeError("this generation needs Python")
+        trials = Pool(self.batch, np.zeros(self.size), np.zeros(self.size))
+        arrays = self.points, self.scores, self.trials, trials.costs, trials.violations
+        advance = partial(_advance, *arrays, self.lots, self.bounds, self.stream, *self.settings)
+        return Routine([Phase([], trials, [advance])], np.zeros(1, np.int64))
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
         if len(costs) > self.size:

@@ -63,6 +63,12 @@ class Seen:
         self.count += added
         return numbers, fresh[:added]
 
+    def lacks(self, keys: Array) -> Array:
+        """Return for each digest whether it is new, and remember none of them."""
+        is_new = np.empty(len(keys), bool)
+        _lack(keys, self.keys, self._slots, is_new)
+        return is_new
+
 
 @helper
 def _find_slot(key: Array, known: Array, slots: Array) -> int:
@@ -89,3 +95,9 @@ def _number(
             added += 1
         numbers[row] = slots[slot]
     return added
+
+
+@kernel
+def _lack(keys: Array, known: Array, slots: Array, is_new: Array) -> None:
+    for row in range(len(keys)):
+        is_new[row] = slots[_find_slot(keys[row], known, slots)] == _EMPTY
