@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 
@@ -58,3 +59,50 @@ def trailing_zeros(_context: Any, word: Any) -> Any:
         return builder.cttz(words[0], ir.IntType(1)(0))
 
     return types.int64(types.uint64), emit
+
+
+def _is_row(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.ndim == 1 and array.layout == "C"
+
+
+@_instruction
+def copy_row(_context: Any, source: Any, target: Any) -> Any:
+    """Fill `target` from the start of `source`, a contiguous row of its type, by memcpy.
+
+    On short rows of varying length this beats a loop, whose several tails are all mispredicted.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arrays: Any) -> Any:
+        read, written = (
+            context.make_array(kind)(context, builder, array)
+            for kind, array in zip(signature.args, arrays, strict=True)
+        )
+        cgutils.raw_memcpy(builder, written.data, read.data, written.nitems, written.itemsize)
+        return context.get_dummy_value()
+
+    if _is_row(source) and _is_row(target) and source.dtype == target.dtype:
+        return types.none(source, target), emit
+    return None
+
+
+MIRRORED = 8
+
+
+@_instruction
+def mirror_ends(_context: Any, row: Any, start: Any, stop: Any) -> Any:
+    """Give the first and last `MIRRORED` places of a span of a row what reversing it would."""
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        data = context.make_array(row)(context, builder, values[0]).data
+        vector = ir.VectorType(context.get_data_type(row.dtype), MIRRORED)
+        backwards = ir.Constant(ir.VectorType(ir.IntType(32), MIRRORED), [*range(MIRRORED)][::-1])
+        ends = [
+            builder.bitcast(builder.gep(data, [place]), ir.PointerType(vector))
+            for place in (values[1], builder.sub(values[2], ir.IntType(64)(MIRRORED)))
+        ]
+        loaded = [builder.load(end, typ=vector, align=1) for end in ends]
+        for end, other in zip(ends, loaded[::-1], strict=True):
+            builder.store(builder.shuffle_vector(other, other, backwards), end, align=1)
+        return context.get_dummy_value()
+
+    return (types.none(row, types.int64, types.int64), emit) if _is_row(row) else None

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from geospiza.core.arrays import Array, Indices
 from geospiza.core.calls import Call
+from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import helper, specialise
 from geospiza.core.random import Stream
 from geospiza.spaces.genes import Genes, Kind
@@ -66,6 +67,7 @@ def over_pairs(step: Callable[..., None], **options: Any) -> Callable[..., None]
             if pair < crossing[0]:
                 step(first, second, daughter, son, pair, stream, *settings)
             else:
-                cross_at(first, second, daughter, son, len(first))
+                copy_row(first, daughter)
+                copy_row(second, son)
 
     return specialise(batch, step, **options)

@@ -11,6 +11,7 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Indices
 from geospiza.core.calls import Call
+from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import helper
 from geospiza.core.random import Stream, below, below_except
 from geospiza.operators.crossover import Crossover, Mating, over_pairs
@@ -18,6 +19,8 @@ from geospiza.operators.string_crossover import exchange
 from geospiza.spaces.genes import PERMUTATIONS, Genes
 
 index = np.uint64
+
+_UNVISITED = 2
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Order(Crossover):
         return 2
 
     def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
-        return partial(_order_batch, *mating, cuts, np.empty((2, genes.size + 1), mating[0].dtype))
+        return partial(_order_batch, *mating, cuts, np.ones((3, genes.size + 1), mating[0].dtype))
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Cycle(Crossover):
     kinds = PERMUTATIONS
 
     def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
-        return partial(_cycle_batch, *mating, np.empty((3, genes.size), mating[0].dtype))
+        return partial(_cycle_batch, *mating, np.full((4, genes.size), _UNVISITED, mating[0].dtype))
 
 
 @helper
@@ -67,19 +70,12 @@ def draw_segment(stream: Stream, size: int) -> tuple[int, int]:
     return min(one, other), max(one, other)
 
 
-@helper
-def _copy(source: Array, target: Array) -> None:
-    for gene in range(len(target)):
-        target[gene] = source[gene]
-
-
 @helper(inline=False)
 def _order_child(
     keeper: Array, donor: Array, child: Array, start: int, stop: int, scratch: Array
 ) -> None:
     wanted, rest = scratch[0], scratch[1]
-    for gene in range(len(wanted)):
-        wanted[gene] = 1
+    copy_row(scratch[2], wanted)
     for gene in range(index(start), index(stop)):
         wanted[index(keeper[gene])] = 0
     # Every value is written, but only a wanted one moves the end on: there is no branch to guess.
@@ -88,9 +84,9 @@ def _order_child(
         for gene in range(len(part)):
             rest[end] = value = part[gene]
             end += index(wanted[index(value)])
-    _copy(keeper, child)
-    _copy(rest, child[stop:])
-    _copy(rest[len(child) - stop :], child[:start])
+    copy_row(keeper, child)
+    copy_row(rest, child[stop:])
+    copy_row(rest[len(child) - stop :], child[:start])
 
 
 @helper
@@ -112,16 +108,16 @@ def cross_by_mapping(
     two ends gives both children every displaced gene in one look-up.
     """
     head, tail = scratch[0], scratch[1]
-    _copy(scratch[2], head)
-    _copy(scratch[2], tail)
+    copy_row(scratch[2], head)
+    copy_row(scratch[2], tail)
     for gene in range(index(start), index(stop)):
         begin, end = head[index(first[gene])], tail[index(second[gene])]
         tail[index(begin)], head[index(end)] = end, begin
-    _copy(first, daughter)
-    _copy(second, son)
-    for low, high in ((0, start), (stop, len(first))):
-        for gene in range(index(low), index(high)):
-            daughter[gene], son[gene] = tail[index(second[gene])], head[index(first[gene])]
+    for keeper, donor, child, ends in (first, second, daughter, tail), (second, first, son, head):
+        # Looking up every gene costs less than the mispredicted ends of shorter loops.
+        for gene in range(len(child)):
+            child[gene] = ends[index(donor[gene])]
+        copy_row(keeper[start:], child[start:stop])
 
 
 def _over_segments(cross: Callable[..., None]) -> Callable[..., None]:
@@ -154,16 +150,14 @@ def _cycle(
     scratch: Array,
 ) -> None:
     place, following, swapped = scratch[0], scratch[1], scratch[2]
-    size, unvisited = len(first), 2
-    for gene in range(size):
+    copy_row(scratch[3], swapped)
+    for gene in range(len(first)):
         place[index(first[gene])] = gene
-    for gene in range(size):
+    for gene in range(len(first)):
         following[gene] = place[index(second[gene])]
-    for gene in range(size):
-        swapped[gene] = unvisited
     turn = 0
-    for start in range(size):
-        if swapped[start] == unvisited:
+    for start in range(len(first)):
+        if swapped[start] == _UNVISITED:
             swapped[start] = turn
             position = index(following[start])
             while position != index(start):

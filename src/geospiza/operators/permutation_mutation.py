@@ -8,6 +8,7 @@ import numpy as np
 
 from geospiza.core.arrays import Array
 from geospiza.core.calls import Call
+from geospiza.core.intrinsics import MIRRORED, mirror_ends
 from geospiza.core.jit import helper
 from geospiza.core.random import Stream, below, below_except, shuffle
 from geospiza.operators.mutation import Mutation, over_genomes
@@ -83,10 +84,12 @@ def swap(genome: Array, one: int, other: int) -> None:
 @helper
 def invert(genome: Array, one: int, other: int) -> None:
     """Reverse the elements between two positions, both included."""
-    left, right = np.uint64(min(one, other)), np.uint64(max(one, other))
-    while left < right:
-        genome[left], genome[right] = genome[right], genome[left]
-        left, right = left + np.uint64(1), right - np.uint64(1)
+    start, stop = min(one, other), max(one, other) + 1
+    while stop - start >= MIRRORED:
+        mirror_ends(genome, start, stop)
+        start, stop = start + MIRRORED, stop - MIRRORED
+    for step in range((stop - start) // 2):
+        swap(genome, start + step, stop - 1 - step)
 
 
 @helper

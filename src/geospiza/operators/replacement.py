@@ -10,6 +10,7 @@ import numpy as np
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.calls import Call, make
 from geospiza.core.checks import store, whole
+from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import kernel
 from geospiza.core.pool import Pool
 from geospiza.core.random import Stream
@@ -141,6 +142,4 @@ def _move_scores(
 def _move_rows(source: Array, target: Array, moves: Indices) -> None:
     for move in range(moves.shape[1]):
         if moves[1, move] >= 0:
-            row, slot = source[moves[0, move]], target[moves[1, move]]
-            for gene in range(len(row)):
-                slot[gene] = row[gene]
+            copy_row(source[moves[0, move]], target[moves[1, move]])

@@ -9,7 +9,7 @@ from geospiza.core.arrays import Array, Indices
 from geospiza.core.calls import Call
 from geospiza.core.checks import store, whole
 from geospiza.core.jit import helper
-from geospiza.core.random import Stream, below, next_word
+from geospiza.core.random import Stream, below, reserve, word_at
 from geospiza.operators.crossover import Crossover, Mating, cross_at, over_pairs
 from geospiza.spaces.genes import STRINGS, Genes
 
@@ -55,8 +55,8 @@ class Uniform(Crossover):
     kinds = STRINGS
 
     def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
-        words = np.empty(8 * -(-genes.size // 64), np.uint64)
-        return partial(_uniform_batch, *mating, words, words.view(np.uint8))
+        words = np.empty((-(-genes.size // 64), 8), np.uint64)
+        return partial(_uniform_batch, *mating, words, words.ravel().view(np.uint8))
 
 
 @dataclass(frozen=True)
@@ -130,10 +130,11 @@ def _uniform(
     their_bytes: Array,
 ) -> None:
     # One draw decides 64 genes: each of its bits is spread to a byte of its own.
-    for group in range(len(words) // 8):
-        word = next_word(stream)
+    origin = reserve(stream, len(words))
+    for group in range(len(words)):
+        word = word_at(origin, group)
         for shift in range(8):
-            words[8 * group + shift] = (word >> np.uint64(shift)) & _LOW_BIT_OF_EACH_BYTE
+            words[group, shift] = (word >> np.uint64(shift)) & _LOW_BIT_OF_EACH_BYTE
     exchange(first, second, daughter, son, their_bytes)
 
 

@@ -1,0 +1,60 @@
+"""The disk cache, on a copy of `core` that the tests can edit."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import geospiza
+
+STEP = "from geospiza.core.jit import helper\n@helper\ndef step(x):\n    return x + {}\n"
+OUTER = """from geospiza.core.jit import kernel
+from geospiza.step import step
+@kernel
+def outer(x):
+    return step(x)
+"""
+
+
+@pytest.fixture
+def package(tmp_path):
+    package = tmp_path / "geospiza"
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(geospiza.__file__).parent / "core", package / "core", ignore=ignore)
+    (package / "__init__.py").touch()
+    (package / "step.py").write_text(STEP.format(1))
+    (package / "outer.py").write_text(OUTER)
+    return package
+
+
+def run(package, **environment):
+    """Return the kernel's answer, and how often the process said that it was compiling."""
+    code = "from geospiza.outer import outer; outer(0.5); print(outer(1))"
+    environment = os.environ | {"NUMBA_CACHE_DIR": "", "PYTHONDONTWRITEBYTECODE": "1"} | environment
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        cwd=package.parent,
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return int(done.stdout), done.stderr.count("compiling")
+
+
+def test_a_change_to_a_helper_in_another_file_is_noticed(package):
+    assert run(package) == (2, 1)
+    assert run(package) == (2, 0)
+    (package / "step.py").write_text(STEP.format(5))
+    assert run(package) == (6, 1)
+
+
+def test_with_no_writable_folder_it_runs_uncached(package):
+    # A file in the folder's place stops root too, as permissions would not.
+    (package / "__pycache__").touch()
+    blocked = str(package / "step.py")
+    assert run(package, HOME=blocked, XDG_CACHE_HOME=blocked) == (2, 1)
+    assert not list(package.parent.rglob("*.nbc"))

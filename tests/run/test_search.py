@@ -1,0 +1,49 @@
+import pytest
+
+import geospiza as gs
+
+
+@pytest.fixture
+def search():
+    return gs.Search(gs.Real(0, 1), direction="max", algorithm=gs.GA(population=4), max_evals=6)
+
+
+def test_ask_repeats_what_is_untold_under_the_same_ids(search):
+    first = search.ask()
+    search.tell([5, None], ids=[first.ids[2], first.ids[0]])
+    rest = search.ask()
+    assert (rest, rest.ids) == ([first[1], first[3]], [first.ids[1], first.ids[3]])
+    result = search.result()
+    assert (result.x, result.fun, result.nfev, result.nit) == (first[2], 5, 2, 0)
+    assert [failure.x for failure in result.failures] == [first[0]]
+
+
+def test_a_generation_advances_when_complete_and_the_budget_ends_it(search):
+    ids = search.ask().ids
+    search.tell([1, 2, gs.Outcome(9, [1]), 3])
+    last = search.ask()
+    assert len(last) == 2
+    assert not set(ids) & set(last.ids)
+    search.tell([0, 0])
+    assert (search.done, search.ask(), search.result().fun) == (True, [], 3)
+
+
+@pytest.mark.parametrize(
+    ("values", "ids", "cause"),
+    [
+        ([1, 2], None, "2 items, but there are 4"),
+        ([1, 2], [0, 0], "ids has 0"),
+        ([1], [99], "ids has 99"),
+        ([1, "two"], [0, 1], "real numbers"),
+        (1.0, None, "must be a list"),
+    ],
+)
+def test_a_wrong_tell_changes_nothing(search, values, ids, cause):
+    before = search.ask()
+    with pytest.raises((TypeError, ValueError), match=cause):
+        search.tell(values, ids)
+    assert (search.ask(), search.result().nfev) == (before, 0)
+
+
+def test_a_result_before_any_tell_is_no_success(search):
+    assert (search.result().success, search.result().x) == (False, None)
