@@ -14,7 +14,12 @@ def test_heavy_mutation_without_elites_still_returns_the_best():
 
 @pytest.mark.parametrize(
     ("replacement", "calls"),
-    [(op.Elitism(3), 110), (op.BestOfAll(), 110), (op.BestOfChildren(), 209), (op.SteadyState(), 29)],
+    [
+        (op.Elitism(3), 110),
+        (op.BestOfAll(), 110),
+        (op.BestOfChildren(), 209),
+        (op.SteadyState(), 29),
+    ],
 )
 def test_each_replacement_evaluates_its_brood_and_keeps_scores_with_genomes(replacement, calls):
     ga = gs.GA(population=11, replacement=replacement, trace=True)

@@ -20,7 +20,9 @@ def rows(block):
 
 
 def test_bits_flip_independently():
-    chances = {bits: 0.2 ** sum(bits) * 0.8 ** (4 - sum(bits)) for bits in product([0, 1], repeat=4)}
+    chances = {
+        bits: 0.2 ** sum(bits) * 0.8 ** (4 - sum(bits)) for bits in product([0, 1], repeat=4)
+    }
     assert_follows(rows(mutants(op.BitFlip(0.2), gs.Binary(4), [0] * 4, 20_000)), chances)
 
 
@@ -30,7 +32,7 @@ def test_extreme_rates(rate, ones):
 
 
 def test_the_default_rate_is_one_gene_a_genome():
-    assert mutants(op.BitFlip(), gs.Binary(50), [0] * 50, 5000).sum() == pytest.approx(5000, 0.05)
+    assert mutants(op.BitFlip(), gs.Binary(50), [0] * 50, 5000).mean() == pytest.approx(0.02, 0.05)
 
 
 def test_exactly_one_bit_flips():
@@ -142,4 +144,6 @@ def test_scrambling_a_subset_has_its_distribution():
 @given(size=st.integers(1, 256), seed=st.integers(0, 99))
 def test_a_permutation_stays_one(size, seed):
     every = [op.Insert(1), op.Swap(1), op.Inversion(1), op.Scramble(1), op.Scramble(1, False)]
-    assert np.all(np.sort(mutants(every, gs.Permutation(size), range(size), 9, seed)) == range(size))
+    assert np.all(
+        np.sort(mutants(every, gs.Permutation(size), range(size), 9, seed)) == range(size)
+    )

@@ -76,7 +76,9 @@ def test_the_worked_table_of_edges():
     edges = np.zeros((9, 8), np.uint32)
     list_edges(digits(A, 1), digits(B, 1), edges)
     listed = [
-        "".join(sorted(f"{row[at] + 1}{'' if row[4 + at] else '+'}" for at in range(4) if row[at] < 9))
+        "".join(
+            sorted(f"{row[at] + 1}{'' if row[4 + at] else '+'}" for at in range(4) if row[at] < 9)
+        )
         for row in edges
     ]
     assert listed == ["2459", "1368", "2479", "1359", "146+", "25+7", "368+", "27+9", "1348"]

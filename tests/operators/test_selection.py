@@ -18,7 +18,9 @@ def fitness(scaling, costs, violations=None):
 
 def picks(selection, costs, count, scaling=op.Windowing(), seed=0):  # noqa: B008
     chosen = np.full(count, -1)
-    selection.pick(np.array(costs, float), np.zeros(len(costs)), scaling, chosen, new_stream(seed))()
+    selection.pick(
+        np.array(costs, float), np.zeros(len(costs)), scaling, chosen, new_stream(seed)
+    )()
     return chosen
 
 
@@ -75,7 +77,9 @@ def test_universal_sampling_is_within_one_copy_and_unbiased():
 @pytest.mark.parametrize("size", [1, 2, 3])
 def test_tournaments_follow_the_enumerated_chances(size):
     costs = [3, 1, 3, 2, 9]
-    wins = Counter(min(entrants, key=costs.__getitem__) for entrants in product(range(5), repeat=size))
+    wins = Counter(
+        min(entrants, key=costs.__getitem__) for entrants in product(range(5), repeat=size)
+    )
     assert_follows(picks(op.Tournament(size), costs, 10_000), wins)
     weights = op.Tournament(size).weights(np.array(costs, float), np.zeros(5), None)
     assert weights == pytest.approx([wins[row] / 5**size for row in range(5)])

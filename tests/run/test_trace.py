@@ -59,7 +59,9 @@ def test_each_row_tells_how_its_child_was_made():
             (cut,) = row.cuts or [9]
             assert row.crossed == genomes[row.parent][:cut] + genomes[row.mate][cut:]
         assert children.mutated.tolist() == following.population()["genome"]
-        assert np.array_equal(generation.population()["copies"], np.bincount(children.parent, None, 4))
+        assert np.array_equal(
+            generation.population()["copies"], np.bincount(children.parent, None, 4)
+        )
 
 
 def test_alleles_diversity_and_a_schema():

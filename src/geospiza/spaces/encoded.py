@@ -138,7 +138,7 @@ def _to_reals(codes: Array, widths: Array, low: Array, high: Array, values: Arra
         last = math.ldexp(1.0, widths[gene]) - 1.0
         for row in range(len(codes)):
             share = codes[row, gene] / last
-            value = (1.0 - share) * low[gene] + share * high[gene]
+            value = low[gene] + share * (high[gene] - low[gene]) if share < 1.0 else high[gene]
             values[row, gene] = clip(value, low[gene], high[gene])
 
 
