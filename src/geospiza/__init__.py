@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from geospiza.algorithms.auto.choice import Auto as Auto
     from geospiza.algorithms.ga import GA as GA
     from geospiza.algorithms.random_search import RandomSearch as RandomSearch
+    from geospiza.run.checkpoint.options import Checkpoint as Checkpoint
+    from geospiza.run.checkpoint.options import CheckpointError as CheckpointError
     from geospiza.run.drivers import maximize as maximize
     from geospiza.run.drivers import minimize as minimize
     from geospiza.run.outcome import Failure as Failure
@@ -56,6 +58,8 @@ _HOMES = {
     "RandomSearch": "algorithms.random_search",
     "Setup": "algorithms.algorithm",
     "State": "algorithms.algorithm",
+    "Checkpoint": "run.checkpoint.options",
+    "CheckpointError": "run.checkpoint.options",
     "Failure": "run.outcome",
     "Front": "run.front",
     "Outcome": "run.outcome",

@@ -63,6 +63,10 @@ class Clock:
         """Return the seconds used, compile time aside."""
         return work_time() - self._start
 
+    def set_elapsed(self, seconds: float) -> None:
+        """Go on from the time that a resumed run had used."""
+        self._start = work_time() - seconds
+
     def remaining(self) -> float:
         """Return the seconds left, which may be infinite or negative."""
         return self.limit - self.elapsed()

@@ -1,6 +1,7 @@
-"""Solutions as text and as table columns."""
+"""Solutions as text, as JSON and as table columns."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,22 @@ def show(solution: Any, precision: int = 17) -> str:
 def note_solution(error: BaseException, function: str, solution: Any) -> None:
     """Tell the user, under the traceback, which solution caused an error."""
     error.add_note(f"Geospiza called {function} with x = {show(solution)}")
+
+
+def jsonable(value: Any) -> Any:
+    """Return `value` in JSON's own types: arrays become lists, and other objects text."""
+    if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.kind in "biuf":
+            return value.tolist()
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    if value is None or isinstance(value, int | float | str):
+        return value
+    is_code = isinstance(value, type) or inspect.isroutine(value)
+    return value.__name__ if is_code else str(value)
 
 
 def columns(solutions: Sequence[Any], name: str = "") -> dict[str, list[Any]]:

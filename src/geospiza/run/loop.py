@@ -1,16 +1,19 @@
-"""The one loop that drives every engine: time limits, callbacks, progress and interrupts."""
+"""The one loop that drives every engine: time, callbacks, progress, Ctrl-C and checkpoints."""
 
 import contextlib
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numpy as np
 
 from geospiza.core.checks import number
 from geospiza.core.clock import Clock, is_compiling
 from geospiza.run.progress import Status, showing_progress
+
+if TYPE_CHECKING:
+    from geospiza.run.checkpoint.saver import Saver
 
 Found = TypeVar("Found")
 Found_co = TypeVar("Found_co", covariant=True)
@@ -38,17 +41,22 @@ def drive(
     max_time: float | None = None,
     callback: Callable[[Found], Any] | None = None,
     progress: bool | None = None,
+    checkpoint: "Saver | None" = None,
 ) -> Found:
     """Step `engine` until something stops it, and return its result.
 
-    Whatever is raised on the way carries the best so far as its ``result``.
+    Whatever is raised on the way carries the best so far as its ``result``. With a `checkpoint`,
+    from `saver_for`, the engine must be `Resumable`, and `max_time` counts its earlier calls too.
     """
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function, not {callback!r}")
     clock = Clock(None if max_time is None else number("max_time", max_time, least=0))
+    kept = contextlib.nullcontext() if checkpoint is None else checkpoint.keeping(engine, clock)
     try:
-        with _interrupts_deferred(clock), showing_progress(engine.status, clock, progress):
-            message = _step_until_stopped(engine, clock, callback)
+        with _interrupts_deferred(clock), showing_progress(engine.status, clock, progress), kept:
+            message = _step_until_stopped(engine, (checkpoint or engine).step, clock, callback)
+            if checkpoint is not None:
+                checkpoint.message = message
     except BaseException as error:
         # An exception with no writable attribute of that name must still get through.
         with contextlib.suppress(AttributeError):
@@ -58,10 +66,13 @@ def drive(
 
 
 def _step_until_stopped(
-    engine: Engine[Found], clock: Clock, callback: Callable[[Found], Any] | None
+    engine: Engine[Found],
+    step: Callable[[Clock], str | None],
+    clock: Clock,
+    callback: Callable[[Found], Any] | None,
 ) -> str:
     while True:
-        message = engine.step(clock)
+        message = step(clock)
         if clock.interrupted:
             raise KeyboardInterrupt
         if callback is not None and _asks_to_stop(callback, engine.result("Running."), clock):

@@ -1,0 +1,1 @@
+"""Checkpoints: one SQLite file that records a run, and resumes it."""
