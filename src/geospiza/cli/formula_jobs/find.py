@@ -1,0 +1,160 @@
+"""Searching a table for formulas, and reporting them."""
+
+import io
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from geospiza.cli.common import best_so_far, note, show, show_json, show_table
+from geospiza.cli.formula_jobs.apply import format_score, numbers_in, predict, write_predictions
+from geospiza.core.arrays import Array, Floats
+from geospiza.core.extras import needs_extra
+from geospiza.core.random import resolve_seed
+from geospiza.core.threads import worker_count
+from geospiza.files.atomic import write_atomically
+from geospiza.files.tables import find_column, locate
+from geospiza.formulas.export import identifiers
+from geospiza.formulas.formula import Formula
+from geospiza.formulas.inputs import as_weights, holds_dates
+from geospiza.formulas.learn import Data, learn
+from geospiza.formulas.model import Model, r_squared, values_of
+from geospiza.formulas.settings import Settings
+from geospiza.plot.formula import draw_formulas
+
+_HOLDOUT = 0.2
+_LEAST_ROWS_TO_HOLD_OUT = 20
+
+
+class Outputs(NamedTuple):
+    """Where the results of a search go."""
+
+    save: Path | None
+    table: Path | None
+    plot: Path | None
+    as_json: bool
+
+
+def find(table: Any, target: str, options: dict[str, Any], outputs: Outputs) -> None:
+    """Search on most of the rows, score on the rest, and report."""
+    data = _gather(table, target, options.pop("ignore", []), options.pop("weights", None))
+    checkpoint = options.pop("checkpoint", None)
+    # A resumed search must hold out the same rows.
+    seed = resolve_seed(options.pop("seed", 0 if checkpoint else None))
+    parts = _split(data, options.pop("holdout", None), seed)
+    settings = Settings(n_jobs=worker_count("--workers", options.pop("workers", 1)), **options)
+    _check_picture(outputs.plot)
+    with best_so_far(lambda: learn(parts["training"], settings, seed, None, checkpoint)) as found:
+        model = found[0]
+        report = _report(model, parts)
+        (show_json if outputs.as_json else _show_report)(report)
+        if outputs.save:
+            model.save(outputs.save)
+        if outputs.table:
+            write_predictions(table, model, predict(table, model, model.formula()), outputs.table)
+        if outputs.plot:
+            _draw(model, report, parts, outputs.plot)
+
+
+def _gather(table: Any, target: str, ignore: list[str], weight: str | None) -> Data:
+    target = find_column(table, target)
+    values, weights = numbers_in(table, target), None
+    if weight is not None:
+        weight = find_column(table, weight)
+        weights = as_weights(numbers_in(table, weight), lambda row: locate(table, row, weight))
+    others = {target, weight, *(find_column(table, name) for name in ignore)}
+    names = [name for name in table.columns if name not in others]
+    if not names:
+        raise ValueError(f"{table.attrs['source']} has no column to predict {target!r} from")
+    columns = []
+    for name in names:
+        try:
+            columns.append(numbers_in(table, name))
+        except ValueError as error:
+            raise ValueError(f"{error}; --ignore {name!r} leaves the column out") from None
+        if holds_dates(table[name]):
+            note(f"Note: the dates in column {name!r} count as seconds since 1970.")
+    return Data(columns, values, weights, names, target)
+
+
+def _split(data: Data, share: float | None, seed: int) -> dict[str, Data]:
+    rows = np.arange(len(data.target)) if data.weights is None else np.flatnonzero(data.weights)
+    if share is None:
+        share = _HOLDOUT if len(rows) >= _LEAST_ROWS_TO_HOLD_OUT else 0.0
+    rows, count = np.random.default_rng(seed).permutation(rows), int(share * len(rows))
+
+    def part(chosen: Array) -> Data:
+        chosen = np.sort(chosen)
+        weights = None if data.weights is None else data.weights[chosen]
+        columns = [column[chosen] for column in data.columns]
+        return data._replace(columns=columns, target=data.target[chosen], weights=weights)
+
+    if count < 2:
+        return {"training": part(rows)}
+    return {"training": part(rows[count:]), "held out": part(rows[:count])}
+
+
+def _values(formula: Formula, part: Data) -> Floats:
+    return values_of(formula, part.columns, len(part.target))
+
+
+def _report(model: Model, parts: dict[str, Data]) -> dict[str, Any]:
+    front, held = model.listing(), parts.get("held out")
+    for row, (formula, _) in zip(front, model.front, strict=True):
+        row["held_out_r2"] = held and r_squared(held.target, _values(formula, held), held.weights)
+    return {
+        "target": model.target,
+        **front[model.picked],
+        "variables": dict(zip(identifiers(model.names), model.names, strict=True)),
+        "training_rows": len(parts["training"].target),
+        "held_out_rows": len(held.target) if held else 0,
+        "front": front,
+        "seed": model.seed,
+        "message": model.message,
+    }
+
+
+def _show_report(report: dict[str, Any]) -> None:
+    show_table(
+        ["", "size", "R²", "held out", "formula"],
+        [
+            [
+                "*" * (row["complexity"] == report["complexity"]),
+                *(row["complexity"], format_score(row["r2"]), format_score(row["held_out_r2"])),
+                row["expression"],
+            ]
+            for row in report["front"]
+        ],
+    )
+    show(f"\n{report['target']} = {report['expression']}")
+    for variable, column in report["variables"].items():
+        if variable != column:
+            show(f"  {variable} is the column {column!r}")
+    scores = f"R² {format_score(report['r2'])} on {report['training_rows']:,} training rows"
+    if report["held_out_rows"]:
+        scores += f", {format_score(report['held_out_r2'])} on {report['held_out_rows']:,} held out"
+    show(f"{scores}. {report['message']} Seed {report['seed']}.")
+
+
+def _check_picture(path: Path | None) -> None:
+    """Fail before the search if the picture could not be drawn after it."""
+    if path is not None:
+        with needs_extra("plot"):
+            import matplotlib  # noqa: F401
+        if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise ValueError(f"--plot takes a .png, .svg or .pdf file, not {path}")
+
+
+def _draw(model: Model, report: dict[str, Any], parts: dict[str, Data], path: Path) -> None:
+    front, keys = report["front"], {"training": "r2", "held out": "held_out_r2"}
+    figure = draw_formulas(
+        sizes=[row["complexity"] for row in front],
+        errors={label: [1 - row[keys[label]] for row in front] for label in parts},
+        chosen=report["complexity"],
+        pairs={name: (part.target, _values(model.formula(), part)) for name, part in parts.items()},
+        title=f"{model.target} = {report['expression']}",
+        target=str(model.target),
+    )
+    picture = io.BytesIO()
+    figure.savefig(picture, format=path.suffix[1:].lower(), dpi=130)
+    write_atomically(path, picture.getvalue())

@@ -1,0 +1,1 @@
+"""Symbolic regression: formulas found in tables. `gs.SymbolicRegressor` is the way in."""

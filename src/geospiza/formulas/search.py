@@ -1,0 +1,230 @@
+"""The search for formulas: islands that breed side by side, and the best that any has found."""
+
+import functools
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from geospiza.core.arrays import Array
+from geospiza.core.clock import Clock
+from geospiza.core.random import generator, new_stream
+from geospiza.core.threads import Team
+from geospiza.formulas.constants import EXACT, NODE_BLOCKS, Bench, new_bench
+from geospiza.formulas.formula import Entry
+from geospiza.formulas.front import description_length, falling, finish, is_exact
+from geospiza.formulas.island import Island, Plan, Stock, live, new_island, new_stock
+from geospiza.formulas.nodes import BLOCK, NAMES, NODE, Tree
+from geospiza.formulas.rows import Rows
+from geospiza.formulas.settings import Settings
+from geospiza.formulas.units import to_formula, to_table, unit_of
+from geospiza.run.progress import Status
+
+# Each island's chance of taking a parent from the best of all, and its share of `max_size`. Those
+# that never borrow explore on their own, and start afresh when they stall.
+_ROLES = ((0.5, 1), (0.3, 1), (0.1, 1), (0.1, 1), (0.0, 1), (0.0, 1), (0.0, 1), (0.0, 1))
+_WORK = 250_000
+_STEPS = 12
+_STALL, _PROGRESS = 12, 0.9
+_GENERATIONS_A_BATCH = 40
+# The generations spent seeking a smaller formula after an exact one, and after one that is exact
+# only as far as float32 can tell, which may be a mere approximation.
+_SHRINKING, _DOUBTING = 8, 100
+_DEFAULT_GENERATIONS, _DEFAULT_PATIENCE = 400, 100
+_MOST_POLISHED_ROWS = 20_000
+_LASTING = ["op", "column", "weight"]
+_ISLANDS, _BATCHES, _SAMPLE = range(3)  # Keys of random streams.
+
+
+@dataclass
+class _Colony:
+    """An island, its role and its progress."""
+
+    island: Island
+    borrowing: float
+    max_size: int
+    arrivals: list[Tree] = field(default_factory=list)
+    record: float = math.inf
+    idle: int = 0
+
+
+class FormulaSearch:
+    """An engine for `drive`, whose step is a generation on every island."""
+
+    given = ("rows", "sample", "settings", "team")
+
+    def __init__(self, rows: Rows, settings: Settings, seed: int, team: Team) -> None:
+        self.rows, self.settings, self.team = rows, settings, team
+        self.seed = seed
+        self.units = [unit_of(column) for column in rows.columns]
+        self.rules = settings.grammar(self.units, unit_of(rows.standard_target()))
+        size = settings.max_size
+        self.colonies = [
+            _Colony(
+                new_island(size, new_stream(seed, _ISLANDS, index)),
+                borrowing,
+                max_size=min(size, max(15, round(share * size))),
+            )
+            for index, (borrowing, share) in enumerate(_ROLES)
+        ]
+        self.best = new_stock(size, places=1)
+        self.sample = rows
+        if len(rows.target) > _MOST_POLISHED_ROWS:
+            self.sample = rows.sample(_MOST_POLISHED_ROWS, generator(new_stream(seed, _SAMPLE)))
+        self.batch_size = min(len(rows.target), settings.batch_size)
+        self.blocks = -(-self.batch_size // BLOCK)
+        self.generation = self.batch = self.idle = 0
+        self.shortest = math.inf
+        self.exact_size: int | None = None
+        self.is_proven = False
+
+    @functools.cached_property
+    def table(self) -> Array:
+        """The batch of rows to search on."""
+        chance = generator(new_stream(self.seed, _BATCHES, self.batch))
+        return to_table(self.rows.sample(self.batch_size, chance), self.units)
+
+    @functools.cached_property
+    def benches(self) -> list[Bench]:
+        """Each island's working memory."""
+        return [new_bench(self.settings.max_size) for _ in self.colonies]
+
+    @property
+    def node_rows(self) -> int:
+        """The nodes evaluated for scoring, times the rows that each was evaluated on."""
+        node_blocks = sum(int(bench.tally[NODE_BLOCKS]) for bench in self.benches)
+        return node_blocks * self.batch_size // self.blocks
+
+    def step(self, clock: Clock) -> str | None:
+        """Run a generation, and return the reason to stop if there is one."""
+        if not (self.rows.deviation and len(self.rules.columns)):
+            return "The target, or every input, is constant."
+        is_large = len(self.rows.target) > self.batch_size
+        if is_large and self.generation // _GENERATIONS_A_BATCH > self.batch:
+            self._change_batch()
+        self._advance(_WORK)
+        self.generation += 1
+        return self._stop_reason(clock)
+
+    def status(self) -> Status:
+        """Say how far the search is."""
+        limit, least = self.settings.max_generations, min(1.0, self.best.costs.min())
+        text = f"{self.generation:,} generations, best R² {1 - least:.5f}"
+        return Status(self.generation / limit if limit else None, text)
+
+    def result(self, message: str) -> tuple[list[Entry], str]:
+        """Return the front, and why the search stopped."""
+        return self._finished(falling(self.best.costs[:, 0]), self.rows), message
+
+    def record(self) -> dict[str, Any]:
+        """Return the best trees as plain data, for a checkpoint."""
+        trees = [_tree(self.best, size, 0) for size in falling(self.best.costs[:, 0])]
+        plain = [[(NAMES[op], *rest) for op, *rest in tree[_LASTING].tolist()] for tree in trees]
+        return {"summary": self.status().text, "generation": self.generation, "trees": plain}
+
+    def carry_on(self, record: dict[str, Any]) -> None:
+        """Go on from the trees that another release recorded."""
+        self.generation = record["generation"]
+        for nodes in record["trees"]:
+            tree = np.zeros(len(nodes), NODE)
+            tree[_LASTING] = [(NAMES.index(name), *rest) for name, *rest in nodes]
+            self.colonies[0].arrivals.append(tree)
+        self._advance(work=0)
+
+    def _advance(self, work: int) -> None:
+        live_on = functools.partial(self._live, self.table, self.benches, work)
+        self.team.map(live_on, range(len(self.colonies)))
+        for colony in self.colonies:
+            self._review(colony)
+        self._note_progress()
+
+    def _finished(self, sizes: list[int], rows: Rows) -> list[Entry]:
+        found = [to_formula(_tree(self.best, size, 0), self.units) for size in sizes]
+        return finish(found, rows, self.sample, self.settings.max_size)
+
+    def _change_batch(self) -> None:
+        """Turn to other rows, on which every tree must earn its place again."""
+        self.batch = self.generation // _GENERATIONS_A_BATCH
+        vars(self).pop("table", None)
+        for colony in self.colonies:
+            colony.arrivals = _evict(colony.island.stock)
+        self.colonies[0].arrivals += _evict(self.best)
+        self.exact_size = None
+
+    def _live(self, table: Array, benches: list[Bench], work: int, index: int) -> None:
+        colony = self.colonies[index]
+        arrivals = np.zeros((len(colony.arrivals), self.settings.max_size), NODE)
+        for row, tree in zip(arrivals, colony.arrivals, strict=True):
+            row[: len(tree)] = tree
+        lengths = np.array([len(tree) for tree in colony.arrivals], np.int64)
+        colony.arrivals = []
+        plan = Plan(
+            work=work,
+            max_size=min(colony.max_size, self.exact_size or colony.max_size),
+            blocks=self.blocks,
+            steps=_STEPS if self.settings.fit_constants else 0,
+            borrowing=max(colony.borrowing, 0.3 * self.is_proven),
+        )
+        live(colony.island, self.best, arrivals, lengths, table, self.rules, plan, benches[index])
+
+    def _review(self, colony: _Colony) -> None:
+        """Take an island's improvements, and clear it if it explores and has stalled."""
+        stock = colony.island.stock
+        costs = stock.costs.min(axis=1)
+        sizes = np.flatnonzero(costs < self.best.costs[:, 0])
+        if len(sizes):
+            places = stock.costs[sizes].argmin(axis=1)
+            for ours, theirs in zip(self.best, stock, strict=True):
+                ours[sizes, 0] = theirs[sizes, places]
+        colony.idle += 1
+        if costs.min() < _PROGRESS * colony.record:
+            colony.record, colony.idle = costs.min(), 0
+        if colony.idle > _STALL and not colony.borrowing:
+            _evict(stock)
+            colony.island.tried.fill(0)
+            colony.record, colony.idle = math.inf, 0
+
+    def _note_progress(self) -> None:
+        costs = self.best.costs[:, 0].tolist()
+        sizes = falling(costs)
+        lengths = [description_length(size, costs[size], self.rows.evidence) for size in sizes]
+        self.idle += 1
+        if min(lengths, default=math.inf) < self.shortest - 1:
+            self.shortest, self.idle = min(lengths), 0
+        if sizes and costs[sizes[-1]] <= EXACT and sizes[-1] != self.exact_size:
+            self.exact_size = sizes[-1]
+            self.is_proven = is_exact(self._finished(sizes[-1:], self.sample)[-1], self.rows)
+
+    def _stop_reason(self, clock: Clock) -> str | None:
+        settings = self.settings
+        if self.exact_size and self.idle >= (_SHRINKING if self.is_proven else _DOUBTING):
+            return "Found an exact fit." if self.is_proven else "Found a fit good to five digits."
+        if self.generation >= (settings.max_generations or math.inf):
+            return "Reached max_generations."
+        if clock.timed and clock.remaining() < min(self._time_to_finish(), clock.limit / 2):
+            return "Reached max_time."
+        if settings.max_time is None and settings.max_generations is None:
+            if self.idle >= _DEFAULT_PATIENCE:
+                return f"Converged: no better formula in {self.idle} generations."
+            if self.generation >= _DEFAULT_GENERATIONS:
+                return f"Reached the default budget of {self.generation} generations."
+        return None
+
+    def _time_to_finish(self) -> float:
+        """Guess the seconds needed to polish the front and score it on every row."""
+        return 0.08 + 1.5e-5 * len(self.sample.target) + 5e-7 * len(self.rows.target)
+
+
+def _tree(stock: Stock, size: int, place: int) -> Tree:
+    tree: Tree = stock.trees[size, place, : stock.lengths[size, place]].copy()
+    return tree
+
+
+def _evict(stock: Stock) -> list[Tree]:
+    """Empty a stock, and return its trees."""
+    trees = [_tree(stock, size, place) for size, place in np.argwhere(stock.lengths)]
+    stock.lengths.fill(0)
+    stock.costs.fill(np.inf)
+    stock.previews.fill(np.inf)
+    return trees

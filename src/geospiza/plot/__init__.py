@@ -1,0 +1,1 @@
+"""Pictures. Each takes arrays, and knows no result type."""

@@ -1,0 +1,102 @@
+"""``geospiza formula``."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import geospiza as gs
+from geospiza.cli.app import build_app
+
+QUICK = ["--target", "energy j", "--max-generations", "12", "--seed", "1"]
+
+
+def run(*arguments):
+    return CliRunner().invoke(build_app(), ["formula", *map(str, arguments)])
+
+
+@pytest.fixture
+def rows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mass, speed = np.random.default_rng(0).integers(1, 30, (2, 60))
+    rows = pd.DataFrame({"mass kg": mass, "speed": speed, "Energy J": mass * speed**2 / 2})
+    rows.to_csv("runs.csv", index=False)
+    return rows
+
+
+def test_it_reports_the_front_a_held_out_score_and_a_plot(rows, tmp_path):
+    result = run("runs.csv", *QUICK, "--plot", "fit.png", "--output", "fit.csv")
+    assert "Energy J = 0.5*mass_kg*speed**2" in result.stdout
+    assert "mass_kg is the column 'mass kg'" in result.stdout
+    assert "1.000000 on 48 training rows, 1.000000 on 12 held out" in result.stdout
+    assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
+    assert pd.read_csv("fit.csv")["predicted Energy J"].equals(rows["Energy J"])
+
+
+def test_held_out_rows_are_not_searched(rows):
+    rows["Energy J"] = np.random.default_rng(1).normal(size=60)
+    rows.to_csv("runs.csv", index=False)
+    largest = json.loads(run("runs.csv", *QUICK, "--json").stdout)["front"][-1]
+    assert largest["r2"] > 0.3
+    assert (largest["held_out_r2"] or 0) < 0.1
+    assert (
+        json.loads(run("runs.csv", *QUICK, "--json", "--holdout", 0).stdout)["held_out_r2"] is None
+    )
+
+
+def test_a_spreadsheet_gives_the_clean_result(rows):
+    rows.to_excel("runs.xlsx", index=False)
+    rows.to_csv("semicolons.csv", index=False, sep=";", encoding="utf-8-sig", lineterminator="\r\n")
+    clean = run("runs.csv", *QUICK).stdout
+    assert run("runs.xlsx", *QUICK).stdout == run("semicolons.csv", *QUICK).stdout == clean
+
+
+def test_a_saved_model_is_applied_by_column_name(rows):
+    run("runs.csv", *QUICK, "--save", "model.json")
+    pd.DataFrame({"note": ["=1+1"], "Speed": [10], "mass kg": [3]}).to_csv("new.csv", index=False)
+    assert run("new.csv", "--model", "model.json").stdout == "150.0\n"
+    assert json.loads(run("runs.csv", "--model", "model.json", "--json").stdout)["r2"] == 1
+    assert run("new.csv", "--model", "model.json", "--output", "out.csv").exit_code == 0
+    assert pd.read_csv("out.csv").iloc[0].tolist() == ["'=1+1", 10, 3, 150]
+    assert gs.SymbolicRegressor.load("model.json").score(rows.iloc[:, :2], rows["Energy J"]) == 1
+    rows[["speed"]].to_csv("short.csv", index=False)
+    assert "no column 'mass kg'" in run("short.csv", "--model", "model.json").stderr
+
+
+def test_dates_count_as_seconds(rows):
+    days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=30), "Energy J": range(30)})
+    days.to_csv("days.csv", index=False)
+    result = run("days.csv", *QUICK, "--json")
+    assert "seconds since 1970" in result.stderr
+    assert json.loads(result.stdout)["held_out_r2"] == pytest.approx(1, abs=1e-12)
+
+
+def test_text_and_gaps_are_named_and_can_be_ignored(rows):
+    rows.assign(site="north").to_csv("sites.csv", index=False)
+    result = run("sites.csv", *QUICK)
+    assert "line 2, column 'site': 'north' is not a number; --ignore 'site'" in result.stderr
+    assert run("sites.csv", *QUICK, "--ignore", "site").exit_code == 0
+    rows.assign(speed=rows.speed.mask(rows.index == 5)).to_csv("gap.csv", index=False)
+    assert "gap.csv, line 7, column 'speed': there is no value" in run("gap.csv", *QUICK).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "--target"),
+        (["--target", "enrgy J"], "did you mean 'Energy J'"),
+        ([*QUICK, "--functions", "add,sine"], "did you mean 'sin'"),
+        ([*QUICK, "--plot", "fit.txt"], ".png"),
+        ([*QUICK, "--save", "runs.csv"], "will not write over"),
+        ([*QUICK, "--save", "a", "--output", "a"], "different files"),
+        ([*QUICK, "--ignore", "speed", "--ignore", "mass kg"], "no column to predict"),
+        (["--model", "runs.csv"], "not a model"),
+        (["--model", "model.json", "--seed", "1"], "--seed is for a search"),
+    ],
+)
+def test_bad_input_gets_one_message(rows, arguments, message):
+    result = run("runs.csv", *arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr

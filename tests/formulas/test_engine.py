@@ -1,0 +1,163 @@
+"""The compiled pieces, each against a slow and obvious version."""
+
+import numpy as np
+import pytest
+
+from geospiza.core.clock import Clock
+from geospiza.core.jit import kernel
+from geospiza.core.threads import Team
+from geospiza.formulas import nodes
+from geospiza.formulas.constants import fit, new_bench
+from geospiza.formulas.formula import apply, number
+from geospiza.formulas.intervals import is_bounded
+from geospiza.formulas.rows import prepare
+from geospiza.formulas.search import FormulaSearch
+from geospiza.formulas.settings import DEFAULT_FUNCTIONS, Settings
+from geospiza.formulas.simplify import simplify
+from geospiza.formulas.structure import POINTLESS, fingerprint, survey
+from geospiza.formulas.units import Unit, to_formula, to_table
+
+UNITS = [Unit(0.0, 1.0, 1.0, 0.5, 2.0)] * 3
+X = np.random.default_rng(0).uniform(0.5, 2, (3, 600))
+
+
+def tree_of(postfix):
+    """Read tokens such as ``2:x``, which is x with a weight of 2, or ``1`` for the ones."""
+    tokens = [token.rpartition(":") for token in postfix.split()]
+    tree = np.zeros(len(tokens), nodes.NODE)
+    for node, (weight, _, name) in zip(tree, tokens, strict=True):
+        node["weight"] = float(weight or 1)
+        if name in ("1", "x", "y", "z"):
+            node["column"] = "1xyz".index(name)
+        else:
+            node["op"] = nodes.NAMES.index(name)
+    return tree, survey(tree, np.ones(5, np.int64))
+
+
+@kernel(cache=False)
+def key_of(tree, keys):
+    return fingerprint(tree, False, keys)
+
+
+@kernel(cache=False)
+def bounded(tree, ranges, bounds):
+    return is_bounded(tree, ranges, bounds)
+
+
+@pytest.fixture(scope="module")
+def bred():
+    """A search in which every function is used, and all the trees of its islands."""
+    target = X[0] * np.sin(3 * X[1]) + np.random.default_rng(1).normal(0, 0.2, 600)
+    settings = Settings(functions=[*DEFAULT_FUNCTIONS, "abs", "tanh"])
+    search = FormulaSearch(prepare(list(X), target, None), settings, 0, Team(1))
+    for _ in range(3):
+        search.step(Clock())
+    found = [
+        (stock.trees[size, place, : stock.lengths[size, place]], size, stock.costs[size, place])
+        for stock in (colony.island.stock for colony in search.colonies)
+        for size, place in np.argwhere(stock.lengths)
+    ]
+    assert {op for tree, *_ in found for op in tree["op"]} == set(range(len(nodes.NAMES)))
+    return search, found
+
+
+@pytest.mark.parametrize(
+    "postfix",
+    [
+        "x 2:y + z 0.7:1 + /",
+        "1.3:x exp y square *",
+        "x 0.6:y + sqrt z *",
+        "x 1.5:y * sin 2:z cos +",
+        "x 0.8:1 + log y *",
+        "x -1.2:y + abs",
+        "x -0.8:y + tanh",
+        "x -0.4:y + square",
+        "0.8:x log exp",
+    ],
+)
+def test_exact_derivatives_recover_disturbed_constants_in_a_few_steps(postfix):
+    tree, _ = tree_of(postfix)
+    tree["weight"][tree["free"] & (tree["op"] == nodes.LOG)] = 0.6
+    weights = np.random.default_rng(2).uniform(0.1, 2, 600)
+    rows = prepare(list(X), 3 * to_formula(tree, UNITS).evaluate(X) + 1, weights)
+    tree["weight"][tree["free"]] *= np.linspace(1.1, 0.9, tree["free"].sum())
+    assert fit(tree, to_table(rows, UNITS), 3, new_bench(20), 6, np.inf) < 1e-10
+
+
+def test_linear_scaling_gives_the_weighted_least_squares_error():
+    weights, target = np.random.default_rng(3).uniform(0, 2, (2, 600))
+    rows = prepare(list(X), target + X[0] / X[1], weights)
+    covariance = np.cov(X[0] / X[1], target + X[0] / X[1], aweights=weights)
+    expected = 1 - covariance[0, 1] ** 2 / covariance.diagonal().prod()
+    error = fit(tree_of("x y /")[0], to_table(rows, UNITS), 3, new_bench(9), 0, np.inf)
+    assert error == pytest.approx(expected, rel=1e-4)
+
+
+def test_stored_costs_are_the_errors_of_the_trees_in_float64(bred):
+    search, found = bred
+    ratios = []
+    for tree, _, cost in found:
+        values = to_formula(tree, search.units).evaluate(search.rows.columns)
+        error = 1 - np.corrcoef(values, search.rows.target)[0, 1] ** 2
+        ratios.append(cost / error)
+    # The fit may stop early, and an unbounded tree's cost is doubled; none may look too good.
+    assert min(ratios) > 0.99
+    assert np.median(ratios) == pytest.approx(1, abs=1e-3)
+
+
+def test_simplifying_keeps_values_and_the_size_that_the_search_counted(bred):
+    search, found = bred
+    oversized = 0
+    for tree, size, _ in found:
+        formula = apply("+", to_formula(tree, search.units), number(0.3))
+        simple = simplify(formula)
+        assert np.allclose(simple.evaluate(X), formula.evaluate(X), rtol=1e-6, atol=1e-6)
+        oversized += simple.size > size
+    assert oversized < 0.02 * len(found)
+
+
+def test_a_tree_called_bounded_stays_within_its_bounds(bred):
+    search, found = bred
+    ranges, bounds = search.rules.ranges, np.zeros((40, 2))
+    box = np.random.default_rng(4).uniform(ranges[1:4, :1], ranges[1:4, 1:], (3, 500))
+    proven = 0
+    for tree, *_ in found:
+        if bounded(tree, ranges, bounds):
+            values, (low, high) = (
+                to_formula(tree, search.units).evaluate(box),
+                bounds[len(tree) - 1],
+            )
+            assert low - 1e-5 <= values.min() <= values.max() <= high + 1e-5
+            proven += 1
+    assert proven > len(found) / 2
+    assert not bounded(tree_of("y x -1.2:1 + /")[0], ranges, bounds)
+    assert not bounded(tree_of("2:x cos log")[0], ranges, bounds)
+    assert bounded(tree_of("x sin log")[0], ranges, bounds)
+
+
+def test_equivalent_trees_share_a_fingerprint():
+    def key(postfix):
+        return key_of(tree_of(postfix)[0], np.zeros(20, np.uint64))
+
+    assert key("x y + z +") == key("z 2:x + -1:y +")
+    assert key("x y * z /") == key("y z x / /")
+    assert key("x square y sin *") == key("x y sin * x *")
+    different = ["x y +", "x y *", "x y /", "y x /", "x y + z *", "x y z * +", "x sin", "x cos"]
+    assert len({key(postfix) for postfix in different}) == len(different)
+
+
+@pytest.mark.parametrize(
+    ("postfix", "size"),
+    [
+        ("x", 5),  # a*x + b
+        ("1 x /", 5),  # a/x + b
+        ("x y +", 9),  # a*x + b*y + c
+        ("x log", 6),  # a*log(x) + b
+        ("x log exp", 7),  # a*x**b + c
+        ("x y 1 + *", 9),  # a*x*(y + b) + c
+        ("x 1 *", POINTLESS),
+        ("1 sin", POINTLESS),
+    ],
+)
+def test_size_is_that_of_the_printed_formula(postfix, size):
+    assert tree_of(postfix)[1] == size
