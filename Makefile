@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint peers
+.PHONY: demo test test-bounds lint docs check-install peers
 
 # Each target sets up its own virtual environment, and only what it needs.
 demo: $(VENV)/.base
@@ -10,6 +10,15 @@ demo: $(VENV)/.base
 
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile $(ARGS)
+
+test-bounds:
+	NUMBA_BOUNDSCHECK=1 $(MAKE) test
+
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build --strict --quiet
+
+check-install:
+	$(PYTHON) tests/check_install.py $(ARGS)
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -29,6 +38,6 @@ $(VENV)/.test: $(VENV)/.base
 	$(BIN)/python -m pip install -q -e ".[all]" --group test
 	@touch $@
 
-$(VENV)/.lint $(VENV)/.peers: $(VENV)/.%: $(VENV)/.base
+$(VENV)/.lint $(VENV)/.docs $(VENV)/.peers: $(VENV)/.%: $(VENV)/.base
 	$(BIN)/python -m pip install -q --group $*
 	@touch $@
