@@ -30,13 +30,16 @@ from geospiza.operators.replacement import (
 from geospiza.operators.scaling import LinearScaling, RankScaling, SigmaScaling, Windowing
 from geospiza.operators.selection import Rank, Roulette, StochasticUniversal, Tournament, Truncation
 from geospiza.operators.string_crossover import NPoint, OnePoint, ThreeParent, Uniform
+from geospiza.operators.tree_crossover import SubtreeCrossover
+from geospiza.operators.tree_mutation import ConstantMutation, HoistMutation, PointMutation, SubtreeMutation, TreeMutation
 
 __all__ = [
-    "SBX", "Arithmetic", "BestOfAll", "BestOfChildren", "BitFlip", "Blend", "Creep",
-    "CustomCrossover", "CustomMutation", "CustomReplacement", "CustomScaling", "CustomSelection",
-    "Cycle", "EdgeRecombination", "Elitism", "Gaussian", "Generational", "Insert", "Inversion",
-    "LinearScaling", "NPoint", "OneBitFlip", "OnePoint", "Order", "PartiallyMapped", "Polynomial",
-    "RandomReset", "Rank", "RankScaling", "Roulette", "Scramble", "SigmaScaling", "SteadyState",
-    "StochasticUniversal", "Swap", "ThreeParent", "Tournament", "Truncation", "Uniform",
-    "UniformMutation", "Windowing",
+    "SBX", "Arithmetic", "BestOfAll", "BestOfChildren", "BitFlip", "Blend", "ConstantMutation",
+    "Creep", "CustomCrossover", "CustomMutation", "CustomReplacement", "CustomScaling",
+    "CustomSelection", "Cycle", "EdgeRecombination", "Elitism", "Gaussian", "Generational",
+    "HoistMutation", "Insert", "Inversion", "LinearScaling", "NPoint", "OneBitFlip", "OnePoint",
+    "Order", "PartiallyMapped", "PointMutation", "Polynomial", "RandomReset", "Rank", "RankScaling",
+    "Roulette", "Scramble", "SigmaScaling", "SteadyState", "StochasticUniversal",
+    "SubtreeCrossover", "SubtreeMutation", "Swap", "ThreeParent", "Tournament", "TreeMutation",
+    "Truncation", "Uniform", "UniformMutation", "Windowing",
 ]  # fmt: skip

@@ -20,6 +20,8 @@ from geospiza.operators.permutation_crossover import Order
 from geospiza.operators.permutation_mutation import Insert, Inversion, Swap
 from geospiza.operators.real_crossover import SBX
 from geospiza.operators.string_crossover import Uniform
+from geospiza.operators.tree_crossover import SubtreeCrossover
+from geospiza.operators.tree_mutation import TreeMutation
 from geospiza.spaces.genes import Genes, Kind
 from geospiza.spaces.layout import Layout, Place
 
@@ -34,6 +36,7 @@ DEFAULT_CROSSOVER: dict[Kind, Crossover] = {
     Kind.CHOICE: Uniform(),
     Kind.BIT: Uniform(),
     Kind.PERMUTATION: Order(),
+    Kind.PROGRAM: SubtreeCrossover(),
 }
 DEFAULT_MUTATION: dict[Kind, Mutation | tuple[Mutation, ...]] = {
     Kind.REAL: Polynomial(),
@@ -41,6 +44,7 @@ DEFAULT_MUTATION: dict[Kind, Mutation | tuple[Mutation, ...]] = {
     Kind.CHOICE: RandomReset(),
     Kind.BIT: BitFlip(),
     Kind.PERMUTATION: (Insert(0.2), Swap(0.2), Inversion(0.2)),
+    Kind.PROGRAM: TreeMutation(0.3),
 }
 
 
@@ -90,12 +94,14 @@ class Variation:
         self, layout: Layout, crossover: CrossoverSetting, rate: float, mutation: MutationSetting
     ) -> None:
         self.rate = rate
+        # A program's width would make every other gene's default rate far too low.
+        length = sum(1 if genes.kind is Kind.PROGRAM else genes.size for genes in layout.blocks)
         self.crossovers = [
             Share(_suited(setting, Crossover, places), *where)
             for setting, places, where in _assign(layout, "crossover", crossover, DEFAULT_CROSSOVER)
         ]
         self.mutations = [
-            Share(_suited(setting, Mutation, places).for_length(layout.size), *where)
+            Share(_suited(setting, Mutation, places).for_length(length), *where)
             for listed, places, where in _assign(layout, "mutation", mutation, DEFAULT_MUTATION)
             for setting in (listed if isinstance(listed, list | tuple) else [listed])
         ]

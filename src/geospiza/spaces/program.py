@@ -1,0 +1,176 @@
+"""Programs: typed trees over the user's own functions."""
+
+import collections
+import itertools
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Genomes
+from geospiza.core.checks import whole
+from geospiza.spaces.space import Space
+from geospiza.spaces.trees.genes import IMPOSSIBLE, Rules, TreeGenes, tabulate
+from geospiza.spaces.trees.symbols import Role, Symbol, type_name
+from geospiza.spaces.trees.vocabulary import read_constants, read_functions, read_inputs, with_types
+from geospiza.spaces.trees.text import Parser
+from geospiza.spaces.trees.tree import Language, Tree
+
+MOST_NODES = 10_000
+# Python's parser refuses expressions that are nested much deeper.
+MOST_DEPTH = 90
+
+
+class Program(Space):
+    """Programs built from `functions`, `inputs` and `constants`. The objective receives a `Tree`.
+
+    Parameters
+    ----------
+    functions
+        A list of functions, or a dict of them by name. Types come from annotations, or give
+        ``(function, arity)`` or ``(function, [argument types], result type)``. An argument of type
+        ``Callable[[], T]`` is lazy: the function calls it if, and as often as, it wants the value.
+    inputs
+        The names of a program's arguments, or a dict of their types by name.
+    constants
+        A list of literals, of `Real` or `Integer` ranges to draw random constants from, and of
+        dicts of any other values by name.
+    returns
+        The type of a program's result. Types may be left out where only one is in use.
+    max_size, max_depth
+        The most nodes, and the most steps from the root to a leaf.
+    initial_depth
+        The range of depths of the first programs.
+
+    Examples
+    --------
+    >>> from operator import add, mul
+    >>> space = Program([add, mul], ["x"], constants=[1, 2])
+    >>> program = space.parse("x * (x + 2)")
+    >>> program(3), len(program), program.depth
+    (15, 5, 2)
+    """
+
+    genes: TreeGenes
+
+    def __init__(
+        self,
+        functions: Iterable[Any] | Mapping[str, Any],
+        inputs: Iterable[str] | Mapping[str, Any] = (),
+        constants: Any = (),
+        *,
+        returns: Any = Any,
+        max_size: int = 128,
+        max_depth: int = 17,
+        initial_depth: tuple[int, int] = (2, 6),
+    ) -> None:
+        symbols = [*read_functions(functions), *read_inputs(inputs), *read_constants(constants)]
+        _check_names(symbols)
+        symbols, self.returns = with_types(symbols, returns)
+        self.max_size = whole("max_size", max_size, 1, MOST_NODES)
+        self.max_depth = whole("max_depth", max_depth, 0, MOST_DEPTH)
+        rules = tabulate(symbols, self.returns, self.max_depth)
+        self.genes = TreeGenes.of(rules, self.max_size, self._checked_depths(initial_depth))
+        self._check_usable(symbols, rules)
+        self._language = Language(symbols)
+        self._is_number = np.array([False, *(symbol.is_number for symbol in symbols)])
+        first: dict[Any, int] = {}
+        keys = ((s.role, s.returns) if s.is_number else s.name for s in symbols)
+        self._alike = np.array([0, *(first.setdefault(key, at) for at, key in enumerate(keys, 1))])
+
+    def __repr__(self) -> str:
+        return (
+            f"Program([{', '.join(map(_describe, self._language.symbols))}], "
+            f"returns={type_name(self.returns)}, max_size={self.max_size}, "
+            f"max_depth={self.max_depth}, initial_depth={self.genes.initial_depth})"
+        )
+
+    def parse(self, text: str) -> Tree:
+        """Return the program that prints as `text`. The text is never run."""
+        return self.solutions(self.encode(text, "text")[None])[0]
+
+    def solutions(self, block: Array) -> list[Tree]:
+        used = block[:, ::2] != 0
+        symbols = block[:, ::2][used].astype(np.intp)
+        ends = np.count_nonzero(used, axis=1).cumsum()
+        numeric = self._is_number[symbols]
+        numbers = block[:, 1::2][used][numeric] if numeric.any() else symbols[:0]
+        trees = _cut(symbols, ends), _cut(numbers, numeric.cumsum()[ends - 1])
+        return list(map(Tree, itertools.repeat(self._language), *trees))
+
+    def decode(self, block: Array) -> Array:
+        return np.fromiter(self.solutions(block), object, len(block))
+
+    def encode(self, value: Any, name: str) -> Array:
+        if not isinstance(value, str | Tree):
+            raise TypeError(f"{name} must be a program or its text, not {value!r}")
+        try:
+            nodes = Parser(self._language.symbols).parse(str(value), self.returns)
+        except ValueError as error:
+            raise ValueError(f"{name} is not a program of this space: {error}") from None
+        if len(nodes) > self.max_size:
+            raise ValueError(f"{name} has {len(nodes)} nodes, but max_size is {self.max_size}")
+        row = np.zeros(self.genes.size)
+        row[: 2 * len(nodes)] = np.ravel(nodes)
+        if not self.genes.holds(row[None]):
+            raise ValueError(f"{name} is deeper than max_depth, which is {self.max_depth}")
+        return row
+
+    def identity(self, block: Array) -> Genomes:
+        # Two ranges of constants may hold the same number.
+        symbols = self._alike.astype(np.int32)[block[:, ::2].astype(np.intp)]
+        return [symbols, block[:, 1::2]] if self._is_number.any() else [symbols]
+
+    def _checked_depths(self, depths: Any) -> tuple[int, int]:
+        if not isinstance(depths, list | tuple) or len(depths) != 2:
+            raise TypeError(f"initial_depth must be a pair such as (2, 6), not {depths!r}")
+        low = whole("initial_depth[0]", depths[0], least=0)
+        high = whole("initial_depth[1]", depths[1], least=low)
+        return min(low, self.max_depth), min(high, self.max_depth)
+
+    def _check_usable(self, symbols: list[Symbol], rules: Rules) -> None:
+        """Refuse a space with no programs, or with a symbol that its types keep out of them all."""
+        unlimited = tabulate(symbols, self.returns, len(rules.varied) + 1).least_of_type[:, -1]
+        wanted = [(self.returns, 0)] + [
+            (kind, rules.takes[at, place])
+            for at, symbol in enumerate(symbols, 1)
+            for place, kind in enumerate(symbol.takes)
+        ]
+        for kind, number in wanted:
+            if unlimited[number] == IMPOSSIBLE:
+                of_type = "" if kind is Any else f" of type {type_name(kind)}"
+                raise ValueError(f"no program can be finished: add an input or constant{of_type}")
+        reached = {self.returns}
+        for _ in rules.varied:
+            reached |= {kind for s in symbols if s.returns in reached for kind in s.takes}
+        for symbol in symbols:
+            if symbol.returns not in reached:
+                raise TypeError(
+                    f"the {symbol.role.value} {symbol.name} can never be used: nothing in a "
+                    f"program takes its type, {type_name(symbol.returns)}"
+                )
+        if rules.least_of_type[0, -1] > self.max_size:
+            raise ValueError("no program is small enough for max_size and max_depth")
+
+
+def _check_names(symbols: list[Symbol]) -> None:
+    if not any(symbol.role is Role.FUNCTION for symbol in symbols):
+        raise ValueError("functions must not be empty")
+    for name, count in collections.Counter(symbol.name for symbol in symbols).items():
+        if count > 1:
+            raise ValueError(f"{name} is given {count} times; a dict can give each its own name")
+
+
+def _describe(symbol: Symbol) -> str:
+    text = symbol.name
+    if symbol.role is Role.FUNCTION:
+        takes = zip(symbol.takes, symbol.lazy, strict=True)
+        text += f"({', '.join('lazy ' * lazy + type_name(kind) for kind, lazy in takes)})"
+    elif symbol.role is Role.VALUE and isinstance(symbol.value, int | float | complex | str):
+        text += f" = {symbol.value!r}" * (text != repr(symbol.value))
+    return text if symbol.returns is Any else f"{text}: {type_name(symbol.returns)}"
+
+
+def _cut(values: Array, ends: Array) -> list[list[Any]]:
+    flat = values.tolist()
+    return [flat[start:stop] for start, stop in itertools.pairwise([0, *ends.tolist()])]
