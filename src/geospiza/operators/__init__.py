@@ -31,7 +31,13 @@ from geospiza.operators.scaling import LinearScaling, RankScaling, SigmaScaling,
 from geospiza.operators.selection import Rank, Roulette, StochasticUniversal, Tournament, Truncation
 from geospiza.operators.string_crossover import NPoint, OnePoint, ThreeParent, Uniform
 from geospiza.operators.tree_crossover import SubtreeCrossover
-from geospiza.operators.tree_mutation import ConstantMutation, HoistMutation, PointMutation, SubtreeMutation, TreeMutation
+from geospiza.operators.tree_mutation import (
+    ConstantMutation,
+    HoistMutation,
+    PointMutation,
+    SubtreeMutation,
+    TreeMutation,
+)
 
 __all__ = [
     "SBX", "Arithmetic", "BestOfAll", "BestOfChildren", "BitFlip", "Blend", "ConstantMutation",

@@ -1,9 +1,11 @@
 """Subtree crossover, and the choosing and grafting of subtrees."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import cast
 
 from geospiza.core.arrays import Floats, Indices
+from geospiza.core.calls import Call
 from geospiza.core.checks import chance, store
 from geospiza.core.jit import helper
 from geospiza.core.random import Stream, below, uniform
@@ -41,18 +43,21 @@ class SubtreeCrossover(Crossover):
     def cut_count(self) -> int:
         return 2
 
-    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> None:
+    def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
         trees = cast(TreeGenes, genes)
-        _exchange_batch(*mating, trees.rules, self.leaves, trees.survey(), trees.survey(), cuts)
+        settings = trees.rules, self.leaves, trees.survey(), trees.survey(), cuts
+        return partial(_exchange_batch, *mating, *settings)
 
 
 @helper(inline=False)
-def choose_node(survey: Indices, count: int, leaves: float, stream: Stream) -> int:
+def _choose_node(
+    tree: Floats, rules: Rules, survey: Indices, count: int, leaves: float, stream: Stream
+) -> int:
     """Draw one of the first `count` choices: a leaf with the chance `leaves`, if there is one."""
     want_leaf, matching = uniform(stream) < leaves, 0
     for at in range(count):
         node = survey[CHOICES, at]
-        if (survey[HEIGHT, node] == 0) == want_leaf:
+        if rules.branches[symbol_at(tree, node)] != want_leaf:
             survey[CHOICES, matching] = node
             matching += 1
     return int(survey[CHOICES, below(stream, matching if matching else count)])
@@ -126,13 +131,14 @@ def _exchange(
     size = measure(first, rules.arity, mine)
     measure(second, rules.arity, theirs)
     # Whole trees can always trade places.
-    here = there = size - size
+    here = there = 0
     for _ in range(_ATTEMPTS):
-        cut = choose_node(mine, list_varied_nodes(first, size, rules, mine), leaves, stream)
+        choices = list_varied_nodes(first, size, rules, mine)
+        cut = _choose_node(first, rules, mine, choices, leaves, stream)
         kind = rules.returns[symbol_at(first, cut)]
         partners = _list_partners(kind, cut, mine, second, theirs, rules)
         if partners:
-            here, there = cut, choose_node(theirs, partners, leaves, stream)
+            here, there = cut, _choose_node(second, rules, theirs, partners, leaves, stream)
             break
     graft(first, mine, here, second, there, theirs[END, there], daughter)
     graft(second, theirs, there, first, here, mine[END, here], son)

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar, cast
 
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.calls import Call
 from geospiza.core.jit import helper
 from geospiza.core.random import Stream, below, normal, uniform
 from geospiza.operators.mutation import Mutation, over_genomes
@@ -38,12 +40,14 @@ class TreeMutation(Mutation):
     # The odds of each kind. They share one kernel, so that one compilation serves all.
     odds: ClassVar[tuple[float, ...]] = (0.4, 0.3, 0.1, 0.2)
 
-    def apply(self, genes: Genes, block: Array, stream: Stream) -> None:
+    def apply(self, genes: Genes, block: Array, stream: Stream) -> Call:
         trees, odds = cast(TreeGenes, genes), np.array(self.odds, float)
         if odds[:_CONSTANT].any() and not (trees.rules.low < trees.rules.high).any():
             odds[_CONSTANT] = 0
         scratch = trees.survey(), trees.survey(), np.empty((2, genes.size))
-        _mutate_batch(block, self.rate, stream, trees.rules, odds.cumsum(), *scratch)
+        return partial(
+            _mutate_batch, block, self.rate, stream, trees.rules, odds.cumsum(), *scratch
+        )
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,13 @@ class ConstantMutation(TreeMutation):
 
 @helper
 def _regrow(
-    tree: Floats, cut: int, rules: Rules, survey: Indices, pending: Indices, scion: Floats, stream: Stream
+    tree: Floats,
+    cut: int,
+    rules: Rules,
+    survey: Indices,
+    pending: Indices,
+    scion: Floats,
+    stream: Stream,
 ) -> int:
     """Grow a subtree that fits at `cut` into `scion`, and return its size."""
     kind = rules.returns[symbol_at(tree, cut)]
@@ -138,7 +148,7 @@ def _list_targets(tree: Floats, way: int, rules: Rules, survey: Indices) -> int:
         if way == _CONSTANT:
             count += rules.low[symbol] < rules.high[symbol]
         else:
-            count += way != _HOIST or rules.arity[symbol] > 0
+            count += way != _HOIST or rules.branches[symbol]
     return count
 
 

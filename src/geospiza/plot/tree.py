@@ -24,7 +24,13 @@ def draw_tree(labels: Sequence[str], arities: Sequence[int], ax: Any = None) -> 
             ax.plot([xs[parent], xs[node]], [levels[parent], levels[node]], color="0.6", lw=1)
         box = {"boxstyle": "round", "fc": "#dbe9f6" if arities[node] else "#fdf0d5", "ec": "0.5"}
         ax.text(
-            xs[node], levels[node], labels[node], ha="center", va="center", bbox=box, parse_math=False
+            xs[node],
+            levels[node],
+            labels[node],
+            ha="center",
+            va="center",
+            bbox=box,
+            parse_math=False,
         )
     ax.set(xlim=(0, width), ylim=(max(levels) + 0.5, -0.5))
     ax.set_axis_off()

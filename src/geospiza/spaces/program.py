@@ -12,9 +12,9 @@ from geospiza.core.checks import whole
 from geospiza.spaces.space import Space
 from geospiza.spaces.trees.genes import IMPOSSIBLE, Rules, TreeGenes, tabulate
 from geospiza.spaces.trees.symbols import Role, Symbol, type_name
-from geospiza.spaces.trees.vocabulary import read_constants, read_functions, read_inputs, with_types
 from geospiza.spaces.trees.text import Parser
 from geospiza.spaces.trees.tree import Language, Tree
+from geospiza.spaces.trees.vocabulary import read_constants, read_functions, read_inputs, with_types
 
 MOST_NODES = 10_000
 # Python's parser refuses expressions that are nested much deeper.

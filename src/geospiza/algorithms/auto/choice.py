@@ -38,6 +38,8 @@ def _method_for(setup: Setup) -> str:
     kinds = [genes.kind for genes in setup.layout.blocks]
     if setup.objectives > 1:
         return "fronts"
+    if Kind.PROGRAM in kinds:
+        return "programs"
     if kinds in ([Kind.PERMUTATION], [Kind.BIT], [Kind.CHOICE]):
         return "discrete"
     return "reals" if kinds == [Kind.REAL] and not setup.constrained else "mixed"

@@ -27,7 +27,8 @@ class Rules(NamedTuple):
     """A grammar as kernels read it, indexed by symbol. Types are numbered; a program returns 0.
 
     ``least[symbol, depth]`` is the size of the smallest tree from that symbol within that depth,
-    and ``least_of_type`` the same by type. A type is not `varied` if it has only one tree.
+    and ``least_of_type`` the same by type. A type is not `varied` if it has only one tree, and
+    a symbol `branches` if it takes a type that is: ``turn(ant)`` is as good as a leaf.
     """
 
     arity: Indices
@@ -36,6 +37,7 @@ class Rules(NamedTuple):
     least: Indices
     least_of_type: Indices
     varied: Array
+    branches: Array
     low: Floats
     high: Floats
     log: Array
@@ -63,9 +65,23 @@ def tabulate(symbols: list[Symbol], returns: Any, max_depth: int) -> Rules:
 
     low, high = np.array([(symbol.low, symbol.high) for symbol in padded], float).T.copy()
     varied = np.bincount(results[1:], (1 + (arity > 0) + (low < high))[1:], len(types)) > 1
+    branches = ((takes >= 0) & varied[takes]).any(axis=1)
     log = np.array([symbol.log for symbol in padded])
     whole = np.array([symbol.role is Role.INTEGER for symbol in padded])
-    return Rules(arity, results, takes, least, least_of_type, varied, low, high, log, whole, max_depth)
+    return Rules(
+        arity,
+        results,
+        takes,
+        least,
+        least_of_type,
+        varied,
+        branches,
+        low,
+        high,
+        log,
+        whole,
+        max_depth,
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,10 +153,10 @@ def count_nodes(tree: Floats) -> int:
 
 
 @kernel
-def find_sizes(block: Floats, sizes: Indices) -> None:
-    """Write the size of each row's tree."""
+def add_sizes(block: Floats, sizes: Indices) -> None:
+    """Add the size of each row's tree to `sizes`."""
     for row in range(len(block)):
-        sizes[row] = count_nodes(block[row])
+        sizes[row] += count_nodes(block[row])
 
 
 @helper(inline=False)
@@ -185,7 +201,7 @@ def _draw_symbol(
     chosen, best, tied = 0, -1, 0
     for symbol in range(1, len(rules.arity)):
         if rules.returns[symbol] == kind and rules.least[symbol, depth] <= room:
-            merit = int(branch and rules.arity[symbol] > 0)
+            merit = int(branch and rules.branches[symbol])
             if merit > best:
                 best, tied = merit, 0
             if merit == best:

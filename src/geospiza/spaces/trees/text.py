@@ -120,7 +120,9 @@ class Parser:
             given, wanted = type_name(symbol.returns), type_name(kind)
             raise ValueError(f"{ast.unparse(node)} gives {given} where {wanted} is needed")
         if len(arguments) != len(symbol.takes):
-            raise ValueError(f"{symbol.name} takes {len(symbol.takes)} arguments, not {len(arguments)}")
+            raise ValueError(
+                f"{symbol.name} takes {len(symbol.takes)} arguments, not {len(arguments)}"
+            )
         nodes = [(number, 0.0)]
         for argument, taken, lazy in zip(arguments, symbol.takes, symbol.lazy, strict=True):
             if lazy and isinstance(argument, ast.Lambda) and not ast.unparse(argument.args):

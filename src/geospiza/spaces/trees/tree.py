@@ -39,7 +39,9 @@ class Fold:
         if arity == 1:
             return lambda take, given: meaning(steps[take()](take, given))
         if arity == 2:
-            return lambda take, given: meaning(steps[take()](take, given), steps[take()](take, given))
+            return lambda take, given: meaning(
+                steps[take()](take, given), steps[take()](take, given)
+            )
         return lambda take, given: meaning(*[steps[take()](take, given) for _ in range(arity)])
 
 
@@ -157,7 +159,9 @@ class Tree:
         labels = []
         for symbol in symbols:
             if symbol.is_number:
-                labels.append(format(next(numbers), ".0f" if symbol.role is Role.INTEGER else ".4g"))
+                labels.append(
+                    format(next(numbers), ".0f" if symbol.role is Role.INTEGER else ".4g")
+                )
             else:
                 labels.append(found.sign.strip() if (found := operator_of(symbol)) else symbol.name)
         return draw_tree(labels, [len(symbol.takes) for symbol in symbols], ax)

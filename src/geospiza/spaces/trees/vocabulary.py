@@ -48,7 +48,9 @@ def read_constants(constants: Any) -> list[Symbol]:
         symbol
         for entry in _listed("constants", constants)
         for symbol in (
-            read_constants(entry) if isinstance(entry, Mapping | Real | Integer) else [_fixed(entry)]
+            read_constants(entry)
+            if isinstance(entry, Mapping | Real | Integer)
+            else [_fixed(entry)]
         )
     ]
 
@@ -85,7 +87,9 @@ def _type_of_constant(symbol: Symbol, types: list[Any]) -> Any:
         for known in types:
             if kind in (known, typing.get_origin(known)):
                 return known
-    raise TypeError(f"no function takes the constant {symbol.name}, a {type(symbol.value).__name__}")
+    raise TypeError(
+        f"no function takes the constant {symbol.name}, a {type(symbol.value).__name__}"
+    )
 
 
 def _listed(name: str, items: Any) -> list[Any]:
