@@ -23,7 +23,7 @@ MAP = """
 ..###...........
 """
 TRAIL = MAP.split()
-WIDTH, HEIGHT, MOVES = len(TRAIL[0]), len(TRAIL), 120
+WIDTH, HEIGHT, MOVES = len(TRAIL[0]), len(TRAIL), 160
 FOOD = {(x, y) for y, line in enumerate(TRAIL) for x, cell in enumerate(line) if cell == "#"}
 
 

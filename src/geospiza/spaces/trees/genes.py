@@ -65,7 +65,7 @@ def tabulate(symbols: list[Symbol], returns: Any, max_depth: int) -> Rules:
 
     low, high = np.array([(symbol.low, symbol.high) for symbol in padded], float).T.copy()
     varied = np.bincount(results[1:], (1 + (arity > 0) + (low < high))[1:], len(types)) > 1
-    branches = ((takes >= 0) & varied[takes]).any(axis=1)
+    branches = np.sum((takes >= 0) & varied[takes], axis=1) > 0
     log = np.array([symbol.log for symbol in padded])
     whole = np.array([symbol.role is Role.INTEGER for symbol in padded])
     return Rules(
