@@ -1,0 +1,113 @@
+"""The kernels of the search, run in short calls on a team of threads."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Indices
+from geospiza.core.clock import Clock
+from geospiza.core.threads import Team, split
+from geospiza.tsp.census import Census
+from geospiza.tsp.construct import construct
+from geospiza.tsp.eax import Nursery, breed, new_nursery
+from geospiza.tsp.local_search import Descent, descend, new_descent
+from geospiza.tsp.metric import Metric
+from geospiza.tsp.neighbours import WIDTH, find_neighbours
+from geospiza.tsp.tours import Tours, ring_of
+
+SHALLOW = np.array([WIDTH, WIDTH])
+"""Breadths for every move of up to three cuts."""
+DEEP = np.array([WIDTH, 5, 3, 2, 2])
+"""Breadths for moves of up to six cuts."""
+
+_SKIP = 0.5
+_CITIES_A_DESCENT = 4_000
+_CITIES_A_BREEDING = 200_000
+_CITIES_WORTH_A_THREAD = 6_000
+
+
+class _Room(NamedTuple):
+    nursery: Nursery
+    descent: Descent
+    unvisited: Array
+
+
+class Crew:
+    """Builds, improves and crosses the tours of one problem."""
+
+    def __init__(self, metric: Metric, team: Team) -> None:
+        self.metric, self.team = metric, team
+        self.cities = len(metric.fixed)
+        self.near = find_neighbours(metric)
+        self._rooms: list[_Room] = []
+
+    def spans(self) -> list[tuple[int, int]]:
+        """Return runs of cities, each few enough to improve a tour round them in one call."""
+        return split(0, self.cities, math.ceil(self.cities / _CITIES_A_DESCENT))
+
+    def build(self, tours: Tours, row: int, skip: float) -> None:
+        """Put a nearest-neighbour tour in a row, the same one if called again."""
+        with self._room() as room:
+            ring, stream = ring_of(tours, row), tours.stream[row, 1:].copy()
+            construct(self.metric, self.near, ring, stream, room.unvisited, skip)
+
+    def improve(self, tours: Tours, row: int, breadths: Indices, span: tuple[int, int]) -> None:
+        """Take a tour to a local optimum round some of its cities, and measure it."""
+        ring, tours.moves[row] = ring_of(tours, row), self.cities
+        with self._room() as room:
+            rooms = room.nursery.exchange, room.descent
+            tours.length[row] = descend(self.metric, self.near, ring, *rooms, breadths, *span)
+
+    def found(self, tours: Tours, rows: list[int], clock: Clock) -> list[int]:
+        """Fill rows with independent local optima. Return the rows that there was no time for."""
+
+        def found_one(row: int) -> bool:
+            for span in self.spans():
+                if clock.expired():
+                    tours.length[row] = math.inf
+                    return False
+                if span[0] == 0:
+                    self.build(tours, row, _SKIP)
+                self.improve(tours, row, SHALLOW, span)
+            return True
+
+        done = self.team.map(found_one, rows)
+        return [row for row, is_done in zip(rows, done, strict=True) if not is_done]
+
+    def cross(
+        self,
+        tours: Tours,
+        census: Census,
+        pairs: Indices,
+        temperature: float,
+        with_blocks: bool,
+        clock: Clock,
+    ) -> Indices:
+        """Let the first tour of each pair take from the second. Return the pairs left undone."""
+
+        def cross_some(span: tuple[int, int]) -> None:
+            if not clock.expired():
+                with self._room() as room:
+                    arguments = room.nursery, pairs[slice(*span)], temperature, with_blocks
+                    breed(self.metric, self.near, tours, census, *arguments)
+                undone[slice(*span)] = False
+
+        work, undone = len(pairs) * self.cities, np.ones(len(pairs), bool)
+        for_threads = min(work // _CITIES_WORTH_A_THREAD, 8 * (self.team.size - 1))
+        parts = max(work // _CITIES_A_BREEDING, for_threads)
+        self.team.map(cross_some, split(0, len(pairs), parts))
+        return pairs[undone]
+
+    @contextlib.contextmanager
+    def _room(self) -> Iterator[_Room]:
+        """Lend scratch arrays that no other thread is using."""
+        try:
+            room = self._rooms.pop()
+        except IndexError:
+            unvisited = np.zeros((self.cities, 2), np.int32)
+            room = _Room(new_nursery(self.cities), new_descent(self.cities), unvisited)
+        yield room
+        self._rooms.append(room)

@@ -1,0 +1,165 @@
+"""Local search in the manner of Lin and Kernighan (1973).
+
+From a city, cut an edge, add one to a candidate, cut an edge there, and so on while the gain so
+far stays positive. The first trail that closes into a shorter tour is taken. Only the closed trail
+must give a tour, so 2-opt, Or-opt and every other sequential move up to the depth are among them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.jit import helper, kernel
+from geospiza.tsp.exchange import (
+    TOLERANCE,
+    Exchange,
+    Ring,
+    add_trail,
+    adjacent,
+    beside,
+    carry_out,
+    find_segments,
+    is_one_tour,
+    ring_length,
+)
+from geospiza.tsp.metric import CITY, Metric, cost, index
+from geospiza.tsp.neighbours import Neighbours
+
+_MOST_CUTS = 8
+
+
+class Descent(NamedTuple):
+    """Room for a local search.
+
+    Attributes
+    ----------
+    queue, queued
+        The cities still to try, in a circular buffer, and whether each city is among them.
+    trail
+        The cities of the move being built.
+    gain, scale, choice
+        At each depth: the gain so far, the length cut so far, and the next branch to try.
+    """
+
+    queue: Array
+    queued: Array
+    trail: Array
+    gain: Floats
+    scale: Floats
+    choice: Indices
+
+
+def new_descent(cities: int) -> Descent:
+    """Return room for a local search of a tour of this size."""
+    gain, scale = np.zeros((2, _MOST_CUTS))
+    queue, trail = np.zeros(cities, CITY), np.zeros(2 * _MOST_CUTS, CITY)
+    return Descent(
+        queue, np.zeros(cities, bool), trail, gain, scale, np.zeros(_MOST_CUTS, np.int64)
+    )
+
+
+@kernel
+def descend(
+    metric: Metric,
+    near: Neighbours,
+    ring: Ring,
+    exchange: Exchange,
+    descent: Descent,
+    breadths: Indices,
+    start: int,
+    stop: int,
+) -> float:
+    """Improve the tour round the cities `start` to `stop`, and wherever that leads.
+
+    `breadths` holds the number of candidates to try for each added edge. Return the length.
+    """
+    size, head, waiting = len(ring.order), 0, stop - start
+    for slot in range(waiting):
+        descent.queue[slot], descent.queued[start + slot] = start + slot, True
+    while waiting:
+        city = index(descent.queue[head])
+        head, waiting = head + 1 if head + 1 < size else 0, waiting - 1
+        descent.queued[city] = False
+        for side in range(2):
+            cuts = _find_move(metric, near, ring, exchange, descent, breadths, city, side)
+            if cuts:
+                carry_out(exchange, ring, cuts)
+                for moved in descent.trail[: 2 * cuts]:
+                    if not descent.queued[moved]:
+                        descent.queue[head + waiting - size] = moved
+                        descent.queued[moved] = True
+                        waiting += 1
+                break
+    return ring_length(metric, ring)
+
+
+@helper
+def _find_move(
+    metric: Metric,
+    near: Neighbours,
+    ring: Ring,
+    exchange: Exchange,
+    descent: Descent,
+    breadths: Indices,
+    city: int,
+    side: int,
+) -> int:
+    """Search depth first. Leave an improving move in `exchange` and return its cuts, or 0."""
+    trail, origin, depth = descent.trail, beside(ring, city, side), 0
+    trail[0], trail[1] = origin, city
+    descent.gain[0] = descent.scale[0] = cost(metric, origin, city)
+    descent.choice[0] = 0
+    while depth >= 0:
+        loose, so_far = index(trail[2 * depth + 1]), descent.gain[depth]
+        cuts, last = depth + 2, depth + 1 == len(breadths)
+        for choice in range(max(descent.choice[depth], 0), 2 * breadths[depth]):
+            joined, added = index(near.city[loose, choice >> 1]), near.length[loose, choice >> 1]
+            if added >= so_far:
+                depth -= 1
+                break
+            closes = depth > 1 or _may_close(ring, trail, depth, side, joined, choice & 1)
+            if (last and not closes) | adjacent(ring, loose, joined):
+                continue
+            freed = beside(ring, joined, choice & 1)
+            length = cost(metric, joined, freed)
+            gain, scale = so_far - added + length, descent.scale[depth] + length
+            closes = closes and gain - cost(metric, freed, origin) > TOLERANCE * scale
+            if (last and not closes) or _is_cut(trail, depth + 1, joined, freed):
+                continue
+            trail[2 * depth + 2], trail[2 * depth + 3] = joined, freed
+            if closes and freed != origin:
+                add_trail(exchange, ring, index(0), trail[: 2 * cuts])
+                find_segments(exchange, len(ring.order), cuts)
+                if is_one_tour(exchange, cuts):
+                    return cuts
+            if not last and gain > near.length[freed, 0]:
+                descent.choice[depth], depth = choice + 1, depth + 1
+                descent.gain[depth], descent.scale[depth], descent.choice[depth] = gain, scale, 0
+                break
+        else:
+            depth -= 1
+    return 0
+
+
+@helper
+def _may_close(ring: Ring, trail: Array, depth: int, side: int, joined: int, way: int) -> bool:
+    """Return whether a second or third cut, on this way from `joined`, closes into one tour."""
+    if depth == 0:
+        return way == side
+    start, size = index(ring.place[trail[1]]), len(ring.order)
+    second = (index(ring.place[trail[2]]) - start) * (1 - 2 * side)
+    third = (index(ring.place[joined]) - start) * (1 - 2 * side)
+    second, third = second + size * (second < 0), third + size * (third < 0)
+    if beside(ring, index(trail[2]), side) == trail[3]:
+        return (third < second) != (way == side)
+    return third <= second
+
+
+@helper
+def _is_cut(trail: Array, cuts: int, a: int, b: int) -> bool:
+    found = False
+    for number in range(cuts):
+        one, other = trail[2 * number], trail[2 * number + 1]
+        found |= ((one == a) & (other == b)) | ((one == b) & (other == a))
+    return found

@@ -1,0 +1,114 @@
+"""Tables of named places."""
+
+import dataclasses
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from geospiza.files.tables import TableError, find_column, locate, numeric_columns, read_table
+from geospiza.tsp.problem import MOST_CITIES, Problem
+
+_SPELLINGS = {
+    "latitude": ("latitude", "lat"),
+    "longitude": ("longitude", "lon", "long", "lng"),
+    "x": ("x", "easting"),
+    "y": ("y", "northing"),
+    "z": ("z",),
+}
+_NAMES = ("name", "place", "stop", "label", "address", "city", "town", "id")
+_PAIRS = (("latitude", "longitude"), ("x", "y"))
+_HOW = "name them with --latitude and --longitude, or with --x and --y"
+
+
+def read_places(path: str | os.PathLike[str], name: str | None = None, **options: Any) -> Problem:
+    """Read a table of coordinates or of costs."""
+    chosen = {role: options.pop(role) for pair in _PAIRS for role in pair if role in options}
+    if name is not None:
+        options["text"] = [*options.get("text", ()), name]
+    table = read_table(path, **options)
+    if not 1 <= len(table) <= MOST_CITIES:
+        raise TableError(f"{path} has {len(table):,} places; it needs from 1 to {MOST_CITIES:,}")
+    labels = _labels(table, table.columns[0])
+    if not chosen and sorted(labels) == sorted(table.columns[1:]):
+        problem = Problem.from_matrix(_costs(table, labels), names=labels)
+        return dataclasses.replace(problem, name=Path(path).stem)
+
+    columns = _coordinate_columns(table, chosen)
+    values = numeric_columns(table, list(columns.values()))
+    label = (
+        _name_column(table, list(columns.values())) if name is None else find_column(table, name)
+    )
+    names = _labels(table, label)
+    if "latitude" in columns:
+        _check_degrees(table, list(columns.values()), values)
+        problem = Problem.from_degrees(*values.T, names=names)
+    else:
+        problem = Problem.from_points(values, names=names)
+    return dataclasses.replace(problem, name=Path(path).stem, table=table)
+
+
+def _coordinate_columns(table: Any, chosen: dict[str, str]) -> dict[str, str]:
+    """Return the column for each coordinate."""
+    source = table.attrs["source"]
+    found = {role: _spelled(table, spellings) for role, spellings in _SPELLINGS.items()}
+    found |= {role: [find_column(table, column)] for role, column in chosen.items()}
+    pairs = [pair for pair in _PAIRS if all(map(found.get, pair)) and set(chosen) <= set(pair)]
+    if not pairs:
+        listed = ", ".join(map(repr, table.columns[:20]))
+        raise TableError(f"{source}: found no pair of coordinates among {listed}; {_HOW}")
+    if len(pairs) > 1:
+        raise TableError(f"{source} has two kinds of coordinates; to choose, {_HOW}")
+    roles = [*pairs[0], *["z"] * bool("x" in pairs[0] and found["z"] and not chosen)]
+    for role in roles:
+        if len(found[role]) > 1:
+            raise TableError(f"{source}: {role} could be any of {found[role]}; {_HOW}")
+    if found[roles[0]] == found[roles[1]]:
+        raise TableError(f"{source}: {roles[0]} and {roles[1]} are the same column")
+    return {role: found[role][0] for role in roles}
+
+
+def _spelled(table: Any, spellings: tuple[str, ...]) -> list[str]:
+    """Return the columns called so, or else those with such a word, as in "Lat (deg)"."""
+    exact = [column for column in table.columns if column.casefold() in spellings]
+    return exact or [
+        column
+        for column in table.columns
+        if set(re.findall(r"[^\W_]+", column.casefold())) & set(spellings)
+    ]
+
+
+def _name_column(table: Any, coordinates: list[str]) -> str | None:
+    others = table.drop(columns=coordinates)
+    named = [column for spelling in _NAMES for column in _spelled(others, (spelling,))]
+    text = [column for column in others if others[column].dtype.kind == "O"]
+    candidates = [*named, *text]
+    distinct = [column for column in candidates if others[column].is_unique]
+    return next(iter(named[:1] if _spelled(others, ("name",)) else distinct or candidates), None)
+
+
+def _labels(table: Any, column: str | None) -> list[str]:
+    """Return each row's name. A row with none goes by its line."""
+    cells = [np.nan] * len(table) if column is None else table[column].tolist()
+    return [
+        f"line {line}" if cell != cell else f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+        for line, cell in zip(table.index, cells, strict=True)
+    ]
+
+
+def _costs(table: Any, labels: list[str]) -> Any:
+    """Return the matrix, with its columns in the order of its rows. Its diagonal may be blank."""
+    return numeric_columns(table[labels].mask(np.eye(len(labels), dtype=bool), "0"), labels)
+
+
+def _check_degrees(table: Any, columns: list[str], values: Any) -> None:
+    for column, degrees, most in zip(columns, values.T, (90, 360), strict=True):
+        if abs(degrees).max() > most:
+            row = int(np.argmax(abs(degrees) > most))
+            hint = "; are latitude and longitude swapped?" * bool(abs(degrees[row]) <= 360)
+            raise TableError(
+                f"{locate(table, row, column)}: {degrees[row]:.15g} is not from -{most} to {most} "
+                f"degrees{hint}"
+            )

@@ -1,0 +1,146 @@
+"""The search: rounds of a genetic algorithm, each with twice the population of the last.
+
+A small population converges at once, and often on the optimum; a large one seldom misses it. All
+the while a champion takes from the population whatever shortens it.
+"""
+
+import math
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Indices
+from geospiza.core.clock import Clock
+from geospiza.core.random import Stream, generator
+from geospiza.tsp.census import new_census
+from geospiza.tsp.crew import DEEP, SHALLOW, Crew
+from geospiza.tsp.tours import CHAMPION, new_tours, publish, set_tour
+
+_FIRST_POPULATION = 40
+_TRUSTED_POPULATION = 160
+_LARGEST_POPULATION = 640
+_MOST_CITIES_IN_ALL = 16_000_000
+
+# Temperatures, in units of the usual difference between a city's good and poor edges.
+_HOTTEST, _COOLING, _BLOCKS_BELOW, _COLDEST = 0.3, 0.9, 0.05, 0.015
+_IDLE_GENERATIONS = 2
+_MERGES = 3
+
+
+class Rounds:
+    """The state of a search. A step that the clock cuts short leaves its work for the next.
+
+    Attributes
+    ----------
+    polishing, vacant, pairs
+        The work that waits: local search of the champion, rows to found, and tours to cross.
+    founders
+        The first tours so far. Each round starts from them again, and founds as many more.
+    standing
+        The champion's length when this round began.
+    agreed
+        Whether the last population reached that length by itself.
+    converged
+        Whether a further round is unlikely to find a shorter tour. The search can go on regardless.
+    """
+
+    def __init__(self, crew: Crew, stream: Stream) -> None:
+        self.crew, self.stream = crew, stream
+        self.unit = _spread(crew.near.length)
+        self.tours = new_tours(crew.cities, 1, generator(stream))
+        self.census = new_census(0, 1)
+        self.polishing = [(moves, span) for moves in (SHALLOW, DEEP) for span in crew.spans()]
+        self.vacant: list[int] = []
+        self.pairs = np.zeros((0, 2), np.int64)
+        self.founders: list[tuple[Array, float]] = []
+        self.population = self.idle = 0
+        self.temperature, self.standing = 0.0, math.inf
+        self.agreed = self.converged = False
+        crew.build(self.tours, CHAMPION, skip=0.0)
+
+    def adopt(self, order: Array) -> None:
+        """Start from this tour. Call it before the first step."""
+        set_tour(self.tours, CHAMPION, order, math.inf)
+
+    def best(self) -> tuple[Array, float]:
+        """Return a view of the shortest tour, and its length without fixed edges."""
+        row = self.tours.length.argmin()
+        return self.tours.order[row], float(self.tours.length[row])
+
+    def step(self, clock: Clock) -> None:
+        """Polish the champion, found a population, or breed a generation."""
+        if self.polishing:
+            self.crew.improve(self.tours, CHAMPION, *self.polishing.pop(0))
+            if not self.polishing:
+                self._begin_round()
+        elif self.vacant:
+            self._found(clock)
+        elif self.idle < _IDLE_GENERATIONS:
+            self._breed(clock)
+        else:
+            self._end_round()
+
+    def _begin_round(self) -> None:
+        champion = self.tours.order[CHAMPION].copy(), float(self.tours.length[CHAMPION])
+        cities, larger = self.crew.cities, 2 * self.population or _FIRST_POPULATION
+        if larger > min(_LARGEST_POPULATION, _MOST_CITIES_IN_ALL / cities):
+            self.converged, self.founders = True, []
+        else:
+            trusted = self.population >= _TRUSTED_POPULATION
+            self.converged = trusted and self.agreed and _same(champion[1], self.standing)
+            self.population = larger
+        self.tours = new_tours(cities, self.population + 1, generator(self.stream))
+        self.census = new_census(cities, self.population)
+        set_tour(self.tours, CHAMPION, *champion)
+        self.vacant = list(range(len(self.founders) + 1, self.population + 1))
+        self.temperature, self.idle, self.standing = _HOTTEST, 0, champion[1]
+
+    def _found(self, clock: Clock) -> None:
+        tours = self.tours
+        self.vacant = self.crew.found(tours, self.vacant, clock)
+        if not self.vacant:
+            for row, founder in enumerate(self.founders, 1):
+                set_tour(tours, row, *founder)
+            self.founders = list(
+                zip(tours.order[1:].copy(), tours.length[1:].tolist(), strict=True)
+            )
+            publish(tours, self.census)
+
+    def _breed(self, clock: Clock) -> None:
+        if not len(self.pairs):
+            self.pairs = _in_a_circle(generator(self.stream).permutation(self.population) + 1)
+        heat, with_blocks = self.temperature * self.unit, self.temperature < _BLOCKS_BELOW
+        self.pairs = self.crew.cross(self.tours, self.census, self.pairs, heat, with_blocks, clock)
+        if not len(self.pairs):
+            changed = publish(self.tours, self.census)
+            self.idle = 0 if changed or self.temperature else self.idle + 1
+            self.temperature *= _COOLING if self.temperature > _COLDEST else 0.0
+
+    def _end_round(self) -> None:
+        """Make one champion of the old one and the population's best."""
+        tours, winner = self.tours, int(self.tours.length[1:].argmin()) + 1
+        self.agreed = _same(tours.length[winner], self.standing)
+        both_ways = np.array([[CHAMPION, winner], [winner, CHAMPION]])
+        for _ in range(_MERGES):
+            self.crew.cross(tours, self.census, both_ways, 0.0, True, Clock())
+            publish(tours, self.census)
+        set_tour(tours, CHAMPION, *self.best())
+        self.polishing = [(DEEP, span) for span in self.crew.spans()]
+
+
+def _in_a_circle(rows: Indices) -> Indices:
+    """Pair the champion with the first row, and each row with the next."""
+    pairs = np.empty((len(rows) + 1, 2), np.int64)
+    pairs[0, 0], pairs[1:, 0] = CHAMPION, rows
+    pairs[:-1, 1], pairs[-1, 1] = rows, rows[0]
+    return pairs
+
+
+def _same(length: float, other: float) -> bool:
+    return math.isclose(length, other, rel_tol=1e-11)
+
+
+def _spread(lengths: Array) -> float:
+    """Return how much longer than a city's shortest edge its next few are, outliers aside."""
+    extra = lengths[:, 1:8] - np.minimum(lengths[:, :1], np.finfo(float).max)
+    extra = extra[np.isfinite(extra) & (extra > 0)]
+    return float(np.minimum(extra, 10 * np.median(extra)).mean()) if len(extra) else 0.0

@@ -1,0 +1,87 @@
+import math
+
+import numpy as np
+import pytest
+
+from geospiza import tsp
+
+PLACES = "Name,Lat,Lon,note\nOslo,59.91,10.75,a\nRome,41.9,12.5,b\nLima,-12.05,-77.04,c\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **options):
+        (tmp_path / "places.csv").write_text(text, encoding="utf-8")
+        return tsp.read(tmp_path / "places.csv", **options)
+
+    return read
+
+
+@pytest.mark.parametrize("degrees", [1e-6, 1, 4.5, 4.7, 90, 179])
+def test_great_circles_are_accurate_near_and_far(degrees):
+    problem = tsp.Problem.from_degrees([0, 0], [179.5, 179.5 + degrees])
+    assert problem.distance(0, 1) == pytest.approx(6371.0088 * math.radians(degrees), abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (PLACES, {}),
+        ("\ufeff" + PLACES.replace(",", " ; ").replace("\n", "\r\n\r\n"), {}),
+        (PLACES.replace(",", ";").replace(".", ","), {"decimal": ","}),
+        (PLACES.replace("Name,Lat,Lon", "Town,Latitude (deg),stop_lng"), {}),
+        (PLACES.replace("Name,Lat,Lon", "who,n,e"), {"latitude": "N", "longitude": "e"}),
+    ],
+)
+def test_tables_of_places(read, text, options):
+    problem = read(text, **options)
+    assert problem.names == ("Oslo", "Rome", "Lima")
+    assert problem.distance("oslo", "Rome") == pytest.approx(2006, abs=1)
+
+
+@pytest.mark.filterwarnings("ignore:.*read as a name")
+def test_plane_coordinates_and_codes(read):
+    problem = read("id,y,x\n007,0,0\n010,0.3,0.4\n")
+    assert problem.names == ("007", "010")
+    assert problem.points.tolist() == [[0, 0], [0.4, 0.3]]
+    assert problem.distance(0, 1) == pytest.approx(0.5)
+
+
+def test_a_table_of_costs_is_matched_by_name(read):
+    problem = read("from,b,a,c\na,1,,2\nb,,3,4\nc,5,6,\n")
+    assert problem.data.tolist() == [[0, 1, 2], [3, 0, 4], [6, 5, 0]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (PLACES.replace("41.9", ""), "line 3, column 'Lat': there is no value"),
+        (PLACES.replace("41.9", "141.9"), "line 3, column 'Lat': 141.9 .* swapped"),
+        (PLACES.replace("Lat", "North"), "no pair of coordinates .* --latitude"),
+        ("name,lat,lon,x,y\na,1,2,3,4\nb,5,6,7,8\n", "two kinds of coordinates"),
+        ("name,from_x,to_x,y\na,1,2,3\nb,5,6,7\n", "x could be any of"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_named(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+def test_a_route_is_written_with_its_columns_and_reads_back(read, tmp_path):
+    tour = tsp.solve(read(PLACES.replace("Oslo", "=1+1")), start="Rome", end="Lima")
+    tour.write(tmp_path / "route.csv")
+    lines = (tmp_path / "route.csv").read_text().splitlines()
+    assert lines[0] == "visit order,Name,Lat,Lon,note,distance to next"
+    assert lines[2].startswith("2,'=1+1,59.91,10.75,a,")
+    again = tsp.read(tmp_path / "route.csv")
+    assert list(again.names) == tour.names == ["Rome", "=1+1", "Lima"]
+    assert again.length(np.arange(3), open_path=True) == pytest.approx(tour.length)
+
+
+def test_the_picture_follows_the_tour_across_the_date_line():
+    from matplotlib.figure import Figure
+
+    problem = tsp.Problem.from_degrees([0, 1, 1, 0], [179, -179, 179, -179], names="ab$d")
+    axes = tsp.solve(problem).plot(Figure().add_subplot())
+    assert axes.lines[0].get_xydata().tolist() == [[179, 0], [179, 1], [181, 1], [181, 0], [179, 0]]
+    assert not any(label.get_parse_math() for label in axes.texts)
