@@ -9,6 +9,7 @@ from geospiza.core.dominance import covers, crowding, front_covers, uncovered
 from geospiza.core.jit import helper, kernel
 from geospiza.core.ranking import FAILED
 from geospiza.run.batch import Batch
+from geospiza.run.journal import Entry
 from geospiza.spaces.layout import Layout
 
 MOST_SOLUTIONS = 20_000
@@ -78,6 +79,17 @@ class Archive:
     def members(self) -> Members:
         """Return a view of all that is held."""
         return self.store.take(slice(self.size))
+
+    def entries(self, after: int) -> list[Entry]:
+        """Return the uncovered members whose evaluations have numbers above `after`."""
+        members, violation, entries = self.members(), self.ideal[-1:], []
+        rows = sift(members, self.limit)[0] if self.size else np.empty(0, np.int64)
+        for row in rows[members.stamps[rows, 0] > after].tolist():
+            genomes, costs, stamps = members.take(slice(row, row + 1))
+            number, generation = stamps[0].tolist()
+            infos = {0: self.infos.get(number, {})}
+            entries.append(Entry(number, generation, genomes, costs * self.signs, violation, infos))
+        return entries
 
     def add(self, batch: Batch, nfev: int, generation: int) -> tuple[Floats, bool, bool]:
         """Return a batch's costs, whether any is uncovered, and whether `ideal` has moved."""

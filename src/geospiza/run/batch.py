@@ -8,7 +8,7 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Genomes, Indices, take
 from geospiza.core.ranking import total_violation
-from geospiza.run.outcome import Outcome
+from geospiza.run.outcome import Info, Outcome
 
 
 class Batch:
@@ -22,11 +22,11 @@ class Batch:
         A byte for each, 1 once it has been evaluated or has failed. Other rows hold nothing yet.
     errors
         The exception of each row that failed.
-    repeats
-        The number of evaluations that were retries.
+    retried
+        How many times each row that was retried has been.
     """
 
-    __slots__ = ("done", "errors", "genomes", "infos", "repeats", "rows", "values", "violations")
+    __slots__ = ("done", "errors", "genomes", "infos", "retried", "rows", "values", "violations")
 
     def __init__(self, genomes: Genomes, rows: Indices | None, shape: tuple[int, ...]) -> None:
         size = len(genomes[0])
@@ -36,7 +36,7 @@ class Batch:
         self.done = bytearray(size)
         self.infos: dict[int, dict[str, Any]] = {}
         self.errors: dict[int, BaseException] = {}
-        self.repeats = 0
+        self.retried: dict[int, int] = {}
 
     def mark(self, start: int, stop: int) -> None:
         """Note that these rows' values have been written."""
@@ -52,7 +52,7 @@ class Batch:
             excesses = as_numbers(returned.constraints, "An Outcome's constraints")
             self.violations[row] = total_violation(excesses.ravel())
             if returned.info:
-                self.infos[row] = dict(returned.info)
+                self.infos[row] = Info(returned.info)
             returned = returned.value
         self.values[row] = _shaped(returned, self.values.shape[1:], _one_solution)
         self.done[row] = 1
@@ -76,7 +76,7 @@ class Batch:
                 if np.shape(column)[:1] != (stop - start,):
                     raise ValueError(f"info[{key!r}] must have a value for each solution")
                 for row, value in enumerate(np.array(column), start):
-                    self.infos.setdefault(row, {})[key] = value
+                    self.infos.setdefault(row, Info())[key] = value
             returned = returned.value
         if isinstance(returned, tuple | list) and values.ndim == 2:
             # A tuple holds a column for each objective, and a list a row for each solution.
@@ -107,9 +107,21 @@ class Batch:
         part.values, part.violations = self.values[rows], self.violations[rows]
         part.infos = {int(rows.searchsorted(row)): info for row, info in self.infos.items()}
         part.errors = {int(rows.searchsorted(row)): error for row, error in self.errors.items()}
-        part.repeats = self.repeats
+        part.retried = {int(rows.searchsorted(row)): count for row, count in self.retried.items()}
         part.mark(0, len(rows))
         return part
+
+
+class Watched(bytearray):
+    """A batch's `done` that reports rows as they are marked, whichever evaluator marks them."""
+
+    def __init__(self, done: bytearray, report: Callable[[range], None]) -> None:
+        super().__init__(done)
+        self.report = report
+
+    def __setitem__(self, at: Any, marks: Any) -> None:
+        super().__setitem__(at, marks)
+        self.report(range(at.start, at.stop) if isinstance(at, slice) else range(at, at + 1))
 
 
 def as_numbers(returned: Any, source: str) -> Floats:

@@ -1,7 +1,7 @@
 """Keeping the best solution ever evaluated."""
 
 import math
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,8 @@ class Keeper(Protocol[Found_co]):
     layout: Layout
     shape: tuple[int, ...]
     """The shape of one solution's value."""
+    signs: Any
+    """What turns values into costs: a factor, or an array with one for each objective."""
 
     def record(self, batch: Batch, nfev: int, generation: int) -> tuple[Floats, bool]:
         """Return an evaluated batch's costs and whether it improved on all before it.
@@ -62,6 +64,7 @@ class Best:
 
     def __init__(self, layout: Layout, direction: str, cheap: bool = False) -> None:
         self.layout, self.sign = layout, sign_of(direction)
+        self.signs = self.sign
         self.journal = Journal(layout, cheap)
         self.cost = self.violation = FAILED
 

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import inspect
-import os
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypedDict, TypeVar, Unpack
 
@@ -12,11 +11,13 @@ from numba.extending import is_jitted
 from geospiza.algorithms.algorithm import Algorithm
 from geospiza.core.checks import one_of, suggest
 from geospiza.run.best import Best, Keeper
+from geospiza.run.checkpoint.options import CheckpointLike
+from geospiza.run.evaluation import choose_evaluator
 from geospiza.run.evaluators import Objective
 from geospiza.run.evolution import Evolution
 from geospiza.run.limits import driver_limits
 from geospiza.run.loop import drive
-from geospiza.run.optimisation import Optimisation, choose_evaluator
+from geospiza.run.optimisation import Optimisation
 from geospiza.run.result import Result
 from geospiza.run.screen import Constraint, Constraints
 from geospiza.spaces.layout import Layout
@@ -44,7 +45,7 @@ class Options(TypedDict, total=False):
     on_error: Literal["raise", "skip"]
     retries: int
     cache: bool
-    checkpoint: str | os.PathLike[str] | None
+    checkpoint: CheckpointLike
     callback: Callable[[Any], Any] | None
     progress: bool | None
 
@@ -69,7 +70,7 @@ def optimise(
     on_error: Literal["raise", "skip"] = "raise",
     retries: int = 0,
     cache: bool = False,
-    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint: CheckpointLike = None,
     callback: Callable[[Found], Any] | None = None,
     progress: bool | None = None,
 ) -> Found:
@@ -77,8 +78,6 @@ def optimise(
     layout = keeper.layout
     for name, flag in ("vectorized", vectorized), ("cache", cache):
         one_of(name, flag, (True, False))
-    if checkpoint is not None:
-        raise NotImplementedError("checkpoint")
     limits = driver_limits(
         layout.size,
         max_evals=max_evals,
@@ -87,20 +86,34 @@ def optimise(
         target=target,
         patience=patience,
     )
-    with contextlib.closing(choose_evaluator(f, layout, vectorized, workers, timeout)) as evaluator:
-        evolution = Evolution(
-            keeper,
-            limits,
-            Constraints(constraints, layout, vectorized),
-            algorithm=algorithm,
-            x0=x0,
-            initial=initial,
-            seed=seed,
-            cache=cache,
-            cheap=is_cheap(f, vectorized),
+    if not callable(f):
+        raise TypeError(f"f must be a function of one solution, not {f!r}")
+    evolution = Evolution(
+        keeper,
+        limits,
+        Constraints(constraints, layout, vectorized),
+        algorithm=algorithm,
+        x0=x0,
+        initial=initial,
+        seed=seed,
+        cache=cache,
+        cheap=is_cheap(f, vectorized),
+    )
+    evaluator = choose_evaluator(f, evolution, vectorized, workers, timeout, checkpoint is not None)
+    with contextlib.closing(evaluator):
+        shortcuts = callback is None and timeout is None
+        arguments = evolution, evaluator, vectorized, on_error, retries, shortcuts
+        if checkpoint is None:
+            engine, saver = Optimisation(*arguments), None
+        else:
+            from geospiza.run.checkpoint.logged import Logged
+            from geospiza.run.checkpoint.search import SearchSaver
+
+            engine = Logged(*arguments)
+            saver = SearchSaver(checkpoint, engine, f, seed)
+        return drive(
+            engine, max_time=max_time, callback=callback, progress=progress, checkpoint=saver
         )
-        engine = Optimisation(evolution, evaluator, on_error, retries, sprints=callback is None)
-        return drive(engine, max_time=max_time, callback=callback, progress=progress)
 
 
 def is_cheap(f: Objective, vectorized: bool) -> bool:
@@ -168,7 +181,8 @@ def minimize(f: Objective, space: Any, **options: Unpack[Options]) -> Result:
     cache
         Never evaluate a solution twice. At least the latest two million are remembered.
     checkpoint
-        A file that records the run. The same call resumes it.
+        A file, or a `Checkpoint`, that records the run. The same call resumes it, and a larger
+        budget extends it. Every limit counts the whole run, `max_time` too.
     callback
         Called with the result so far after each generation. It may return True to stop.
     progress

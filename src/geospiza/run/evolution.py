@@ -1,31 +1,43 @@
 """One algorithm's search of one space, whoever evaluates it."""
 
+import functools
 import math
-import sys
-import traceback
 from collections.abc import Iterable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from geospiza.algorithms.algorithm import Algorithm, Setup, State
+from geospiza.algorithms.start import encode_starts, start_state
 from geospiza.core.arrays import Floats, Genomes, Indices, take
+from geospiza.core.pool import Pool
 from geospiza.core.random import new_stream, resolve_seed
 from geospiza.core.ranking import FAILED
 from geospiza.run.batch import Batch
 from geospiza.run.best import Keeper
+from geospiza.run.errors import error_text
 from geospiza.run.limits import Limits
 from geospiza.run.outcome import Failure
 from geospiza.run.progress import Status
 from geospiza.run.result import Prefix, Summary
 from geospiza.run.screen import Cache, Constraints
-from geospiza.run.start import encode_starts, start_state
+from geospiza.spaces.layout import Layout
 
 Found = TypeVar("Found")
 
 # So many candidates in a row, all cached or all no nearer to feasible, end a run.
 _MOST_BARREN = 100_000
 _NOTHING_NEW = "Found nothing new to evaluate."
+
+
+class Failed(NamedTuple):
+    """A `Failure` as it is kept, with the number of its evaluation."""
+
+    number: int
+    generation: int
+    genomes: Genomes
+    error: str
+    traceback: str
 
 
 class Backlog:
@@ -66,22 +78,35 @@ class Evolution(Generic[Found]):
         self.keeper, self.limits, self.layout = keeper, limits, keeper.layout
         self.constraints = constraints if constraints.functions else None
         self.cache = Cache(self.layout, keeper.shape) if cache else None
-        self.seed = resolve_seed(seed)
-        setup = Setup(
-            self.layout,
-            new_stream(self.seed),
-            encode_starts(self.layout, x0, initial),
-            budget=None if limits.evals == math.inf else int(limits.evals),
-            objectives=math.prod(keeper.shape),
-            constrained=self.constraints is not None,
-            cheap=cheap,
-        )
-        self.state: State = start_state(algorithm, setup)
+        self.algorithm, self.seed, self.cheap = algorithm, resolve_seed(seed), cheap
+        self.start(encode_starts(self.layout, x0, initial))
         self.backlog: Backlog | None = None
-        self.failures: list[Failure] = []
+        self.failures: list[Failed] = []
         self.nfev = self.nit = self.improved_nfev = self.improved_nit = self.barren = 0
         self.least_violation = FAILED
         self.reason: str | None = None
+
+    def start(self, initial: Genomes, *key: int) -> None:
+        """Start the algorithm from the seed, and from `key` for a further start."""
+        self.initial = [block.copy() for block in initial]
+        setup = Setup(
+            self.layout,
+            new_stream(self.seed, *key),
+            initial,
+            budget=None if self.limits.evals == math.inf else int(self.limits.evals),
+            objectives=math.prod(self.keeper.shape),
+            constrained=self.constraints is not None,
+            cheap=self.cheap,
+        )
+        self.state: State = start_state(self.algorithm, setup)
+
+    def restart(self, known: Pool) -> None:
+        """Start the algorithm again from solutions that need no evaluation."""
+        self.start(known.genomes, self.nfev)
+        self.backlog = backlog = self._screened(self.state.ask())
+        rows = slice(len(known))
+        backlog.costs[rows], backlog.violations[rows] = known.costs, known.violations
+        backlog.waiting[rows] = False
 
     def propose(self) -> Batch:
         """Return the solutions that wait for a value, as many as the budget allows."""
@@ -98,8 +123,7 @@ class Evolution(Generic[Found]):
     def settle(self, batch: Batch) -> None:
         """Take the rows of a proposed batch that are done. The rest are proposed again."""
         if 0 in batch.done:
-            if batch.rows is None:
-                self.backlog = Backlog(batch.genomes, self.keeper.shape)
+            self.hold(batch)
             batch = batch.finished()
         costs = self._record(batch) if batch.done else batch.values
         backlog = self.backlog
@@ -112,6 +136,23 @@ class Evolution(Generic[Found]):
             if not backlog.waiting.any():
                 self._complete(backlog)
         self.reason = self.stop_reason()
+
+    def hold(self, batch: Batch) -> None:
+        """Have a proposed batch proposed again."""
+        if batch.rows is None:
+            batch.rows = np.arange(len(batch.done))
+            self.backlog = Backlog(batch.genomes, self.keeper.shape)
+
+    def absorb(self, batch: Batch) -> Floats:
+        """Record a generation that was made elsewhere, and return its costs."""
+        costs = self._record(batch)
+        self.nit += 1
+        return costs
+
+    def islands(self) -> Any:
+        """Return the state if the algorithm is `Islands`, and otherwise None."""
+        state = getattr(self.state, "state", self.state)
+        return state if hasattr(state, "until_migration") else None
 
     def stop_reason(self) -> str | None:
         """Return the first stopping rule that holds."""
@@ -152,7 +193,13 @@ class Evolution(Generic[Found]):
         trace = getattr(self.state, "trace", None)
         return self.keeper.result(
             Summary(
-                *(self.nfev, self.nit, message, self.seed, Prefix(self.failures)),
+                *(
+                    self.nfev,
+                    self.nit,
+                    message,
+                    self.seed,
+                    functools.partial(_failures, Prefix(self.failures), self.layout),
+                ),
                 breedings=None if trace is None else Prefix(trace),
             )
         )
@@ -175,13 +222,15 @@ class Evolution(Generic[Found]):
 
     def _record(self, batch: Batch) -> Floats:
         costs, improved = self.keeper.record(batch, self.nfev, self.nit + 1)
-        self.nfev += len(batch.done) + batch.repeats
+        for row in sorted(batch.errors) if batch.errors else ():
+            genomes, stamp = take(batch.genomes, np.array([row])), self.nfev + row + 1
+            self.failures.append(
+                Failed(stamp, self.nit + 1, genomes, *error_text(batch.errors[row]))
+            )
+        self.nfev += len(batch.done) + (sum(batch.retried.values()) if batch.retried else 0)
         self.barren = 0
         if improved:
             self.improved_nfev, self.improved_nit = self.nfev, self.nit + 1
-        for row in sorted(batch.errors) if batch.errors else ():
-            x = self.layout.solution(batch.genomes, row)
-            self.failures.append(_failure(x, batch.errors[row]))
         return costs
 
     def _complete(self, backlog: Backlog) -> None:
@@ -200,7 +249,5 @@ class Evolution(Generic[Found]):
         self.state.tell(costs, violations, self.spent())
 
 
-def _failure(x: Any, error: BaseException) -> Failure:
-    # Many failures often share one traceback, which then is stored once.
-    trace = sys.intern("".join(traceback.format_exception(error)))
-    return Failure(x, f"{type(error).__name__}: {error}", trace)
+def _failures(failed: Prefix[Failed], layout: Layout) -> list[Failure]:
+    return [Failure(layout.solution(one.genomes), one.error, one.traceback) for one in failed()]

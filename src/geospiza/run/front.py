@@ -189,7 +189,8 @@ class FrontKeeper:
             raise ValueError("directions must name two objectives or more; minimize takes one")
         signs = [sign_of(one, f"directions[{at}]") for at, one in enumerate(self.directions)]
         self.shape: tuple[int, ...] = (len(signs),)
-        self.archive = Archive(layout, np.array(signs))
+        self.signs = np.array(signs)
+        self.archive = Archive(layout, self.signs)
         self.milestones: list[_Milestone] = []
 
     def record(self, batch: Batch, nfev: int, generation: int) -> tuple[Floats, bool]:

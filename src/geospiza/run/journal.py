@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from geospiza.core.arrays import Floats, Genomes, bytes_per_row, concatenate
+from geospiza.core.arrays import Floats, Genomes, Indices, bytes_per_row, concatenate, take
 from geospiza.core.extras import needs_extra
 from geospiza.run.batch import Batch
 from geospiza.run.describe import columns
@@ -57,6 +57,14 @@ class Journal:
         self.opening: list[Entry] = []
         self.improvements: list[Entry] = []
 
+    def __getstate__(self) -> tuple[Any, ...]:
+        # Thousands of small arrays would be most of the cost of a snapshot.
+        return self.capacity, self.room, _packed(self.opening), _packed(self.improvements)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.capacity, self.room, *packed = state
+        self.opening, self.improvements = (_unpacked(*one) if one else [] for one in packed)
+
     def add_opening(self, batch: Batch, nfev: int, generation: int) -> None:
         """Keep as much of a batch as there is `room` for."""
         count = min(self.room, len(batch.done))
@@ -68,6 +76,26 @@ class Journal:
         if len(self.improvements) >= self.capacity:
             self.improvements = self.improvements[::2]
         self.improvements.append(improvement)
+
+
+def _packed(entries: list[Entry]) -> tuple[Any, ...]:
+    if not entries:
+        return ()
+    firsts, generations, genomes, values, violations, infos = zip(*entries, strict=True)
+    heads = np.array([firsts, generations, list(map(len, values))])
+    scores = np.concatenate(values), np.concatenate(violations)
+    return heads, concatenate(*genomes), *scores, {at: one for at, one in enumerate(infos) if one}
+
+
+def _unpacked(
+    heads: Indices, genomes: Genomes, values: Floats, violations: Floats, infos: dict[int, Any]
+) -> list[Entry]:
+    entries, start = [], 0
+    for at, (first, generation, size) in enumerate(heads.T.tolist()):
+        rows, start = slice(start, start + size), start + size
+        scores = values[rows], violations[rows]
+        entries.append(Entry(first, generation, take(genomes, rows), *scores, infos.get(at, {})))
+    return entries
 
 
 def to_frame(entries: list[Entry], layout: Layout) -> "pd.DataFrame":

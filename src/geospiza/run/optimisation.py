@@ -1,83 +1,65 @@
 """The engine that runs a search against an objective, and decides what a failure means."""
 
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
-from numba.extending import is_jitted
 
 from geospiza.core.checks import one_of, whole
 from geospiza.core.clock import Clock
-from geospiza.core.threads import worker_count
-from geospiza.run.batch import Batch
-from geospiza.run.compiled import Compiled, numeric_sample
+from geospiza.run.batch import Batch, Watched
 from geospiza.run.describe import note_solution
-from geospiza.run.evaluators import Evaluator, Objective, Plain, Vectorized
+from geospiza.run.evaluators import Evaluator
 from geospiza.run.evolution import Evolution
 from geospiza.run.progress import Status
 from geospiza.run.sprint import Sprint
-from geospiza.spaces.layout import Layout
+
+if TYPE_CHECKING:
+    from geospiza.run.workers.stretches import Stretches
 
 Found = TypeVar("Found")
 
 
-def choose_evaluator(
-    f: Objective, layout: Layout, vectorized: bool, workers: Any, timeout: float | None
-) -> Evaluator:
-    """Return the way to call `f` that suits it."""
-    if not callable(f):
-        raise TypeError(f"f must be a function of one solution, not {f!r}")
-    threads = worker_count("workers", workers)
-    if timeout is not None:
-        raise NotImplementedError("timeout needs worker processes")
-    if vectorized:
-        return Vectorized(f, layout, threads)
-    if is_jitted(f) and (sample := numeric_sample(layout)) is not None:
-        return Compiled(f, layout, sample, threads)
-    if threads > 1:
-        raise NotImplementedError("workers needs a vectorised or compiled objective")
-    return Plain(f, layout)
-
-
 class Optimisation(Generic[Found]):
-    """Each step evaluates one batch, after a stretch of compiled generations if it `sprints`."""
+    """Each step evaluates one batch or, if it `takes_shortcuts`, perhaps many generations."""
 
     def __init__(
         self,
         evolution: Evolution[Found],
         evaluator: Evaluator,
+        vectorized: bool,
         on_error: str,
         retries: int,
-        sprints: bool,
+        takes_shortcuts: bool,
     ) -> None:
-        self.evolution, self.evaluator = evolution, evaluator
+        self.evolution, self.evaluator, self.vectorized = evolution, evaluator, vectorized
         self.raises = one_of("on_error", on_error, ("raise", "skip")) == "raise"
         self.retries = whole("retries", retries, least=0)
+        self.takes_shortcuts = takes_shortcuts and not self.retries
         self._fail_fast = self.raises and not self.retries
-        self._sprint = Sprint.of(evolution, evaluator) if sprints and self._fail_fast else None
         self._in_flight = bytearray()
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Find the shortcuts that the evolution allows, as it now is."""
+        evolution, evaluator = self.evolution, self.evaluator
+        sprints = self.takes_shortcuts and self.raises
+        self._sprint = Sprint.of(evolution, evaluator) if sprints else None
+        self._stretches: Stretches | None = None
+        if self.takes_shortcuts and evolution.islands() and hasattr(evaluator, "foreman"):
+            from geospiza.run.workers import stretches
+
+            self._stretches = stretches.Stretches.of(evolution, evaluator, self.raises)
 
     def step(self, clock: Clock) -> str | None:
         evolution = self.evolution
+        if self._stretches and (generations := self._stretches.run(clock)):
+            for failed in (batch for batch in generations if self.raises and batch.errors):
+                raise self._noted(failed)
+            return evolution.reason
         batch = self._sprint.run() if self._sprint else None
         if batch is None:
-            if evolution.reason:
-                return evolution.reason
-            batch = evolution.propose()
-        self._in_flight = batch.done
-        try:
-            clock.exposed = True
-            if batch.done and not (batch.errors or clock.interrupted):
-                self.evaluator.evaluate(batch, clock, self._fail_fast)
-            if batch.errors:
-                self._retry(batch, clock)
-        finally:
-            clock.exposed = False
-            error = self._fatal_error(batch) if batch.errors else None
-            self._in_flight = bytearray()
-            evolution.settle(batch)
-        if error is not None:
-            raise error
-        return evolution.reason
+            return evolution.reason or self._carry_out(evolution.propose(), clock)
+        return self._carry_out(batch, clock, is_evaluated=True)
 
     def result(self, message: str) -> Found:
         return self.evolution.result(message)
@@ -85,30 +67,68 @@ class Optimisation(Generic[Found]):
     def status(self) -> Status:
         return self.evolution.status(self._in_flight.count(1))
 
-    def _retry(self, batch: Batch, clock: Clock) -> None:
-        evolution = self.evolution
-        for _ in range(self.retries):
-            left = evolution.limits.evals - evolution.nfev - len(batch.done) - batch.repeats
-            rows = sorted(batch.errors)[: int(min(left, len(batch.errors)))]
-            if not rows or clock.expired():
-                return
-            again = batch.part(np.array(rows))
-            try:
-                self.evaluator.evaluate(again, clock, False)
-            finally:
-                for index in np.flatnonzero(again.done).tolist():
-                    batch.copy_row(rows[index], again, index)
-                    batch.repeats += 1
+    def _carry_out(self, batch: Batch, clock: Clock, is_evaluated: bool = False) -> str | None:
+        """Evaluate a batch, and settle what was done of it however that ends."""
+        evolution, error = self.evolution, None
+        self._in_flight = batch.done
+        try:
+            clock.exposed = True
+            if batch.done and not (is_evaluated or clock.interrupted):
+                self._evaluate(batch, clock)
+            while batch.errors and (rows := self._owed_retries(batch)) and not clock.expired():
+                self._evaluate_rows(batch, rows, clock, is_retry=True)
+        finally:
+            clock.exposed = False
+            is_whole = 0 not in batch.done
+            if batch.errors and self._owed_retries(batch):
+                is_whole = False
+            elif batch.errors and (self.raises or self._all_first_failed(batch)):
+                error, is_whole = self._noted(batch), False
+            self._in_flight = bytearray()
+            if not is_whole:
+                self._cut_short(batch)
+            evolution.settle(batch)
+        if error is not None:
+            raise error
+        return evolution.reason
 
-    def _fatal_error(self, batch: Batch) -> BaseException | None:
-        """Return the first of a batch's errors, with notes, if it must end the run."""
-        all_failed = not self.evolution.nfev and len(batch.errors) == batch.done.count(1)
-        if not (self.raises or all_failed):
-            return None
+    def _evaluate(self, batch: Batch, clock: Clock) -> None:
+        self.evaluator.evaluate(batch, clock, self._fail_fast)
+
+    def _cut_short(self, batch: Batch) -> None:
+        """Hear that the run is about to end, with this batch unfinished."""
+
+    def _owed_retries(self, batch: Batch) -> list[int]:
+        """Return the failed rows that are next to be retried, as many as the budget allows."""
+        evolution, retried = self.evolution, batch.retried
+        level = min(retried.get(row, 0) for row in batch.errors)
+        if level >= self.retries:
+            return []
+        rows = [row for row in sorted(batch.errors) if retried.get(row, 0) == level]
+        left = evolution.limits.evals - evolution.nfev - len(batch.done) - sum(retried.values())
+        return rows[: int(max(0, min(left, len(rows))))]
+
+    def _evaluate_rows(self, batch: Batch, rows: list[int], clock: Clock, is_retry: bool) -> None:
+        """Evaluate some rows, and put each into the batch as it ends."""
+        part = batch.part(np.array(rows))
+
+        def take_over(indices: range) -> None:
+            for index in indices:
+                if is_retry:
+                    batch.retried[rows[index]] = batch.retried.get(rows[index], 0) + 1
+                batch.copy_row(rows[index], part, index)
+
+        part.done = Watched(part.done, take_over)
+        self.evaluator.evaluate(part, clock, self._fail_fast)
+
+    def _all_first_failed(self, batch: Batch) -> bool:
+        return not self.evolution.nfev and len(batch.errors) == len(batch.done)
+
+    def _noted(self, batch: Batch) -> BaseException:
+        """Return the first of a batch's errors, with notes for the user."""
         row = min(batch.errors)
         error = batch.errors[row]
-        chunk = isinstance(self.evaluator, Vectorized)
-        called = "the objective" + ", on a batch that begins" * chunk
+        called = "the objective" + ", on a batch that begins" * self.vectorized
         note_solution(error, called, self.evolution.layout.solution(batch.genomes, row))
         if not self.raises:
             error.add_note("The whole first batch failed, so on_error='skip' does not apply.")

@@ -1,10 +1,14 @@
 """What one evaluation can give besides a number."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
+
+from geospiza.run.describe import jsonable
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,27 @@ class Outcome:
     value: Any
     constraints: ArrayLike = ()
     info: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Info(dict[str, Any]):
+    """The run's copy of an outcome's ``info``. A checkpoint keeps it as JSON, and so as data."""
+
+    def to_json(self) -> str:
+        """Return it as JSON, with the type of each array of numbers under "$arrays"."""
+        arrays = {
+            str(name): value.dtype.name
+            for name, value in self.items()
+            if isinstance(value, np.ndarray) and value.dtype.kind in "biuf"
+        }
+        return json.dumps(jsonable(self) | ({"$arrays": arrays} if arrays else {}))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Info":
+        """Undo `to_json`, as far as can be."""
+        info = cls(json.loads(text))
+        for name, dtype in info.pop("$arrays", {}).items():
+            info[name] = np.array(info[name], dtype)
+        return info
 
 
 @dataclass(frozen=True)

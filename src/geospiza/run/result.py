@@ -1,7 +1,7 @@
 """What a run found."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
@@ -37,7 +37,7 @@ class Summary(NamedTuple):
     nit: int
     message: str
     seed: int
-    failures: Prefix[Failure]
+    failures: Callable[[], list[Failure]]
     breedings: Prefix[Any] | None
 
 

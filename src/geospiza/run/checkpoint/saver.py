@@ -66,7 +66,7 @@ class Saver:
                     seconds = float(self.store.about["seconds"])
                 self._resume(self.store.about)
                 clock.set_elapsed(seconds)
-            self.save(kind=self.kind, problem=self.store.about.get("problem", self.problem))
+            self._begin()
             try:
                 yield
             except CheckpointError:
@@ -83,7 +83,7 @@ class Saver:
             self.is_whole = False
             self._finished = self.engine.step(clock)
             self.is_whole = True
-            if self._finished is None and time.perf_counter() > self._due:
+            if self._finished is None and self._is_due():
                 self.save()
         return self._finished
 
@@ -91,13 +91,19 @@ class Saver:
         """Commit the engine's state and its record."""
         began = time.perf_counter()
         finished = self._finished and not self.clock.interrupted and [self.limits, self._finished]
-        about |= {"finished": finished, "seconds": self.clock.elapsed()} | self._status()
-        self._commit(about)
+        self._commit(about | {"finished": finished} | self._status())
         ended = time.perf_counter()
         self._due = ended + max(_LEAST_SECONDS_APART, _RESTS * (ended - began))
 
+    def _begin(self) -> None:
+        self.save(kind=self.kind, problem=self.store.about.get("problem", self.problem))
+
+    def _is_due(self) -> bool:
+        return time.perf_counter() > self._due
+
     def _status(self) -> dict[str, Any]:
-        return {"message": self.message, "written": time.time(), "version": geospiza.__version__}
+        status = {"message": self.message, "seconds": self.clock.elapsed()}
+        return status | {"written": time.time(), "version": geospiza.__version__}
 
     def _finish(self) -> None:
         if self.is_whole:

@@ -24,6 +24,7 @@ from numpy.lib.format import descr_to_dtype, dtype_to_descr
 import geospiza
 from geospiza.core.arrays import Array
 from geospiza.core.threads import Team
+from geospiza.run.outcome import Info
 
 _HEADER = struct.Struct("<IQ")
 _SCALARS = frozenset({type(None), bool, int, float, str})
@@ -62,6 +63,11 @@ def find_anchors(given: Mapping[str, Any], fresh: Mapping[str, Any]) -> dict[str
     """Return by path all that is reached from `given`, and what cannot be saved of `fresh`."""
     anchors = dict(_walk(given))
     return anchors | {path: item for path, item in _walk(fresh) if _parts(item) is None}
+
+
+def holds(roots: Mapping[str, Any], kind: type) -> bool:
+    """Return whether an instance of `kind` is reached from `roots`."""
+    return any(isinstance(item, kind) for _, item in _walk(roots))
 
 
 def _walk(roots: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -174,6 +180,8 @@ class _Writer:
             return ["scalar", self.write(np.array(item))]
         if isinstance(item, np.dtype):
             return ["dtype", self.write(dtype_to_descr(item))]
+        if kind is Info:
+            return ["info", item.to_json()]
         return ["text", item] if kind is str else None
 
     def _array(self, array: Array) -> list[Any]:
@@ -243,6 +251,8 @@ class _Reader:
                 return (bytes if kind == "bytes" else bytearray).fromhex(first)
             case "text":
                 return first
+            case "info":
+                return Info.from_json(first)
             case "scalar":
                 return self.read(first)[()]
             case "dtype":

@@ -26,6 +26,7 @@ _SCHEMA = (
     " x TEXT, fun, violation REAL, info TEXT, error TEXT, traceback TEXT, genes BLOB)",
     "CREATE TABLE snapshot (part INTEGER PRIMARY KEY, content BLOB NOT NULL)",
 )
+_INTO_EVALUATIONS = "INTO evaluations VALUES (?,?,?,?,?,?,?,?,?,?)"
 # SQLite refuses a value of a gigabyte.
 _PART_BYTES = 2**28
 # A commit survives the death of the process. This often, it is made to survive a power cut too.
@@ -35,7 +36,7 @@ _SYNC_SECONDS = 1.0
 class Row(NamedTuple):
     """An evaluation. `x` and `info` are JSON, as is `fun` with several objectives.
 
-    `fun` is None for NaN. `tries` is 0 for a failure that ended the run, and is to be tried again.
+    `fun` is None for NaN, and `genes` holds the raw blocks of the genome.
     """
 
     number: int
@@ -115,8 +116,9 @@ class Store:
         about: Mapping[str, Any] | None = None,
         rows: Iterable[Row] = (),
         snapshot: bytes | None = None,
+        samples: Iterable[Row] = (),
     ) -> None:
-        """Write all of these or none. Any thread may call it."""
+        """Write all of these or none, `samples` only if they are new. Any thread may call it."""
         db = self._db
         with self._mutex, self.explaining():
             if not self._has_written:
@@ -127,15 +129,17 @@ class Store:
                 db.execute("BEGIN IMMEDIATE")
                 for statement in () if self.about else _SCHEMA:
                     db.execute(statement)
-                self._write(about or {}, rows, snapshot)
+                db.executemany(f"REPLACE {_INTO_EVALUATIONS}", rows)
+                if about:
+                    db.executemany(f"INSERT OR IGNORE {_INTO_EVALUATIONS}", samples)
+                    self._write(about, snapshot)
             self.about.update(about or {})
             if time.monotonic() > self._synced + _SYNC_SECONDS:
                 db.execute("PRAGMA wal_checkpoint(PASSIVE)")
                 self._synced = time.monotonic()
 
-    def _write(self, about: Mapping[str, Any], rows: Iterable[Row], snapshot: bytes | None) -> None:
+    def _write(self, about: Mapping[str, Any], snapshot: bytes | None) -> None:
         db = self._db
-        db.executemany("REPLACE INTO evaluations VALUES (?,?,?,?,?,?,?,?,?,?)", rows)
         for name, value in about.items():
             db.execute("REPLACE INTO about VALUES (?, ?)", (name, json.dumps(value)))
         if snapshot is not None:

@@ -8,6 +8,7 @@ import numpy as np
 from geospiza.algorithms.algorithm import Algorithm, Setup, State
 from geospiza.algorithms.auto.choice import Auto
 from geospiza.core.arrays import Floats, Genomes, concatenate
+from geospiza.core.pool import Pool
 from geospiza.spaces.layout import Layout
 
 
@@ -30,6 +31,12 @@ def start_state(algorithm: Algorithm | None, setup: Setup) -> State:
     return StartsFirst(state, setup.initial) if len(setup.initial[0]) else state
 
 
+def offer(state: State, migrants: Pool) -> None:
+    """Let a state adopt evaluated individuals from elsewhere, if it can."""
+    if hasattr(state, "adopt"):
+        state.adopt(migrants)
+
+
 class Checked:
     """Refuses the invalid genomes of a user's own algorithm."""
 
@@ -45,6 +52,9 @@ class Checked:
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
         self.state.tell(costs, violations, spent)
+
+    def adopt(self, migrants: Pool) -> None:
+        offer(self.state, migrants)
 
 
 class StartsFirst:
@@ -79,3 +89,6 @@ class StartsFirst:
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
         if self.added < len(costs):
             self.state.tell(costs[self.added :], violations[self.added :], spent)
+
+    def adopt(self, migrants: Pool) -> None:
+        offer(self.state, migrants)
