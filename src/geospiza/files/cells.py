@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,9 @@ GAPS = frozenset({"", "?", "NaN", "nan", "<NA>", "#N/A", "#DIV/0!", "#VALUE!", "
 # These are gaps among numbers, but among words they may be Namibia or a minus.
 _LIKELY_GAPS = frozenset({"NA", "N/A", "n/a", "NULL", "null", "\\N"})
 NUMBER_GAPS = GAPS | _LIKELY_GAPS | {"None", "na", "n.a.", "NAN", "-", "--", "–", "—", "."}
+
+_TOTALS = frozenset({"Total", "TOTAL", "Subtotal", "SUBTOTAL", "Grand Total", "Grand total"})
+_MOST_CATEGORIES = 200
 
 FORMULA_START = re.compile(r"\s*[=+\-@].", re.DOTALL)
 _ZERO_PADDED = re.compile(r"0\d+")
@@ -36,9 +40,11 @@ def number_pattern(decimal: str, thousands: str | None = None) -> re.Pattern[str
     )
 
 
-def unescape(text: str) -> str:
-    """Take off the apostrophe that keeps a spreadsheet from running text as a formula."""
-    return text[1:] if text.startswith("'") and FORMULA_START.match(text, 1) else text
+def tidy(text: str) -> str:
+    """Return text in the one form of those that look alike, without a spreadsheet's apostrophe."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    return text[1:] if text[:1] == "'" and FORMULA_START.match(text, 1) else text
 
 
 def narrow(column: Any) -> Any:
@@ -65,11 +71,19 @@ class TextColumn:
     def as_text(self) -> Any:
         """Return the cells as they were written, without the spaces round them."""
         gaps = GAPS.union(self.options.missing)
-        words = [np.nan if cell in gaps else unescape(cell) for cell in self.cells]
+        words = [np.nan if cell in gaps else tidy(cell) for cell in self.cells]
         return self._spread(np.array([*words, np.nan], dtype=object))
 
     def settle(self, must_be_numbers: bool) -> Any:
         """Return numbers if every cell is a number or a gap, and text if few are numbers."""
+        for word in sorted(_TOTALS.intersection(self.cells)):
+            found = np.array([cell == word for cell in self.cells])
+            if self._line(int(found.argmax())) != self.column.index[-1]:
+                warn(
+                    f"{self._first(found)} is read as data; --skip-lines leaves out rows of totals"
+                )
+        if not must_be_numbers and self._is_names():
+            return self.as_text()
         gaps = NUMBER_GAPS.union(self.options.missing)
         is_gap = np.array([cell in gaps for cell in self.cells], dtype=bool)
         pattern = number_pattern(self.decimal, self.options.thousands)
@@ -82,7 +96,28 @@ class TextColumn:
         for gap in sorted(_LIKELY_GAPS.intersection(self.cells).difference(self.options.missing)):
             found = np.array([cell == gap for cell in self.cells])
             warn(f"{self._first(found)} is read as a category; --missing {gap} makes it a gap")
+        self._check_spellings()
         return self.as_text()
+
+    def _is_names(self) -> bool:
+        """Say from a sample whether these are many names, which need no look one by one."""
+        sample = self.cells[:: 1 + len(self.cells) // 1000]
+        numbers = sum(_DRESSED_NUMBER.fullmatch(cell) is not None for cell in sample)
+        return len(self.cells) > 10_000 and 4 * numbers < len(sample)
+
+    def _check_spellings(self) -> None:
+        """Remark on a category that is written in two ways."""
+        if len(self.cells) > _MOST_CATEGORIES:
+            return
+        spellings: dict[str, str] = {}
+        for code in np.argsort(-self.counts, kind="stable"):
+            cell = tidy(self.cells[code])
+            key = unicodedata.normalize("NFKC", cell).casefold().rstrip(".")
+            # Short codes, such as the genotypes Aa and AA, do differ by case.
+            if len(key) > 2 and spellings.setdefault(key, cell) != cell:
+                place = self._first(np.arange(len(self.cells)) == code)
+                warn(f"{place} is read as another category than {spellings[key]!r}")
+                return
 
     def _holds_ids(self) -> bool:
         """Say whether these are zero-padded whole numbers that never repeat."""
@@ -99,7 +134,7 @@ class TextColumn:
         return np.array([pattern.fullmatch(cell) is not None for cell in self.cells], dtype=bool)
 
     def _spread(self, values: Any) -> Any:
-        return pd.Series(values[self.codes], self.column.index, name=self.column.name)
+        return pd.Series(values, name=self.column.name).take(self.codes).set_axis(self.column.index)
 
     def _first(self, chosen: Any) -> str:
         """Name the first cell that has one of the chosen values."""

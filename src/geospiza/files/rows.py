@@ -1,6 +1,7 @@
 """A table's rows: parsed by pandas, tied to their lines, and checked for what is not data."""
 
 import io
+import itertools
 import re
 from typing import Any
 
@@ -14,18 +15,15 @@ _SUMMARY = re.compile(
     r"((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|average|mean)( ?[:(].*)?",
     re.IGNORECASE,
 )
-# Exact parsing takes three times as long. pandas' quick way is off by a unit in the last place
-# at most, unless a number begins with many zeros.
-_EXACT_BYTES = 2**24
+# Older releases drop the digits of a number that begins with many zeros, unless told not to.
+_IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+_PRECISION: dict[str, Any] = {} if _IS_EXACT else {"float_precision": "round_trip"}
 
 
 def parse_rows(source: Source, outline: Outline, options: TableOptions, **extra: Any) -> Any:
     """Return a row for every record below the header, blank or not, with numbered columns."""
     stream = io.BytesIO(source.content)
     stream.seek(outline.start)
-    exact = len(source.content) < _EXACT_BYTES or f"{outline.decimal}0000000".encode() in (
-        source.content
-    )
     try:
         return pd.read_csv(
             stream,
@@ -37,7 +35,7 @@ def parse_rows(source: Source, outline: Outline, options: TableOptions, **extra:
             skip_blank_lines=False,
             keep_default_na=False,
             low_memory=False,
-            float_precision="round_trip" if exact else None,
+            **_PRECISION,
             **extra,
         )
     except pd.errors.ParserError as error:
@@ -55,12 +53,20 @@ def find_lines(source: Source, outline: Outline, options: TableOptions, rows: An
     regular = content.count(b"\n", start) == len(rows)
     regular = regular and not rows.iloc[:, named:].notna().to_numpy().any()
     if regular and rows[named - 1].isna().any():
-        marks = content.count(outline.separator.encode(), start)
-        expected = (len(outline.names) - 1) * int(rows.notna().any(axis=1).sum())
-        regular = marks == expected and content.find(b'"', start) < 0
+        filled = len(rows) - len(_find_blank_rows(rows))
+        regular = _count_separators(source, outline) == (len(outline.names) - 1) * filled
     if regular:
         return pd.RangeIndex(first, first + len(rows), name=source.unit)
     return pd.Index(_walk_records(source, outline, options), name=source.unit)
+
+
+def _count_separators(source: Source, outline: Outline) -> int:
+    """Count those below the header and outside quotes."""
+    if source.content.find(b'"', outline.start) < 0:
+        return source.content.count(outline.separator.encode(), outline.start)
+    codes = np.frombuffer(source.content, np.uint8, offset=outline.start)
+    quoted = np.logical_xor.accumulate(codes == ord('"'))
+    return int(np.count_nonzero((codes == ord(outline.separator)) > quoted))
 
 
 def _named_width(outline: Outline) -> int:
@@ -96,6 +102,30 @@ def _walk_records(source: Source, outline: Outline, options: TableOptions) -> li
     return lines
 
 
+def _find_blank_rows(table: Any) -> Any:
+    """Return the rows that hold only gaps and spaces."""
+    for name in sorted(table.columns, key=lambda name: table[name].dtype.kind == "O"):
+        column = table[name]
+        is_blank = column.isna()
+        if column.dtype.kind == "O":
+            is_blank |= column.isin([c for c in column.dropna().unique() if not str(c).strip()])
+        table = table[is_blank]
+        if table.empty:
+            break
+    return table
+
+
+def without_blank_rows(source: Source, outline: Outline, table: Any) -> Any:
+    """Drop the rows in which nothing is written. A row of "NA" stays."""
+    blank = _find_blank_rows(table)
+    if blank.empty:
+        return table
+    last = blank.index[-1]
+    records = itertools.takewhile(lambda row: row[0] <= last, source.records(outline.separator))
+    empty = [line for line, _, cells in records if not "".join(cells).strip()]
+    return table.drop(index=blank.index.intersection(empty))
+
+
 def check_repeated_header(source: Source, table: Any) -> None:
     """Refuse a header that comes again, as where two files were joined."""
     if len(table.columns) > 1 and all(dtype.kind == "O" for dtype in table.dtypes):
@@ -109,37 +139,51 @@ def check_repeated_header(source: Source, table: Any) -> None:
             )
 
 
-def check_last_row(source: Source, table: Any) -> None:
-    """Refuse a last row that holds totals or a footnote."""
-    if len(table) < 4:
-        return
-    last, above = table.iloc[-1].dropna(), table.iloc[:-1]
-    words = [
+def check_first_row(source: Source, outline: Outline, table: Any) -> None:
+    """Refuse a row of units that passed for gaps, as it has only dashes under the numbers."""
+    first = outline.sample[0]
+    under_numbers = [
         cell
-        for name, cell in last.items()
-        if isinstance(cell, str) and not (above[name] == cell).any()
+        for name, cell in zip(outline.names, first.cells, strict=False)
+        if name in table and table[name].dtype.kind in "iuf"
     ]
-    if any(_SUMMARY.fullmatch(word.strip()) for word in words) or _adds_up(above, last):
-        what = "a row of totals"
-    elif len(words) == len(last) == 1 and above.iloc[-1].count() > 2:
-        what = f"a note ({words[0][:40]!r})"
-    else:
-        return
-    line = table.index[-1]
-    raise TableError(
+    if under_numbers and all(cell and not cell.strip("-–—") for cell in under_numbers):
+        raise _not_data(source, first.line, "a row of units")
+
+
+def _not_data(source: Source, line: int, what: str) -> TableError:
+    return TableError(
         f"{source.at(line)} looks like {what}; use --skip-lines {line} to leave it out, or "
         "--skip-lines 0 to keep it"
     )
 
 
+def check_last_row(source: Source, table: Any) -> None:
+    """Refuse a last row that holds totals or a footnote."""
+    if len(table) < 4:
+        return
+    last, above = table.iloc[-1].dropna(), table.iloc[:-1]
+    is_alone = len(last) == 1 and above.iloc[-1].count() > 2
+    for name, cell in last.items():
+        is_label = isinstance(cell, str) and (is_alone or _SUMMARY.fullmatch(cell))
+        if is_label and not (above[name] == cell).any():
+            what = f"a note ({cell[:40]!r})" if is_alone else "a row of totals"
+            raise _not_data(source, table.index[-1], what)
+    if _adds_up(above, last):
+        raise _not_data(source, table.index[-1], "a row of totals")
+
+
 def _adds_up(above: Any, last: Any) -> bool:
-    """Say whether most numbers of the last row, and two at least, are their columns' sums."""
+    """Say whether half the numbers of the last row, or more, are their columns' sums."""
     numeric = [name for name in last.index if above[name].dtype.kind in "iuf"]
-    sums = 0
-    for name in numeric:
-        values = above[name].to_numpy(float)
-        with np.errstate(all="ignore"):
-            is_sum = np.isclose(np.nansum(values), last[name], rtol=1e-4, atol=0)
-        sums += bool(is_sum and last[name] != 0 and (np.abs(values) > 0).sum() > 2)
-    needed = 1 if len(above) >= 20 else 2
-    return sums >= needed and 2 * sums >= len(numeric)
+    sums = sum(_is_sum(above[name].to_numpy(), last[name]) for name in numeric)
+    return sums >= (1 if len(above) >= 20 else 2) and 2 * sums >= len(numeric)
+
+
+def _is_sum(values: Any, total: float) -> bool:
+    tolerance = 1e-4 if values.dtype.kind == "f" else 0
+    with np.errstate(all="ignore"):
+        if not np.isclose(np.nansum(values), total, rtol=tolerance, atol=0):
+            return False
+    # Small counts, and numbers of both signs, often add up to one of themselves by chance.
+    return bool((np.abs(values) > 0).sum() > 2 and abs(total) > np.nanmax(np.abs(values)))

@@ -105,13 +105,15 @@ def open_source(path: Path, options: TableOptions) -> Source:
         raise TableError(f"{path}: {path.suffix} files cannot be read; save it as .xlsx or CSV")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return Source(str(path), _sheet_as_text(path, options).encode(), is_sheet=True)
-    text = _decode(path, options.encoding)
+    content = _as_utf8(path, options.encoding)
     if options.skip_lines:
-        lines = text.split("\n")
-        for line in _lines_to_skip(path, options, len(lines) - 1):
-            lines[line - 1] = ""
-        text = "\n".join(lines)
-    return Source(str(path), text.encode(), is_sheet=False)
+        lines = content.split(b"\n")
+        for line in _lines_to_skip(path, options, len(lines)):
+            lines[line - 1] = b""
+        content = b"\n".join(lines)
+    if content.endswith(b"\n\n") or not content.endswith(b"\n"):
+        content = content.rstrip(b"\n") + b"\n"
+    return Source(str(path), content, is_sheet=False)
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -125,20 +127,21 @@ def _lines_to_skip(path: Path, options: TableOptions, last: int) -> list[int]:
     return [line for line in options.skip_lines if line]
 
 
-def _decode(path: Path, encoding: str) -> str:
+def _as_utf8(path: Path, encoding: str) -> bytes:
     advice = (
         f"is not {encoding} text; name its encoding, such as --encoding cp1252 (Excel's CSV in "
         "western Europe and the Americas) or --encoding utf-16 (Excel's Unicode text)"
     )
+    content = path.read_bytes()
     try:
-        text = path.read_text(encoding).removeprefix("\ufeff")
+        if encoding != "utf-8" or not content.isascii():
+            content = content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
     except UnicodeError as error:
-        before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
-        line = before.count(b"\n") + 1
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise TableError(f"{path}, line {line} {advice}") from None
-    if "\0" in text:
+    if b"\0" in content:
         raise TableError(f"{path} {advice}")
-    return text if text.endswith("\n") else text + "\n"
+    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
 
 
 def _sheet_as_text(path: Path, options: TableOptions) -> str:
@@ -173,7 +176,7 @@ def _read_sheet(path: Path, wanted: str | None) -> list[list[Any]]:
             warnings.simplefilter("ignore", UserWarning)
             with pd.ExcelFile(path, engine="openpyxl") as workbook:
                 name = _choose_sheet(path, workbook.book.worksheets, wanted)
-                cells = workbook.parse(name, header=None, dtype=object, na_filter=False)
+                cells = pd.read_excel(workbook, name, header=None, dtype=object, na_filter=False)
     except (zipfile.BadZipFile, KeyError, SyntaxError, EOFError) as error:
         raise TableError(
             f"{path} is not an xlsx workbook, or is damaged or locked by a password ({error})"

@@ -31,6 +31,7 @@ __all__ = [
 ]
 
 _SHEET_ROWS = 2**20
+_WORD = re.compile(r"(?!true|false|inf|nan)[^\W\d]", re.IGNORECASE)
 
 
 def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
@@ -48,7 +49,7 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     header_line : int, optional
         The line of the columns' names, from 1. With 0 they are "column 1", "column 2" and so on.
     skip_lines : list of int, optional
-        Lines that are not data. Any value, even ``[0]``, turns off the check for totals.
+        Lines that are not data. A 0 among them turns off the checks for units and totals.
     pad_rows : bool, default False
         Whether a row may leave out its last cells.
     missing : list of str, optional
@@ -70,13 +71,14 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     settings = TableOptions(**options)
     source = open_source(Path(path), settings)
     outline = find_outline(source, settings)
-    names = [cells.unescape(name) or f"column {at + 1}" for at, name in enumerate(outline.names)]
+    names = [cells.tidy(name) or f"column {at + 1}" for at, name in enumerate(outline.names)]
     text = {_find_name(names, name, source.name) for name in settings.text}
     numbers = {_find_name(names, name, source.name) for name in settings.numbers}
 
     table = _parse(source, outline, settings, [at for at, name in enumerate(names) if name in text])
     table.columns = names
-    table = _without_blanks(source, outline, table)
+    table = rows.without_blank_rows(source, outline, table)
+    table = _without_unnamed_columns(source, outline, table)
     rows.check_repeated_header(source, table)
     columns = {}
     for name, column in table.items():
@@ -86,7 +88,8 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
             words = cells.TextColumn(column, source, outline.decimal, settings)
             columns[name] = words.as_text() if name in text else words.settle(name in numbers)
     result = pd.DataFrame(columns, copy=False)
-    if not settings.skip_lines:
+    if 0 not in settings.skip_lines:
+        rows.check_first_row(source, outline, result)
         rows.check_last_row(source, result)
     result.attrs["source"] = source.name
     return result
@@ -95,16 +98,19 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
 def _parse(source: Source, outline: Outline, options: TableOptions, text: list[int]) -> Any:
     """Let pandas read the columns that begin with numbers, and keep the rest as written."""
     is_number = cells.number_pattern(outline.decimal).fullmatch
-    gaps, types = {}, {}
+    gaps: dict[int, list[str]] = {}
+    types: dict[int, str] = {}
     for at in range(len(outline.names)):
         sample = set(outline.sampled(at)).difference(cells.NUMBER_GAPS, options.missing)
         if sample and at not in text and all(map(is_number, sample)):
             gaps[at] = [*cells.NUMBER_GAPS, *options.missing]
         else:
-            gaps[at], types[at] = [""], object
+            # Categories parse faster, but pandas converts them unless one is plainly a word.
+            is_words = any(map(_WORD.match, sample)) and len(sample) < 50
+            gaps[at], types[at] = [""], "category" if is_words else "object"
     table = rows.parse_rows(source, outline, options, na_values=gaps, dtype=types)
     if lossy := _may_have_lost_digits(source, outline, table):
-        types |= dict.fromkeys(lossy, object)
+        types |= dict.fromkeys(lossy, "object")
         table = rows.parse_rows(source, outline, options, na_values=gaps, dtype=types)
     table.index = rows.find_lines(source, outline, options, table)
     return table
@@ -126,23 +132,13 @@ def _may_have_lost_digits(source: Source, outline: Outline, table: Any) -> list[
     return [at for at in whole if table[at].dtype.kind == "f" and table[at].abs().max() >= 2**53]
 
 
-def _without_blanks(source: Source, outline: Outline, table: Any) -> Any:
-    """Drop blank rows, and the unnamed columns that are blank or only count the rows."""
-    blank = table
-    for name in sorted(table.columns, key=lambda name: table[name].dtype.kind == "O"):
-        column = blank[name]
-        if column.dtype.kind == "O":
-            column = column.map(lambda cell: str(cell).strip() or None, na_action="ignore")
-        blank = blank[column.isna()]
-        if blank.empty:
-            break
-    if not blank.empty:
-        table = table.drop(index=blank.index)
+def _without_unnamed_columns(source: Source, outline: Outline, table: Any) -> Any:
+    """Drop the unnamed columns that are blank or only count the rows."""
     for written, name in zip(outline.names, table.columns, strict=True):
         if written:
             continue
         column = table[name]
-        if column.isna().all():
+        if not any(str(cell).strip() for cell in column.dropna().unique()):
             table = table.drop(columns=name)
         elif name == "column 1" and column.dtype.kind in "if" and (np.diff(column) == 1).all():
             warn(f"{source.name}: the first column has no name and counts the rows; it is left out")
@@ -161,7 +157,7 @@ def find_column(table: pd.DataFrame, name: str) -> str:
 
 
 def _find_name(names: list[str], wanted: str, source: str) -> str:
-    tidy = " ".join(wanted.split())
+    tidy = cells.tidy(" ".join(wanted.split()))
     if tidy in names:
         return tidy
     alike = [name for name in names if str(name).casefold() == tidy.casefold()]
