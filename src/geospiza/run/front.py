@@ -157,9 +157,14 @@ class Front:
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the front with Matplotlib, on `ax` if given, and return the axes."""
-        from geospiza.plot.front import plot_front  # type: ignore[import-not-found,unused-ignore]
+        from geospiza.plot.front import plot_front
 
         return plot_front(self.fun, self.directions, ax=ax)
+
+    def _repr_html_(self) -> str:
+        from geospiza.run.markup import front_view, notebook_view
+
+        return notebook_view(self, front_view(self.x, self.fun, self.directions))
 
     @functools.cached_property
     def _signs(self) -> Floats:

@@ -120,6 +120,18 @@ class Result:
             raise AttributeError("this run kept no trace: use algorithm=GA(trace=True)")
         return generations(self._summary.breedings(), self._layout, self._sign)
 
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the best value so far with Matplotlib, on `ax` if given, and return the axes."""
+        from geospiza.plot.convergence import plot_convergence
+
+        history = self.history
+        return plot_convergence(history.nfev, history.fun, history.feasible, self.nfev, ax)
+
+    def _repr_html_(self) -> str:
+        from geospiza.run.markup import notebook_view, solution_view
+
+        return notebook_view(self, solution_view(self.x, self.fun, self.info))
+
     def to_frame(self) -> "pd.DataFrame":
         """Return a table of the evaluations, indexed by their numbers.
 

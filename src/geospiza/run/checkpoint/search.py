@@ -22,6 +22,7 @@ from geospiza.run.errors import ElsewhereError
 from geospiza.run.evaluators import Objective
 from geospiza.run.evolution import Evolution
 from geospiza.run.limits import Limits
+from geospiza.run.workers.command import Command
 
 KIND = "search"
 _GIVEN = ("layout", "limits", "constraints", "algorithm")
@@ -63,8 +64,10 @@ class SearchSaver(Saver):
             "algorithm": evolution.algorithm,
             "space": evolution.layout.space,
         }
+        if isinstance(objective, Command):
+            self.code |= objective.identity | {"f": None}
         self.prints: dict[str, str | None] = dict(fingerprint(self.code))
-        self.names = getattr(objective, "objective_names", None)
+        self.names = objective.objective_names if isinstance(objective, Command) else None
         self.budgets: list[list[float]] = []
         self._sampled = 0
 
