@@ -14,7 +14,7 @@ _LONGEST_LABEL = 14
 def plot_parameter(
     ax: Any, settings: Sequence[Any], values: Floats, feasible: Array, best: Array, name: str
 ) -> None:
-    """Draw a dot an evaluation, a ring round each of the `best`, and a tick for one with no value."""
+    """Draw a dot an evaluation, a ring round the `best`, and a tick for one with no value."""
     values = drawable(values)
     if all(type(setting) in (int, float) for setting in settings):
         places = np.array(settings, float)

@@ -51,9 +51,9 @@ class Record:
         """The place in `rows` of the best or, with several objectives, of each on the front."""
         least = self.violations.min(initial=FAILED)
         nearest = np.flatnonzero((self.violations == least) & (least < FAILED))
-        if len(self.directions) == 1 or not len(nearest):
-            return nearest[np.argsort(self.costs[nearest].ravel(), kind="stable")[:1]]
-        return nearest[uncovered(self.costs[nearest])]
+        if len(self.directions) > 1 and len(nearest):
+            return nearest[uncovered(self.costs[nearest])]
+        return nearest.take(np.argsort(self.costs[nearest].ravel(), kind="stable")[:1])
 
     def improvements(self, objective: int) -> Indices:
         """Return the places of the evaluations that beat all before them in one objective."""

@@ -65,7 +65,8 @@ class Command:
             self._run(jsonable(x), folder)
             given = self._read(folder)
         except CommandError as error:
-            if complaint := _tail(folder / "stderr.txt", _QUOTED_BYTES).strip():
+            complaint = _tail(folder / "stderr.txt", _QUOTED_BYTES).strip()
+            if complaint not in str(error):
                 error.add_note(f"Its standard error ends:\n{complaint}")
             if self.keep == "none":
                 shutil.rmtree(folder, ignore_errors=True)
@@ -96,7 +97,9 @@ class Command:
             except OSError as error:
                 raise CommandError(f"cannot run {arguments[0]}: {error.strerror}") from None
         if code:
-            raise CommandError(f"the command {describe_exit(code)}")
+            complaint = _tail(folder / "stderr.txt", _QUOTED_BYTES).strip().rpartition("\n")[2]
+            why = f": {complaint[:200]}" if complaint else ""
+            raise CommandError(f"the command {describe_exit(code)}{why}")
 
     def _read(self, folder: Path) -> dict[str, Any]:
         """Return the program's outputs by name, the objectives and constrained ones as floats."""
