@@ -33,7 +33,9 @@ def check(folder, options):
     environment["XDG_CACHE_HOME"] = str(folder / "cache")
 
     def run(*command, **extra):
-        return subprocess.run(command, cwd=folder, env=environment, text=True, **{"check": True} | extra)
+        return subprocess.run(
+            command, cwd=folder, env=environment, text=True, **{"check": True} | extra
+        )
 
     run(options.python, "-m", "venv", "env")
     programs = folder / "env" / "bin"

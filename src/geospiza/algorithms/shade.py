@@ -57,26 +57,24 @@ class ShadeState(Population):
         self.leaders = np.zeros(leader_count(first), np.int64)
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
-        scores, stream = self.scores, self.stream
-        survive(
-            self.points,
-            scores,
-            self.trials,
-            costs,
-            violations,
-            self.controls,
-            *self.history,
-            stream,
-        )
+        self.select(costs, violations, spent)
+        self.breed()
+
+    def select(self, costs: Floats, violations: Floats, spent: float) -> Array | slice:
+        """Settle each trial against its parent, shrink, and return the rows that are left."""
+        trials = self.trials, costs, violations, self.controls
+        _survive(self.points, self.scores, *trials, *self.history, self.stream)
         size = self.first + (self.last - self.first) * min(spent, 1.0)
-        size = max(self.last, round(size / self.multiple) * self.multiple)
-        if size < len(self.points):
-            self.keep_best(scores[0], scores[1], size)
-            self.leaders = self.leaders[: leader_count(size)]
-        _breed(
-            *(self.points, self.scores, self.trials, self.controls, *self.history),
-            *(self.leaders, self.lots, self.bounds, stream),
-        )
+        rows = max(self.last, round(size / self.multiple) * self.multiple)
+        if rows >= len(self.points):
+            return slice(None)
+        self.leaders, self.controls = self.leaders[: leader_count(rows)], self.controls[:rows]
+        return self.keep_best(self.scores[0], self.scores[1], rows)
+
+    def breed(self) -> None:
+        """Write the next batch."""
+        members = self.points, self.scores, self.trials, self.controls
+        _breed(*members, *self.history, self.leaders, self.lots, self.bounds, self.stream)
         self.batch = self.relaxation.genomes(self.trials)
 
 
@@ -144,7 +142,7 @@ def _breed(
 
 
 @kernel
-def survive(
+def _survive(
     points: Floats,
     scores: Floats,
     trials: Floats,

@@ -11,12 +11,14 @@ from geospiza.problems.continuous import (
     sphere,
     step,
 )
+from geospiza.problems.engineering import Design, gear_train, pressure_vessel, spring, welded_beam
 from geospiza.problems.flowshop import FlowShop, read_flowshop
 from geospiza.problems.jobshop import JobShop, read_jobshop
 from geospiza.problems.problem import Problem
 
 __all__ = [
-    "Assignment", "FlowShop", "JobShop", "Problem", "ackley", "foxholes", "knapsack",
-    "noisy_quartic", "onemax", "rastrigin", "read_assignment", "read_flowshop", "read_jobshop",
-    "rosenbrock", "sphere", "step", "trap", "travelling_salesman",
+    "Assignment", "Design", "FlowShop", "JobShop", "Problem", "ackley", "foxholes", "gear_train",
+    "knapsack", "noisy_quartic", "onemax", "pressure_vessel", "rastrigin", "read_assignment",
+    "read_flowshop", "read_jobshop", "rosenbrock", "sphere", "spring", "step", "trap",
+    "travelling_salesman", "welded_beam",
 ]  # fmt: skip

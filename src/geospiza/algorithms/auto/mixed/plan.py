@@ -1,0 +1,184 @@
+"""Which method runs next, on which genes, and for how long."""
+
+import math
+from dataclasses import replace
+
+from geospiza.algorithms.algorithm import Setup
+from geospiza.algorithms.auto.choice import Auto
+from geospiza.algorithms.auto.mixed.elite import Elite, Kin
+from geospiza.algorithms.auto.mixed.evolving import Evolving
+from geospiza.algorithms.auto.mixed.features import feature_count
+from geospiza.algorithms.auto.mixed.held import Held, is_vast
+from geospiza.algorithms.auto.mixed.memory import Memory
+from geospiza.algorithms.auto.mixed.turn import Turn
+from geospiza.algorithms.cmaes import CMAES
+from geospiza.algorithms.ga import GA
+from geospiza.algorithms.relaxation import NUMBERS
+from geospiza.core.arrays import Genomes, take
+from geospiza.operators.replacement import BestOfAll
+from geospiza.spaces.genes import Kind
+
+_MOST_FEATURES = 300
+_GUIDED_THROUGHOUT = 700
+_MOST_GENES_A_GENERATION = 2**21
+# A block of symbols this long gets turns of its own kind's default.
+_LONG_BLOCK = 10
+# Integers with this many values are nearly reals.
+_FINE_RANGE = 100
+_SMALL_LATTICE = 8
+
+
+class Plan:
+    """An opening, then rounds of one search of the whole space and several that refine its parts.
+
+    Attributes
+    ----------
+    left
+        The evaluations that were left when the current turn began.
+    """
+
+    def __init__(self, setup: Setup, width: int, memory: Memory, elite: Elite) -> None:
+        self.setup, self.width, self.memory, self.elite = setup, width, memory, elite
+        self.blocks, self.size = setup.layout.blocks, setup.layout.size
+        kinds = list(enumerate(genes.kind for genes in self.blocks))
+        self.reals = [at for at, kind in kinds if kind is Kind.REAL]
+        self.numbers = [at for at, kind in kinds if kind in NUMBERS]
+        self.long_blocks = [
+            at
+            for at, kind in kinds
+            if kind not in {*NUMBERS, Kind.PROGRAM} and self.blocks[at].size >= _LONG_BLOCK
+        ]
+        integers = [genes for genes in self.blocks if genes.kind is Kind.INTEGER]
+        self.is_fine = any((g.high / 2 - g.low / 2).max() >= _FINE_RANGE / 2 for g in integers)
+        self.is_vast = any(is_vast(genes).any() for genes in integers)
+        self.is_lattice = bool(integers) and not self.reals and self.size <= _SMALL_LATTICE
+        self.left, self.rounds = math.inf, 0
+        self.steps = self._opening()
+        self.refined: dict[str, tuple[float, float]] = {}
+
+    def next_turn(self, left: float) -> Turn:
+        """Return the next turn, given the evaluations that are left."""
+        self.left, turn = left, None
+        while turn is None:
+            if not self.steps:
+                self.steps, self.rounds = self._round(), self.rounds + 1
+            turn = self._begin(self.steps.pop(0))
+        return turn
+
+    def _opening(self) -> list[str | int]:
+        budget = self.setup.budget or math.inf
+        if (
+            (self.setup.cheap and budget > _GUIDED_THROUGHOUT)
+            or any(genes.kind is Kind.PROGRAM for genes in self.blocks)
+            or sum(map(feature_count, self.blocks)) > _MOST_FEATURES
+        ):
+            return ["survey", *self._first_parts()]
+        return ["guided", *self._first_parts()]
+
+    def _first_parts(self) -> list[str | int]:
+        """Return the steps that go straight for a part that is most of the space."""
+        if self._share(self.long_blocks) > 0.5:
+            return [*self.long_blocks, *self._refinements()]
+        return ["reals"] if self._share(self.reals) >= 0.5 else []
+
+    def _round(self) -> list[str | int]:
+        restart = self._share(self.reals) >= 0.5
+        steps: list[str | int] = ["whole", *self.long_blocks, *self._refinements()]
+        return [*steps, *["kin"] * self.is_lattice, *["restart"] * restart]
+
+    def _refinements(self) -> list[str]:
+        return ["numbers"] * self.is_fine + ["zoom"] * self.is_vast + ["reals"] * len(self.reals)
+
+    def _begin(self, step: str | int) -> Turn | None:
+        """Return a step's turn, if it has one. A number stands for a block of symbols."""
+        if isinstance(step, int):
+            return self._symbols(step)
+        if step in ("reals", "numbers", "zoom"):
+            return self._refine(step)
+        begin = {
+            "guided": self._guided,
+            "survey": self._survey,
+            "whole": self._whole,
+            "kin": self._kin,
+            "restart": self._restart,
+        }
+        return begin[step]()
+
+    def _guided(self) -> Turn:
+        # SciPy takes a while to import, and runs with no model do without it.
+        from geospiza.algorithms.auto.mixed.guided import Guided
+
+        allowance = self.left if self.left <= _GUIDED_THROUGHOUT else min(40 * self.size + 100, 400)
+        first = self._wide(min(max(12, self.size + 4), 32))
+        guided = Guided(self.setup, self.memory, self.width, first)
+        return Turn(guided, allowance, (150 + 10 * self.size) / self.width)
+
+    def _survey(self) -> Turn:
+        """Try the starts and a few random solutions, so that there is a best to refine."""
+        return Turn(self._held_ga(self.setup.initial, self._wide(32)), allowance=0, patience=0)
+
+    def _whole(self) -> Turn:
+        """Evolve all the genes together. A run too short to stand alone starts from the elite."""
+        share = 0.15 if self.is_lattice or self._share(self.long_blocks) > 0.5 else 0.7
+        allowance = self._allowance(share, 1000 * self.size)
+        last = self._wide(16)
+        most = min(18 * self.size, allowance / 80, _MOST_GENES_A_GENERATION / self.size)
+        first = last * max(1, round(most / last))
+        stands_alone = allowance >= 300 * self.size and self._share(self.long_blocks) <= 0.5
+        starts = take(self.elite.members().genomes, slice(0 if stands_alone else first // 2))
+        patience = 50 + 5 * self.size
+        if not self.numbers:
+            return Turn(self._held_ga(starts, first), allowance, patience)
+        return Turn(Evolving(replace(self.setup, initial=starts), first, last), allowance, patience)
+
+    def _symbols(self, block: int) -> Turn:
+        best, share = self._best(), self._share([block])
+        held = Held(self.setup, Auto(batch=self.width), [block], best, best)
+        allowance = self._allowance(share / 3, 100 * self.blocks[block].size)
+        return Turn(held, max(allowance, 8 * self.width), 50 + allowance / self.width / 2)
+
+    def _refine(self, step: str) -> Turn | None:
+        """Run CMA-ES from the best solution, unless it has been run from there."""
+        members = self.elite.members()
+        score = members.violations.item(0), members.costs.item(0)
+        if self.refined.get(step) == score:
+            return None
+        self.refined[step] = score
+        indices, best = self.reals if step == "reals" else self.numbers, self._best()
+        sigma = 1e-5 if step == "zoom" else 0.01 if self.rounds else 0.1
+        cmaes = CMAES(population=self._wide(12), sigma=sigma, restarts=None)
+        held = Held(self.setup, cmaes, indices, best, best, zooms=step == "zoom")
+        share = self._share(indices) if self.long_blocks or not self.rounds else 1
+        return Turn(held, max(share * self.left, 20 * self.width), self._cmaes_patience(indices))
+
+    def _restart(self) -> Turn:
+        growth = 2 ** min(self.rounds, 6)
+        rows = min(growth * 16, _MOST_GENES_A_GENERATION / self.size)
+        cmaes, best = CMAES(population=self._wide(rows), restarts=None), self._best()
+        held = Held(self.setup, cmaes, self.reals, best, take(best, slice(0)))
+        return Turn(held, 0.7 * self.left, self._cmaes_patience(self.reals))
+
+    def _kin(self) -> Turn:
+        kin = Kin(self.elite, self.memory, self._wide(128 if self.setup.cheap else 1))
+        return Turn(kin, self._allowance(0.9, 5000 * self.size), 1000)
+
+    def _held_ga(self, starts: Genomes, population: int) -> Held:
+        ga = GA(population=max(2, population), replacement=BestOfAll())
+        return Held(self.setup, ga, list(range(len(self.blocks))), starts, starts)
+
+    def _allowance(self, share: float, usual: float) -> float:
+        """Return a share of what is left, but at most an amount that doubles with each round."""
+        return float(min(share * self.left, usual * 2 ** min(self.rounds, 20)))
+
+    def _cmaes_patience(self, indices: list[int]) -> float:
+        return 20 + 2 * self.size * self._share(indices)
+
+    def _best(self) -> Genomes:
+        return take(self.elite.members().genomes, slice(1))
+
+    def _share(self, indices: list[int]) -> float:
+        return sum(self.blocks[index].size for index in indices) / self.size
+
+    def _wide(self, rows: float) -> int:
+        """Return the least multiple of the width that holds so many rows."""
+        return self.width * max(1, math.ceil(rows / self.width))
