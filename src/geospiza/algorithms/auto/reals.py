@@ -1,9 +1,88 @@
-"""The default method for unconstrained reals."""
+"""The default method for unconstrained reals.
+
+Large runs of CMA-ES search the whole box, while jobs work beside them in the same batches:
+quasi-Newton descents, sweeps along lines, a small CMA-ES and differential evolution.
+"""
+
+import numpy as np
 
 from geospiza.algorithms.algorithm import Setup, State
-from geospiza.algorithms.ga import GA
+from geospiza.algorithms.auto.real_search.agenda import Agenda
+from geospiza.algorithms.auto.real_search.explorer import Explorer
+from geospiza.algorithms.auto.real_search.job import Ticket
+from geospiza.algorithms.auto.real_search.plan import Plan
+from geospiza.algorithms.cmaes.cube import Cube
+from geospiza.core.arrays import Floats, Genomes, concatenate, take
+from geospiza.core.pool import Pool
+from geospiza.core.random import generator
+
+_MOST_JOB_GENES = 2**18
+_LEAST_EXPLORING = 0.2
 
 
 def start(setup: Setup, batch: int | None) -> State:
     """Begin a search that asks for `batch` solutions at a time, or with None as suits it."""
-    return GA(population=max(2, batch or 100)).start(setup)
+    return RealSearch(setup, batch)
+
+
+class RealSearch:
+    """Packs the members' points into batches that are multiples of one width."""
+
+    def __init__(self, setup: Setup, batch: int | None) -> None:
+        self.cube = Cube(setup.layout)
+        self.plan = plan = Plan(setup, max(1, self.cube.size), batch)
+        self.agenda: Agenda | None = None
+        self.tickets: list[Ticket] = []
+        self.explored, self.given = 0, len(setup.initial[0])
+        count = 1 + (-self.given - 1) % plan.width
+        opening = generator(setup.stream).uniform(-0.8, 0.8, (count, self.cube.size))
+        opening[0] = 0
+        self.batch = concatenate(setup.initial, self.cube.genomes(opening))
+        self.places = self.cube.places(self.batch)
+
+    def ask(self) -> Genomes:
+        return self.batch
+
+    def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
+        plan = self.plan
+        if not self.cube.size:
+            self.batch = take(self.batch, slice(0))
+            return
+        plan.offer(self.places, costs, violations)
+        plan.spend(len(costs))
+        if self.agenda is None:
+            start = plan.place if self.given else generator(plan.stream).uniform(-.3, .3, plan.size)
+            self.agenda = Agenda(plan, Explorer(plan, start))
+        else:
+            self._distribute(self.agenda, costs, violations)
+        self._pack(self.agenda)
+
+    def adopt(self, migrants: Pool) -> None:
+        """Let a migrant that beats the best point take its place, for the jobs to come."""
+        if self.cube.size and len(migrants):
+            places = self.cube.places(migrants.genomes)
+            self.plan.offer(places, migrants.costs, migrants.violations)
+
+    def _distribute(self, agenda: Agenda, costs: Floats, violations: Floats) -> None:
+        start = 0
+        for ticket in self.tickets:
+            stop = start + ticket.asked
+            ticket.tell(costs[start:stop], violations[start:stop], self.plan.best)
+            start = stop
+        if start < len(costs):
+            agenda.explorer.tell(costs[start:], violations[start:])
+        agenda.spend(len(costs))
+
+    def _pack(self, agenda: Agenda) -> None:
+        plan, explorer = self.plan, agenda.explorer
+        self.tickets = agenda.tickets()
+        most = max(1, _MOST_JOB_GENES // (plan.size * plan.width)) * plan.width
+        parts = [ticket.take(most) for ticket in self.tickets]
+        taken = sum(map(len, parts))
+        count = 0
+        if not taken or plan.thrifty and agenda.main is None or self.explored < _LEAST_EXPLORING * plan.used - 20 * plan.size:
+            count = explorer.missing
+        count += -(taken + count) % plan.width
+        self.explored += count
+        self.places = np.concatenate([*parts, explorer.take(count)])
+        self.batch = self.cube.genomes(self.places)

@@ -35,6 +35,8 @@ class Gaussian:
     ----------
     start, sigma
         The first mean, a place in the cube, and the first standard deviation.
+    mirrored
+        Whether samples come in opposite pairs. A large population then converges sooner.
     bounds
         If given, `points` are stretched from the cube to these lows and highs.
 
@@ -53,12 +55,13 @@ class Gaussian:
         *,
         diagonal: bool = False,
         active: bool = True,
+        mirrored: bool = False,
         bounds: tuple[Floats, Floats] | None = None,
     ) -> None:
         self.size = size = len(start)
         self.stream, self.diagonal, self.active = stream, diagonal, active
         self.status = np.zeros(at.STATUS)
-        self.status[at.SIGMA] = sigma
+        self.status[at.SIGMA], self.status[at.MIRRORED] = sigma, mirrored
         self.status[at.PATIENCE] = 100 + 100 * size**1.5 / population
         self.status[at.BEST_RECORD :] = np.inf
         self.vectors = np.zeros((at.VECTORS, padded(size)))
@@ -93,7 +96,7 @@ class Gaussian:
     def resize(self, rows: int) -> None:
         """Draw this many points, now and in each later generation."""
         self.samples = np.zeros((1 if self.diagonal else 2, rows, padded(self.size)))
-        self.by_sample, self.order = np.zeros((2, rows)), np.zeros(rows, np.int64)
+        self.by_sample, self.order = np.zeros((3, rows)), np.zeros(rows, np.int64)
         self.points = np.empty((rows, self.size))
         self.draw()
 

@@ -35,12 +35,12 @@ from geospiza.spaces.genes import clip
 MEAN, SCALES, PATH_SIGMA, PATH_C, LOW, HIGH, STEP, TOTAL = range(8)
 VECTORS = 8
 # The places in `status`. A record is a cost and, after it, a violation.
-SIGMA, WARMTH, STALE, WIDEST, SINGULAR, FLAT, IDLE, PATIENCE = range(8)
-BEST_RECORD, MEDIAN_RECORD, STATUS = 8, 10, 12
+SIGMA, WARMTH, STALE, WIDEST, SINGULAR, FLAT, IDLE, PATIENCE, MIRRORED, STRAYED = range(10)
+BEST_RECORD, MEDIAN_RECORD, STATUS = 10, 12, 14
 # The planes of `matrices`; the planes of `samples` are z and, in the full form, y.
 COVARIANCE, FACTOR = range(2)
-# The rows of `by_sample`, which is scratch.
-WEIGHT, PRODUCT = range(2)
+# The rows of `by_sample`. The last two are scratch.
+EXCESS, WEIGHT, PRODUCT = range(3)
 
 MARGIN = 0.05
 """Samples fold smoothly into the cube from -1 to 1, starting this far inside it."""
@@ -49,6 +49,7 @@ WIDEST_DEVIATION = 0.7
 _NARROWEST_DEVIATION = 1e-14
 _FLAT_SPREAD = 1e-13
 _FLAT_GENERATIONS = 5
+_STRAYING_PENALTY = 5.0
 
 
 @kernel(fastmath=FUSED)
@@ -73,6 +74,8 @@ def advance(
     if count:
         find_extremes(costs, violations, 1.0, order[:count])
         _watch_progress(costs, violations, order[0], order[count // 2], status)
+        if status[STRAYED]:
+            _demote_strays(by_sample, order[:count])
         weights, z, y = by_sample[WEIGHT], samples[0], samples[len(samples) - 1]
         for rank in range(count):
             weights[order[rank]] = max(rates[WEIGHTS + rank], 0.0)
@@ -80,13 +83,14 @@ def advance(
         for rank in range(count // 2, count):
             # (46): a long step that failed must not shrink the covariance by more than a usual one.
             row = order[rank]
-            weights[row] = rates[WEIGHTS + rank] * size / _squared_length(z[row], size)
+            weights[row] = rates[WEIGHTS + rank] * size / (_squared_length(z[row], size) + 1e-300)
         if matrices.shape[1]:
             _adapt_covariance(by_sample, count, y, rates, status, vectors, matrices)
         else:
             _adapt_scales(weights, count, z, rates, vectors)
     _limit_deviations(size, status, vectors, matrices[COVARIANCE])
-    _sample(stream, status[SIGMA], vectors, matrices[FACTOR], samples, points)
+    _draw_steps(stream, status[MIRRORED] > 0, matrices[FACTOR], samples)
+    _place(samples[len(samples) - 1], status, vectors, by_sample[EXCESS], points)
     return bool(
         (status[WIDEST] < _NARROWEST_DEVIATION)
         | (status[SINGULAR] > 0)
@@ -97,7 +101,7 @@ def advance(
 
 @helper(fastmath=REORDERED)
 def _squared_length(vector: Floats, size: int) -> float:
-    total = 1e-300
+    total = 0.0
     for gene in range(size):
         total += vector[gene] * vector[gene]
     return total
@@ -115,6 +119,19 @@ def _watch_progress(
     for row, record in (best, BEST_RECORD), (median, MEDIAN_RECORD):
         if is_better(costs[row], violations[row], status[record], status[record + 1]):
             status[record], status[record + 1], status[IDLE] = costs[row], violations[row], 0.0
+
+
+@helper
+def _demote_strays(by_sample: Floats, order: Indices) -> None:
+    """Rank samples lower by how far they fell outside the mirrors.
+
+    A wide distribution would otherwise settle on a mirror, between an optimum and its image. The
+    penalty fades as the distribution narrows, so an optimum on a bound is still reached.
+    """
+    keys, penalty = by_sample[PRODUCT, : len(order)], _STRAYING_PENALTY * len(order)
+    for rank in range(len(order)):
+        keys[order[rank]] = rank + penalty * by_sample[EXCESS, order[rank]]
+    find_extremes(keys, keys, 1.0, order)
 
 
 @helper(fastmath=FUSED)
@@ -216,19 +233,32 @@ def fold(value: float) -> float:
 
 
 @helper(fastmath=FUSED)
-def _sample(
-    stream: Stream, sigma: float, vectors: Floats, factor: Floats, samples: Floats, points: Floats
-) -> None:
-    """Draw (38) to (40), then fold each point and stretch it from the cube to the bounds."""
-    z, y, size = samples[0], samples[len(samples) - 1], points.shape[1]
-    low, high, point = vectors[LOW], vectors[HIGH], vectors[TOTAL]
+def _draw_steps(stream: Stream, mirrored: bool, factor: Floats, samples: Floats) -> None:
+    """Draw z (38) and y (39). If `mirrored`, every second sample is the opposite of the last."""
+    z, y, size = samples[0], samples[len(samples) - 1], len(factor)
+    for sample in range(len(z)):
+        if mirrored and sample % 2:
+            for plane in range(len(samples)):
+                for gene in range(z.shape[1]):
+                    samples[plane, sample, gene] = -samples[plane, sample - 1, gene]
+        else:
+            fill_normal(stream, z[sample])
+            for first in range(0, size, LANES):
+                sum_lanes(y[sample], z[sample], factor, min(size, first + LANES), first)
+
+
+@helper(fastmath=FUSED)
+def _place(y: Floats, status: Floats, vectors: Floats, excesses: Floats, points: Floats) -> None:
+    """Take each step from the mean (40), fold it, and stretch it from the cube to the bounds."""
+    low, high, point, sigma = vectors[LOW], vectors[HIGH], vectors[TOTAL], status[SIGMA]
+    beyond, status[STRAYED] = vectors[STEP], 0.0
     for sample in range(len(points)):
-        fill_normal(stream, z[sample])
-        for block in range(len(point) // LANES if len(factor) else 0):
-            sum_lanes(y[sample], z[sample], factor, min(size, (block + 1) * LANES), block * LANES)
         for gene in range(len(point)):
-            place = fold(vectors[MEAN, gene] + sigma * vectors[SCALES, gene] * y[sample, gene])
+            value = vectors[MEAN, gene] + sigma * vectors[SCALES, gene] * y[sample, gene]
+            beyond[gene] = max(abs(value) - (1 + MARGIN), 0.0)
             half = 0.5 * (high[gene] - low[gene])
-            point[gene] = clip(low[gene] + half + half * place, low[gene], high[gene])
-        for gene in range(size):
+            point[gene] = clip(low[gene] + half + half * fold(value), low[gene], high[gene])
+        excesses[sample] = _squared_length(beyond, len(beyond))
+        status[STRAYED] += excesses[sample]
+        for gene in range(points.shape[1]):
             points[sample, gene] = point[gene]
