@@ -18,6 +18,9 @@ from geospiza.core.ranking import FAILED
 _MOST_SCOUTS = 8
 _MOST_CHAINED_GENES = 40
 _SCOUT = (0.05, 0.85)
+_SKIP = True
+_SEED = 1e-12
+_RW = 2
 _BOX = 0.9
 _REFINE = 0.02
 
@@ -34,6 +37,7 @@ class Agenda:
         self.credit = 0.0
         self.descended = self.refined = Score(FAILED, FAILED)
         self.swept, self.runs_seen, self.evolved, self.closing = False, 0, 0, 0
+        self.rugged = False
         self.chains: list[Floats] = []
         self.queue: list[str] = ["descend", "sweep", "descend", "refine"]
 
@@ -43,6 +47,8 @@ class Agenda:
         if self.main is not None and not self.main.job.count:
             self._conclude(self.main.job)
             self.main = None
+        if self.main and isinstance(self.main.job, Descent) and not self.swept and self.main.job.in_valley:
+            explorer.hurry()
         if explorer.runs > self.runs_seen:
             self.runs_seen, self.check = explorer.runs, None
             self.queue += ["descend", "refine", "evolve"]
@@ -53,9 +59,11 @@ class Agenda:
             job = getattr(self, "_" + self.queue.pop(0))()
             self.main = job and Ticket(job)
         if self.check is not None and not self.check.job.count:
-            explorer.take_minimum(self.check.job.cost)
+            explorer.take_minimum(self.check.job.cost, self.check.job.level < 2)
             self._note_descent(self.check.job)
             self.check = None
+        if self.main is not None and isinstance(self.main.job, Descent | Refinement):
+            explorer.lead = None
         if self.check is None and explorer.lead is not None:
             self.check, explorer.lead = Ticket(Descent(explorer.lead)), None
         self._renew_scouts()
@@ -67,7 +75,7 @@ class Agenda:
 
     def _scout_share(self) -> float:
         minima, plan = self.minima, self.plan
-        if self.main is not None and not self.explorer.runs:
+        if self.main is not None and not isinstance(self.main.job, Differential):
             return 0.0
         if plan.thrifty:
             return 0.01
@@ -101,14 +109,18 @@ class Agenda:
         plan = self.plan
         if isinstance(job, Descent):
             self._note_descent(job)
-            if not self.swept:
-                self.base = job.place, job.cost
+            self.base = job.place, job.cost
+            self.curv = job.first_curvature
         elif isinstance(job, Refinement):
             if job.gaussian.record <= plan.best:
                 self.descended = self.refined = plan.best
         elif isinstance(job, Sweep):
+            self.rugged = job.rugged
             if job.additive:
                 self.chains = []
+                if job.rugged and job.gained:
+                    self.chains = [job.directions]
+                    self.queue[:0] = ["descend", "sweep"]
             elif job.directions is None and job.rugged:
                 self.queue.insert(0, "measure")
             elif self.chains:
@@ -127,7 +139,7 @@ class Agenda:
         plan = self.plan
         if plan.best.violation or not self._is_new(self.descended) or plan.left < 1.5 * plan.size:
             return None
-        return Descent(plan.place)
+        return Descent(plan.place, survey=not self.swept)
 
     def _sweep(self) -> Job | None:
         plan, self.swept = self.plan, True
@@ -144,11 +156,20 @@ class Agenda:
 
     def _refine(self) -> Job | None:
         plan = self.plan
-        if not self._is_new(self.refined):
+        if not self._is_new(self.refined) or (self.rugged and not self.explorer.runs and _SKIP):
             return None
         self.refined = plan.best
-        population = max(default_population(plan.size), plan.width // 2)
-        return Refinement(Gaussian(plan.stream, plan.place, _REFINE, population, diagonal=plan.diagonal), plan.best)
+        population = max(default_population(plan.size), plan.width * _RW // 4)
+        g = Gaussian(plan.stream, plan.place, _REFINE, population, diagonal=plan.diagonal)
+        n = plan.size
+        if _SEED and hasattr(self, "curv") and len(self.curv.steps) > 2 * n:
+            import numpy as np
+            C = -np.array([self.curv.newton_step(e, np.ones(n, bool)) for e in np.eye(n)])
+            C = (C + C.T) / 2 / C.diagonal().max() + np.eye(n) * _SEED
+            g.matrices[0, :, :n] = C
+            g.matrices[1, :, :n] = np.linalg.cholesky(C).T
+            g.draw()
+        return Refinement(g, plan.best)
 
     def _evolve(self) -> Job | None:
         plan = self.plan

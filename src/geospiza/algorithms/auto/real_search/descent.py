@@ -11,15 +11,18 @@ from geospiza.core.arrays import Array, Floats
 
 # The spacing of the differences, and whether they are central. Each failure moves to the next,
 # so that an objective in float32, or with a solver's noise, is descended too.
-_DIFFERENCES = ((2e-8, False), (2e-8, True), (2e-5, True), (4e-3, True))
+_DIFFERENCES = ((1e-8, False), (4e-10, True), (1e-5, True), (4e-3, True))
+_SURVEY = (1e-4, True)
+_UNEQUAL = 100
 _FIRST_LENGTHS = 1.5 * 0.3 ** np.arange(7.0)[::-1]
 _USUAL_STEPS = np.array([0.3, 1.0, 3.0])
 _SHORT_STEPS = 0.1 * 0.2 ** np.arange(5.0)[::-1]
 _LONG_STEPS = 3.0 ** np.arange(1.0, 6.0)
 _ROUNDING = 1e-14
 _HOPELESS = 0.02
-_DIRECT = 1.5
+_DIRECT = 1.2
 _MEMORY = 3
+_VALLEY = (15, 0.15)
 
 
 class Curvature:
@@ -31,6 +34,7 @@ class Curvature:
     def __init__(self, size: int) -> None:
         self.most = min(10 + _MEMORY * size, 60, max(8, 20_000 // size))
         self.steps = self.changes = np.empty((0, size))
+        self.stretch = np.ones(size)
 
     def add(self, step: Floats, change: Floats) -> None:
         """Remember a step, forgetting the oldest if need be."""
@@ -51,13 +55,11 @@ class Curvature:
             return None
         products = np.einsum("ik,jk->ij", s, y)
         first = dtrsv(products, np.einsum("ij,j", s, gradient))
-        scales = curving / np.einsum("ij,ij->i", y, y)
-        step = (gradient - np.einsum("i,ij", first, y)) * SCALE(scales)
+        # The boldest scale of any pair: too short a step in a flat direction is slow to correct.
+        scale = (curving / np.einsum("ij,ij,j->i", y, y, self.stretch)).max()
+        step = (gradient - np.einsum("i,ij", first, y)) * (scale * self.stretch)
         second = dtrsv(products, curving * first - np.einsum("ij,j", y, step), trans=1)
         return -(step + np.einsum("i,ij", second, s))
-
-
-SCALE = np.max
 
 
 class Descent:
@@ -71,15 +73,15 @@ class Descent:
         Whether it ended at a smooth minimum, to the last digits.
     """
 
-    def __init__(self, start: Floats, level: int = 0) -> None:
-        self.size, self.level, self.settled = len(start), level, False
+    def __init__(self, start: Floats, survey: bool = False) -> None:
+        self.size, self.level, self.settled = len(start), 0, False
         self.place, self.cost, self.first_cost = start, math.inf, math.inf
         self.gradient: Floats | None = None
-        self.curvature = Curvature(self.size)
+        self.curvature = self.first_curvature = Curvature(self.size)
         self.direction, self.promised, self.gain = np.zeros(self.size), math.inf, math.inf
         self.steps: Floats | None = None
         self.tried = np.empty((2, 0))
-        self.iterations = 0
+        self.iterations, self.surveying, self.landing = 0, survey, start
         self._probe(start)
 
     def rows(self, start: int, stop: int) -> Floats:
@@ -107,7 +109,7 @@ class Descent:
 
     def _probe(self, trial: Floats) -> None:
         """Ask for the differences round `trial`, and last for the point itself."""
-        spacing, central = _DIFFERENCES[self.level]
+        spacing, central = _SURVEY if self.surveying else _DIFFERENCES[self.level]
         if central:
             ends = [np.minimum(trial + spacing, 1), np.maximum(trial - spacing, -1)]
         else:
@@ -123,6 +125,20 @@ class Descent:
         rise, run = (rises[0] - rises[1], runs[0] - runs[1]) if len(valid) > 1 else (*rises, *runs)
         return np.where(run != 0, rise / run, 0)
 
+    def _equalise(self, costs: Floats, gradient: Floats) -> None:
+        """Take each gene's scale from its second difference, if they are very unequal."""
+        self.surveying = False
+        up, down = costs[:-1].reshape(2, -1) - costs[-1]
+        bends = np.abs(up + down) / _SURVEY[0] ** 2 * (np.abs(self.place) < 1 - _SURVEY[0])
+        bends = np.maximum(bends, np.abs(gradient) / 2)
+        if _UNEQUAL * bends.min() < bends.max() < np.inf:
+            self.curvature.stretch = 1 / np.maximum(bends / bends.max(), 1e-12)
+
+    @property
+    def in_valley(self) -> bool:
+        """Whether it has gone on travelling, as it cannot among many local minima."""
+        return self.iterations > _VALLEY[0] and np.abs(self.place - self.landing).max() > _VALLEY[1]
+
     def _arrive(self, costs: Floats, best: Score) -> None:
         """Move to the trial point, and set out from it."""
         gradient, cost, direct = self._slopes(costs), costs.item(-1), False
@@ -135,12 +151,17 @@ class Descent:
         self.place, self.cost, self.gradient = self.trial, cost, gradient
         self.first_cost = cost if not self.iterations else self.first_cost
         self.iterations += 1
+        if self.iterations <= 4:
+            self.landing = self.place
+        if self.surveying:
+            self._equalise(costs, gradient)
         self.tried = np.empty((2, 0))
 
         free = ~((np.abs(self.place) == 1) & (gradient * self.place < 0))
         slope = gradient * free
         newton = self.curvature.newton_step(slope, free)
-        self.direction = -slope / np.abs(slope).max() if newton is None else newton
+        downhill = -slope * self.curvature.stretch
+        self.direction = downhill / np.abs(downhill).max() if newton is None else newton
         self.promised = -float(np.einsum("i,i", self.direction, slope))
         if not free.any():
             self.settled, self.count = True, 0

@@ -16,6 +16,7 @@ _GENS = (55, 8)
 _SMOOTH = 0.02
 _LATE = 0.12
 _PAT = 25
+_HURRY = 16
 
 
 class Explorer:
@@ -54,11 +55,13 @@ class Explorer:
             count, self.told = self.told, 0
             self._end_generation(self.scores[0, :count], self.scores[1, :count])
 
-    def take_minimum(self, cost: float) -> None:
+    def take_minimum(self, cost: float, smooth: bool) -> None:
         """Hear where the descent from a `lead` ended. Twice the same means one basin is left."""
         if abs(cost - self.minimum) < 1e-3 * self.spread and not self.spread == np.inf:
             self.finished = True
         self.minimum = cost
+        if not smooth:
+            self.next_check = 0.0
 
     def _begin(self, start: Floats, sigma: float, most: int) -> None:
         plan = self.plan
@@ -83,7 +86,12 @@ class Explorer:
         if ended or self.finished or is_outclassed(costs, violations, plan.best):
             self._restart()
         elif plan.left < _LATE * plan.horizon:
-            self.population = min(self.population, max(plan.width, default_population(plan.size)))
+            self.hurry()
+
+    def hurry(self) -> None:
+        """Finish this run with a small population, which converges in fewer evaluations."""
+        least = max(_HURRY, default_population(self.plan.size))
+        self.population = max(min(self.population, least), self.told + 1)
 
     def _look_for_basin(self, costs: Floats, violations: Floats) -> None:
         """Offer a lead if the objective looks smooth at this scale.

@@ -30,7 +30,7 @@ class Refinement:
     def learn(self, costs: Floats, violations: Floats, best: Score) -> None:
         ended = self.gaussian.tell(costs, violations)
         overtaken = best < min(self.start, self.gaussian.record)
-        if ended or overtaken or is_outclassed(costs, violations, best):
+        if ended or overtaken:
             self.count = 0
 
 

@@ -17,9 +17,10 @@ GRID = 10
 """The points on each line in the first round."""
 
 _PER_ROUND = 4
-_PATIENCE = 8
+_PATIENCE = 14
 _MOST_ROUNDS = 60
 _TOLERANCE = 0.15
+_CAP = 0.75
 _EPS = 0.01
 _HESSIAN_SPACING = 1e-4
 
@@ -42,7 +43,7 @@ class Sweep:
     ) -> None:
         self.origin, self.cost, self.directions = origin, cost, directions
         self.places, self.rises = origin[:, None], np.zeros((len(origin), 1))
-        self.additive, self.rugged = True, False
+        self.additive, self.rugged, self.gained = True, False, False
         self.rounds = self.idle = 0
         self.expected = self.tolerance = 0.0
         cells = np.arange(GRID) + generator(stream).uniform(0.2, 0.8, (len(origin), GRID))
@@ -69,6 +70,7 @@ class Sweep:
         # Gains below this are polish, which a descent does better.
         slight = _EPS * (np.sort(self.rises)[:, self.rises.shape[1] // 4 + 1] - least)
         self.idle = 0 if (least < before - slight).any() else self.idle + 1
+        self.gained |= not self.idle
 
         walled = np.pad(self.rises, [(0, 0), (1, 1)], constant_values=np.inf)
         dips = (self.rises < walled[:, :-2]) & (self.rises < walled[:, 2:])
@@ -94,7 +96,9 @@ class Sweep:
         t, f, lines = self.places, self.rises, np.arange(len(goal))[:, None]
         # STEP: split the gaps in which the least curvature would reach the goal.
         ends = np.pad(t, [(0, 0), (1, 1)], constant_values=(-1, 1))
-        roots = np.sqrt(np.pad(f, [(0, 0), (1, 1)], mode="edge") - goal[:, None])
+        # A steep wall must not hide the gap beside it.
+        capped = np.minimum(f, np.sort(f)[:, int(_CAP * f.shape[1]), None])
+        roots = np.sqrt(np.pad(capped, [(0, 0), (1, 1)], mode="edge") - goal[:, None])
         easiest = ((roots[:, 1:] + roots[:, :-1]) / np.diff(ends)).argsort(axis=1, kind="stable")
         wanted: Floats = (ends[:, 1:] + ends[:, :-1])[lines, easiest[:, :_PER_ROUND]] / 2
         # Brent: in place of the last of those, try the parabolas that promise to reach it.
