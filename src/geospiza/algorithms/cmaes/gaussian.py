@@ -93,6 +93,12 @@ class Gaussian:
         deviations: Floats = self.status[at.SIGMA] * self.scales * np.sqrt(variances)
         return deviations
 
+    def factor(self) -> Floats:
+        """Return the upper triangular matrix that turns rows of standard draws into steps."""
+        shape = np.eye(self.size) if self.diagonal else self.matrices[at.FACTOR, :, : self.size]
+        factor: Floats = shape * (self.status[at.SIGMA] * self.scales)
+        return factor
+
     def resize(self, rows: int) -> None:
         """Draw this many points, now and in each later generation."""
         self.samples = np.zeros((1 if self.diagonal else 2, rows, padded(self.size)))
@@ -103,6 +109,12 @@ class Gaussian:
     def draw(self) -> None:
         """Replace the points, as is needed after a change to the mean or the scales."""
         self.tell(_NO_SCORES, _NO_SCORES)
+
+    def rehearse(self, costs: Floats) -> None:
+        """Learn from costs that were only predicted, and so say nothing of real progress."""
+        progress = self.status[at.FLAT :].copy()
+        self.tell(costs, np.zeros(len(costs)))
+        self.status[at.FLAT :] = progress
 
     def tell(self, costs: Floats, violations: Floats) -> bool:
         """Learn from the first points (two or more), draw anew, and say if the run is over."""

@@ -34,8 +34,8 @@ from geospiza.spaces.genes import clip
 # The rows of `vectors`. The last two are scratch.
 MEAN, SCALES, PATH_SIGMA, PATH_C, LOW, HIGH, STEP, TOTAL = range(8)
 VECTORS = 8
-# The places in `status`. A record is a cost and, after it, a violation.
-SIGMA, WARMTH, STALE, WIDEST, SINGULAR, FLAT, IDLE, PATIENCE, MIRRORED, STRAYED = range(10)
+# The places in `status`. Progress is counted from FLAT on; a record is a cost, then a violation.
+SIGMA, WARMTH, STALE, WIDEST, SINGULAR, PATIENCE, MIRRORED, STRAYED, FLAT, IDLE = range(10)
 BEST_RECORD, MEDIAN_RECORD, STATUS = 10, 12, 14
 # The planes of `matrices`; the planes of `samples` are z and, in the full form, y.
 COVARIANCE, FACTOR = range(2)

@@ -19,10 +19,11 @@ _MOST_SCOUTS = 8
 _MOST_CHAINED_GENES = 40
 _SCOUT = (0.05, 0.85)
 _SKIP = True
-_SEED = 1e-12
+_EAGER = True
+_SEED = 1e-10
 _RW = 2
 _BOX = 0.9
-_REFINE = 0.02
+_REFINE = 0.005
 
 
 class Agenda:
@@ -139,7 +140,7 @@ class Agenda:
         plan = self.plan
         if plan.best.violation or not self._is_new(self.descended) or plan.left < 1.5 * plan.size:
             return None
-        return Descent(plan.place, survey=not self.swept)
+        return Descent(plan.place, survey=not self.swept, eager=_EAGER and plan.width > plan.size + 4)
 
     def _sweep(self) -> Job | None:
         plan, self.swept = self.plan, True

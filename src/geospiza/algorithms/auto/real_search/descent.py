@@ -18,6 +18,9 @@ _FIRST_LENGTHS = 1.5 * 0.3 ** np.arange(7.0)[::-1]
 _USUAL_STEPS = np.array([0.3, 1.0, 3.0])
 _SHORT_STEPS = 0.1 * 0.2 ** np.arange(5.0)[::-1]
 _LONG_STEPS = 3.0 ** np.arange(1.0, 6.0)
+_NONE = np.empty(0)
+_SIDE_STEPS = np.array([0.1, 0.35, 2.5, 7.0])
+_ENOUGH = 0.6
 _ROUNDING = 1e-14
 _HOPELESS = 0.02
 _DIRECT = 1.2
@@ -73,49 +76,60 @@ class Descent:
         Whether it ended at a smooth minimum, to the last digits.
     """
 
-    def __init__(self, start: Floats, survey: bool = False) -> None:
+    def __init__(self, start: Floats, survey: bool = False, eager: bool = False) -> None:
         self.size, self.level, self.settled = len(start), 0, False
         self.place, self.cost, self.first_cost = start, math.inf, math.inf
         self.gradient: Floats | None = None
         self.curvature = self.first_curvature = Curvature(self.size)
         self.direction, self.promised, self.gain = np.zeros(self.size), math.inf, math.inf
-        self.steps: Floats | None = None
+        self.eager = eager
         self.tried = np.empty((2, 0))
         self.iterations, self.surveying, self.landing = 0, survey, start
         self._probe(start)
 
     def rows(self, start: int, stop: int) -> Floats:
-        if self.steps is not None:
-            return self._along(self.steps[start:stop, None])
-        return moved(self.trial, np.arange(start, stop) % self.size, self.probes[start:stop])
+        probes, steps = len(self.probes), self.steps[:, None]
+        if start >= probes:
+            return self._along(steps[start - probes : stop - probes])
+        genes = np.arange(start, min(stop, probes)) % self.size
+        points = moved(self.trial, genes, self.probes[start:stop])
+        if stop <= probes:
+            return points
+        return np.concatenate([points, self._along(steps[: stop - probes])])
 
     def learn(self, costs: Floats, violations: Floats, best: Score) -> None:
         costs = feasible_costs(costs, violations)
-        if self.steps is not None:
-            self._learn_line(self.steps, costs, best)
-        elif costs[-1] < self.cost or (self.gradient is None and costs[-1] < math.inf):
-            self._arrive(costs, best)
+        costs, line = costs[: len(self.probes)], costs[len(self.probes) :]
+        if not len(costs):
+            self._learn_line(self.steps, line, best)
         elif self.gradient is None:
-            self.count = 0
+            if costs[-1] < math.inf:
+                self._arrive(costs, best)
+            else:
+                self.count = 0
+        elif self.cost - costs[-1] > _ENOUGH * (self.cost - line.min(initial=self.cost)):
+            self._arrive(costs, best)
         elif self.tried.size:
             # The point between the line's samples was no good: take the best of them.
             self.gradient = None
             self._probe(self._along(self.tried[0, self.tried[1].argmin()]))
+        elif len(line):
+            self._learn_line(np.append(self.steps, 1), np.append(line, costs[-1]), best)
         else:
             self._search_line(_USUAL_STEPS[:1] * [0.1, 0.4, 1.5])
 
     def _along(self, steps: Floats | float) -> Floats:
         return np.minimum(np.maximum(self.place + steps * self.direction, -1), 1)
 
-    def _probe(self, trial: Floats) -> None:
+    def _probe(self, trial: Floats, steps: Floats = _NONE) -> None:
         """Ask for the differences round `trial`, and last for the point itself."""
         spacing, central = _SURVEY if self.surveying else _DIFFERENCES[self.level]
         if central:
             ends = [np.minimum(trial + spacing, 1), np.maximum(trial - spacing, -1)]
         else:
             ends = [trial - np.copysign(spacing, trial)]
-        self.trial, self.probes, self.steps = trial, np.concatenate([*ends, trial[:1]]), None
-        self.count = len(self.probes)
+        self.trial, self.probes, self.steps = trial, np.concatenate([*ends, trial[:1]]), steps
+        self.count = len(self.probes) + len(steps)
 
     def _slopes(self, costs: Floats) -> Floats:
         """Return the gradient. A probe that failed is replaced by the trial point."""
@@ -176,13 +190,15 @@ class Descent:
             self.promised = math.inf
         elif np.abs(newton).max() < _DIFFERENCES[self.level][0] * (1e-4 if self.level else 10):
             self._fail(best)
+        elif self.eager:
+            self._probe(self._along(1.0), _SIDE_STEPS)
         elif direct:
             self._probe(self._along(1.0))
         else:
             self._search_line(_USUAL_STEPS)
 
     def _search_line(self, steps: Floats) -> None:
-        self.steps, self.count = steps, len(steps)
+        self.probes, self.steps, self.count = _NONE, steps, len(steps)
 
     def _learn_line(self, steps: Floats, costs: Floats, best: Score) -> None:
         again = bool(self.tried.size)
@@ -193,7 +209,7 @@ class Descent:
             step = float(vertex(*tried[:, least - 1 : least + 2])[0])
             self._probe(self._along(step if math.isfinite(step) else tried[0, least]))
         elif not again:
-            self._search_line(steps[-1] * _LONG_STEPS if least else steps[0] * _SHORT_STEPS)
+            self._search_line(tried[0, -1] * _LONG_STEPS if least else tried[0, 1] * _SHORT_STEPS)
         elif least:
             self._probe(self._along(tried[0, least]))
         else:

@@ -1,6 +1,7 @@
 """The global search: runs of CMA-ES with mirrored samples, as large as the budget allows."""
 
 import numpy as np
+from geospiza.algorithms.auto.real_search.surrogate import MOST_MODELLED_GENES, Surrogate
 
 from geospiza.algorithms.auto.real_search.plan import Plan
 from geospiza.algorithms.auto.real_search.populations import is_outclassed
@@ -15,6 +16,9 @@ _WIDE, _NARROW = 0.3, 0.03
 _GENS = (55, 8)
 _SMOOTH = 0.02
 _LATE = 0.12
+_CHECK = 1
+_MODELLED = 1000
+_MIRROR = 24
 _PAT = 25
 _HURRY = 16
 
@@ -71,27 +75,33 @@ class Explorer:
         self.population = population - population % plan.width if population > plan.width else population
         rows = self.population + plan.width - 1
         self.gaussian = Gaussian(
-            plan.stream, start, sigma, rows, diagonal=plan.diagonal, mirrored=True
+            plan.stream, start, sigma, rows, diagonal=plan.diagonal, mirrored=self.population > _MIRROR
         )
         self.gaussian.status[at.PATIENCE] = _PAT + 50 * plan.size**1.5 / self.population
         self.scores, self.told = np.empty((2, rows)), 0
         self.sigma, self.next_check, self.minimum, self.spread = sigma, sigma / 2, np.inf, 0.0
         self.finished = False
+        self.surrogate = Surrogate(plan.size) if plan.size <= MOST_MODELLED_GENES and not plan.thrifty else None
 
     def _end_generation(self, costs: Floats, violations: Floats) -> None:
         gaussian, plan = self.gaussian, self.plan
-        if gaussian.status[at.WIDEST] < self.next_check:
+        places = gaussian.points[: len(costs)].copy()
+        if _CHECK and gaussian.status[at.WIDEST] < self.next_check:
             self._look_for_basin(costs, violations)
         ended = gaussian.tell(costs, violations)
         if ended or self.finished or is_outclassed(costs, violations, plan.best):
             self._restart()
-        elif plan.left < _LATE * plan.horizon:
+            return
+        if self.surrogate is not None and self.population <= _MODELLED and not violations.any():
+            self.surrogate.learn(gaussian, places, costs)
+        if plan.left < _LATE * plan.horizon:
             self.hurry()
 
     def hurry(self) -> None:
         """Finish this run with a small population, which converges in fewer evaluations."""
         least = max(_HURRY, default_population(self.plan.size))
         self.population = max(min(self.population, least), self.told + 1)
+        self.gaussian.status[at.MIRRORED] = self.population > _MIRROR
 
     def _look_for_basin(self, costs: Floats, violations: Floats) -> None:
         """Offer a lead if the objective looks smooth at this scale.
