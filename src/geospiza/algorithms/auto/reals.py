@@ -4,6 +4,8 @@ Large runs of CMA-ES search the whole box, while jobs work beside them in the sa
 quasi-Newton descents, sweeps along lines, a small CMA-ES and differential evolution.
 """
 
+from typing import Any
+
 import numpy as np
 
 from geospiza.algorithms.algorithm import Setup, State
@@ -16,7 +18,9 @@ from geospiza.core.arrays import Floats, Genomes, concatenate, take
 from geospiza.core.pool import Pool
 from geospiza.core.random import generator
 
+# A job's round is cut into parts of this many genes, so that memory stays linear in the genes.
 _MOST_JOB_GENES = 2**18
+# However well a job is doing, the explorer gets this share of the evaluations.
 _LEAST_EXPLORING = 0.2
 
 
@@ -32,7 +36,7 @@ class RealSearch:
         self.cube = Cube(setup.layout)
         self.plan = plan = Plan(setup, max(1, self.cube.size), batch)
         self.agenda: Agenda | None = None
-        self.tickets: list[Ticket] = []
+        self.tickets: list[Ticket[Any]] = []
         self.explored, self.given = 0, len(setup.initial[0])
         count = 1 + (-self.given - 1) % plan.width
         opening = generator(setup.stream).uniform(-0.8, 0.8, (count, self.cube.size))
@@ -51,17 +55,21 @@ class RealSearch:
         plan.offer(self.places, costs, violations)
         plan.spend(len(costs))
         if self.agenda is None:
-            start = plan.place if self.given else generator(plan.stream).uniform(-.3, .3, plan.size)
+            start = (
+                plan.place if self.given else generator(plan.stream).uniform(-0.3, 0.3, plan.size)
+            )
             self.agenda = Agenda(plan, Explorer(plan, start))
         else:
             self._distribute(self.agenda, costs, violations)
         self._pack(self.agenda)
 
     def adopt(self, migrants: Pool) -> None:
-        """Let a migrant that beats the best point take its place, for the jobs to come."""
-        if self.cube.size and len(migrants):
-            places = self.cube.places(migrants.genomes)
+        """Take a migrant that beats the best point, and work on it next."""
+        if self.agenda is not None and len(migrants):
+            best, places = self.plan.best, self.cube.places(migrants.genomes)
             self.plan.offer(places, migrants.costs, migrants.violations)
+            if self.plan.best < best:
+                self.agenda.polish()
 
     def _distribute(self, agenda: Agenda, costs: Floats, violations: Floats) -> None:
         start = 0
@@ -79,9 +87,9 @@ class RealSearch:
         most = max(1, _MOST_JOB_GENES // (plan.size * plan.width)) * plan.width
         parts = [ticket.take(most) for ticket in self.tickets]
         taken = sum(map(len, parts))
-        count = 0
-        if not taken or plan.thrifty and agenda.main is None or self.explored < _LEAST_EXPLORING * plan.used - 20 * plan.size:
-            count = explorer.missing
+        starved = self.explored < _LEAST_EXPLORING * plan.used - 20 * plan.size
+        whole_generation = not taken or starved or (plan.thrifty and agenda.main is None)
+        count = explorer.missing if whole_generation else 0
         count += -(taken + count) % plan.width
         self.explored += count
         self.places = np.concatenate([*parts, explorer.take(count)])

@@ -1,5 +1,6 @@
 """The search distribution of one run of CMA-ES."""
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,11 @@ from geospiza.algorithms.cmaes.algebra import padded
 from geospiza.algorithms.cmaes.generation import MARGIN, advance
 from geospiza.algorithms.cmaes.rates import rates_for
 from geospiza.core.arrays import Floats
+from geospiza.core.blas import one_thread
 from geospiza.core.random import Stream
 
 _NO_SCORES = np.empty(0)
+_THINNEST = 1e-10
 
 
 class Score(NamedTuple):
@@ -98,6 +101,15 @@ class Gaussian:
         shape = np.eye(self.size) if self.diagonal else self.matrices[at.FACTOR, :, : self.size]
         factor: Floats = shape * (self.status[at.SIGMA] * self.scales)
         return factor
+
+    def reshape(self, covariance: Floats) -> None:
+        """Take the shape of a covariance matrix, unless it is not positive definite."""
+        with one_thread(), np.errstate(all="ignore"), contextlib.suppress(np.linalg.LinAlgError):
+            shape = covariance / covariance.diagonal().max() + _THINNEST * np.eye(self.size)
+            lower = np.linalg.cholesky(shape)
+            if np.isfinite(lower).all() and not self.diagonal:
+                self.matrices[:, :, : self.size] = lower @ lower.T, lower.T
+                self.draw()
 
     def resize(self, rows: int) -> None:
         """Draw this many points, now and in each later generation."""

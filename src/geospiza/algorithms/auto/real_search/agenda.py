@@ -1,181 +1,170 @@
 """Which jobs run beside the explorer, chosen from what the search has seen."""
 
-import bisect
-import math
+import enum
+from typing import Any
 
 from geospiza.algorithms.auto.real_search.descent import Descent
 from geospiza.algorithms.auto.real_search.explorer import Explorer
 from geospiza.algorithms.auto.real_search.job import Job, Ticket
 from geospiza.algorithms.auto.real_search.plan import Plan
 from geospiza.algorithms.auto.real_search.populations import Differential, Refinement
+from geospiza.algorithms.auto.real_search.scouts import LEAST_SHARE, Scouts
 from geospiza.algorithms.auto.real_search.sweep import Hessian, Sweep
-from geospiza.algorithms.cmaes.gaussian import Gaussian, Score
-from geospiza.algorithms.cmaes.rates import default_population
+from geospiza.algorithms.cmaes.gaussian import Score
 from geospiza.core.arrays import Floats
-from geospiza.core.random import generator
 from geospiza.core.ranking import FAILED
 
-_MOST_SCOUTS = 8
 _MOST_CHAINED_GENES = 40
-_SCOUT = (0.05, 0.85)
-_SKIP = True
-_EAGER = True
-_SEED = 1e-10
-_RW = 2
-_BOX = 0.9
-_REFINE = 0.005
+_THRIFTY_SCOUTING = 0.005
+# Costs that differ by less than this share count as one.
+_SAME = 1e-11
+
+
+class Task(enum.Enum):
+    """A kind of main job. Each is skipped if it has nothing to gain when its turn comes."""
+
+    DESCEND = enum.auto()
+    SWEEP = enum.auto()
+    MEASURE = enum.auto()
+    FOLLOW = enum.auto()
+    REFINE = enum.auto()
+    EVOLVE = enum.auto()
 
 
 class Agenda:
-    """Runs one main job at a time on the best point, and scouts: descents from elsewhere."""
+    """Runs one main job at a time, and scouts when there is none.
+
+    Attributes
+    ----------
+    descended, refined
+        The best score at which a descent has ended, and at which nothing is left to refine.
+    base
+        The latest main descent, at whose end sweeps are made.
+    lines
+        The sets of directions that wait to be swept. None stands for the axes.
+    """
 
     def __init__(self, plan: Plan, explorer: Explorer) -> None:
-        self.plan, self.explorer = plan, explorer
-        self.main: Ticket | None = None
-        self.check: Ticket | None = None
-        self.scouts: list[Ticket] = []
-        self.minima: list[float] = []
-        self.credit = 0.0
+        self.plan, self.explorer, self.scouts = plan, explorer, Scouts(plan)
+        self.queue = [Task.DESCEND, Task.SWEEP, Task.DESCEND, Task.REFINE]
+        self.main: Ticket[Job] | None = None
         self.descended = self.refined = Score(FAILED, FAILED)
-        self.swept, self.runs_seen, self.evolved, self.closing = False, 0, 0, 0
-        self.rugged = False
-        self.chains: list[Floats] = []
-        self.queue: list[str] = ["descend", "sweep", "descend", "refine"]
+        self.base: Descent | None = None
+        self.sweep: Sweep | None = None
+        self.lines: list[Floats | None] = [None]
+        self.runs_seen = self.closed_horizon = self.evolved_until = 0
 
-    def tickets(self) -> list[Ticket]:
+    def tickets(self) -> list[Ticket[Any]]:
         """Replace the jobs that have ended, and return all that are running."""
-        plan, explorer = self.plan, self.explorer
         if self.main is not None and not self.main.job.count:
             self._conclude(self.main.job)
             self.main = None
-        if self.main and isinstance(self.main.job, Descent) and not self.swept and self.main.job.in_valley:
+        self._watch()
+        while self.main is None and self.queue:
+            self.task = self.queue.pop(0)
+            job = self._job_for(self.task)
+            self.main = None if job is None else Ticket(job)
+        for descent in self.scouts.renew():
+            self._note(descent)
+        return [*self.scouts.tickets] if self.main is None else [self.main, *self.scouts.tickets]
+
+    def spend(self, evaluations: int) -> None:
+        """Give the scouts their share of a batch."""
+        if self.main is not None:
+            share = 0.0
+        elif self.plan.thrifty:
+            share = _THRIFTY_SCOUTING
+        else:
+            share = self.scouts.merit() if self.explorer.runs else LEAST_SHARE
+        self.scouts.earn(share * evaluations)
+
+    def polish(self) -> None:
+        """Work next on the best point."""
+        others = [task for task in self.queue if task not in (Task.DESCEND, Task.REFINE)]
+        self.queue = [Task.DESCEND, Task.REFINE, *others]
+
+    def _watch(self) -> None:
+        plan, explorer = self.plan, self.explorer
+        job = None if self.main is None else self.main.job
+        if self.base is None and isinstance(job, Descent) and job.in_valley and not plan.thrifty:
             explorer.hurry()
         if explorer.runs > self.runs_seen:
-            self.runs_seen, self.check = explorer.runs, None
-            self.queue += ["descend", "refine", "evolve"]
-        if plan.left < max(0.03 * plan.horizon, 15 * plan.size) and self.closing != plan.horizon:
-            self.closing = plan.horizon
-            self.queue.insert(0, "descend")
-        while self.main is None and self.queue:
-            job = getattr(self, "_" + self.queue.pop(0))()
-            self.main = job and Ticket(job)
-        if self.check is not None and not self.check.job.count:
-            explorer.take_minimum(self.check.job.cost, self.check.job.level < 2)
-            self._note_descent(self.check.job)
-            self.check = None
-        if self.main is not None and isinstance(self.main.job, Descent | Refinement):
-            explorer.lead = None
-        if self.check is None and explorer.lead is not None:
-            self.check, explorer.lead = Ticket(Descent(explorer.lead)), None
-        self._renew_scouts()
-        return [t for t in (self.main, self.check) if t] + self.scouts
+            self.runs_seen = explorer.runs
+            self.queue = [*self.queue[:6], Task.DESCEND, Task.REFINE, Task.EVOLVE]
+        closing = plan.left < max(0.03 * plan.horizon, 15 * plan.size)
+        if closing and self.closed_horizon < plan.horizon:
+            self.closed_horizon = plan.horizon
+            self.queue.insert(0, Task.DESCEND)
 
-    def spend(self, count: int) -> None:
-        self.credit = min(self.credit + self._scout_share() * count, 50 * self.plan.size)
-        self.credit -= sum(t.asked for t in self.scouts)
+    def _job_for(self, task: Task) -> Job | None:
+        plan, base, size = self.plan, self.base, self.plan.size
+        eager = plan.width > size + 4
+        match task:
+            case Task.DESCEND if self._beats(self.descended) and plan.left > 3 * size:
+                survey = base is None
+                return None if plan.best.violation else Descent(plan.place, survey, eager)
+            case Task.SWEEP if base and self.lines and plan.left > 30 * size:
+                return Sweep(plan.stream, base.place, base.cost, self.lines.pop())
+            case Task.MEASURE if base and plan.left > 5 * size * (size + 30):
+                return Hessian(base.place, base.cost) if size <= _MOST_CHAINED_GENES else None
+            case Task.FOLLOW if self.sweep:
+                return Descent(self.sweep.best_place(), eager=eager)
+            case Task.REFINE if self._beats(self.refined):
+                return self._refinement()
+            case Task.EVOLVE if plan.used > 2 * self.evolved_until:
+                return self._differential()
+        return None
 
-    def _scout_share(self) -> float:
-        minima, plan = self.minima, self.plan
-        if self.main is not None and not isinstance(self.main.job, Differential):
-            return 0.0
-        if plan.thrifty:
-            return 0.01
-        if not self.explorer.runs:
-            return _SCOUT[0]
-        if len(minima) < 4:
-            return 0.3
-        scale = (minima[len(minima) // 2] - minima[0]) / 2
-        if not 0 < scale < math.inf:
-            return _SCOUT[0]
-        return max(_SCOUT[0], _SCOUT[1] * math.exp(-max(0, minima[0] - plan.best.cost) / scale))
-
-    def _renew_scouts(self) -> None:
-        plan = self.plan
-        for ticket in self.scouts:
-            if not ticket.job.count:
-                bisect.insort(self.minima, ticket.job.cost)
-                self._note_descent(ticket.job)
-        self.scouts = [t for t in self.scouts if t.job.count]
-        if self.credit > 10 * plan.size * self.scouts.__len__() / 4 and len(self.scouts) < _MOST_SCOUTS and plan.left > 10 * plan.size:
-            self.scouts.append(Ticket(Descent(generator(plan.stream).uniform(-_BOX, _BOX, plan.size))))
-
-    def _note_descent(self, descent: Descent) -> None:
-        best = self.plan.best
-        if descent.cost - best.cost <= 1e-11 * abs(best.cost) + (0 if descent.settled else 1e-6 * (descent.first_cost - descent.cost)):
-            self.descended = best
-            if descent.settled:
-                self.refined = best
-
-    def _conclude(self, job: Job) -> None:
-        plan = self.plan
-        if isinstance(job, Descent):
-            self._note_descent(job)
-            self.base = job.place, job.cost
-            self.curv = job.first_curvature
-        elif isinstance(job, Refinement):
-            if job.gaussian.record <= plan.best:
-                self.descended = self.refined = plan.best
-        elif isinstance(job, Sweep):
-            self.rugged = job.rugged
-            if job.additive:
-                self.chains = []
-                if job.rugged and job.gained:
-                    self.chains = [job.directions]
-                    self.queue[:0] = ["descend", "sweep"]
-            elif job.directions is None and job.rugged:
-                self.queue.insert(0, "measure")
-            elif self.chains:
-                self.queue.insert(0, "sweep")
-        elif isinstance(job, Hessian) and job.chains:
-            self.chains = job.chains
-            self.queue.insert(0, "sweep")
-        elif isinstance(job, Differential):
-            self.queue[:0] = ["descend", "refine"]
-
-    def _is_new(self, mark: Score) -> bool:
-        best = self.plan.best
-        return best.violation < mark.violation or best.cost < mark.cost - 1e-11 * abs(best.cost)
-
-    def _descend(self) -> Job | None:
-        plan = self.plan
-        if plan.best.violation or not self._is_new(self.descended) or plan.left < 1.5 * plan.size:
+    def _refinement(self) -> Refinement | None:
+        # Among many minima, the explorer's first run will probably find a better one.
+        if self.sweep and self.sweep.rugged and not self.explorer.runs:
             return None
-        return Descent(plan.place, survey=not self.swept, eager=_EAGER and plan.width > plan.size + 4)
+        self.refined = self.plan.best
+        return Refinement(self.plan, self.base.fine_curvature.covariance() if self.base else None)
 
-    def _sweep(self) -> Job | None:
-        plan, self.swept = self.plan, True
-        place, cost = getattr(self, "base", (None, math.inf))
-        if cost == math.inf or plan.left < 30 * plan.size:
-            return None
-        return Sweep(plan.stream, place, cost, self.chains.pop() if self.chains else None)
-
-    def _measure(self) -> Job | None:
-        plan = self.plan
-        if plan.size > _MOST_CHAINED_GENES or plan.left < 5 * plan.size * (plan.size + 30):
-            return None
-        return Hessian(*self.base)
-
-    def _refine(self) -> Job | None:
-        plan = self.plan
-        if not self._is_new(self.refined) or (self.rugged and not self.explorer.runs and _SKIP):
-            return None
-        self.refined = plan.best
-        population = max(default_population(plan.size), plan.width * _RW // 4)
-        g = Gaussian(plan.stream, plan.place, _REFINE, population, diagonal=plan.diagonal)
-        n = plan.size
-        if _SEED and hasattr(self, "curv") and len(self.curv.steps) > 2 * n:
-            import numpy as np
-            C = -np.array([self.curv.newton_step(e, np.ones(n, bool)) for e in np.eye(n)])
-            C = (C + C.T) / 2 / C.diagonal().max() + np.eye(n) * _SEED
-            g.matrices[0, :, :n] = C
-            g.matrices[1, :, :n] = np.linalg.cholesky(C).T
-            g.draw()
-        return Refinement(g, plan.best)
-
-    def _evolve(self) -> Job | None:
+    def _differential(self) -> Differential | None:
         plan = self.plan
         budget = min(plan.left // 2, plan.used)
-        if plan.used < 2 * self.evolved or budget < 2000 * plan.size:
+        if budget < 2000 * plan.size:
             return None
-        self.evolved = plan.used + budget
-        return Differential(plan.stream, plan.size, max(64, min(18 * plan.size, 2**20 // plan.size)), budget)
+        self.evolved_until = plan.used + budget
+        return Differential(plan, budget)
+
+    def _conclude(self, job: Job) -> None:
+        match job:
+            case Descent():
+                self._note(job)
+                if (
+                    self.task is Task.FOLLOW
+                    and self.base
+                    and self.sweep
+                    and job.cost < self.base.cost
+                ):
+                    self.lines = [self.sweep.directions]
+                    self.queue.insert(0, Task.SWEEP)
+                self.base = job if job.cost < FAILED else self.base
+            case Sweep():
+                self.sweep = job
+                if job.additive:
+                    self.queue[:0] = [Task.FOLLOW] if job.rugged and job.gained else []
+                elif job.rugged:
+                    self.queue.insert(0, Task.MEASURE if job.directions is None else Task.SWEEP)
+            case Hessian():
+                self.lines = [*job.chains]
+                self.queue.insert(0, Task.SWEEP)
+            case Refinement() if job.gaussian.record <= self.plan.best:
+                self.descended = self.refined = self.plan.best
+            case Differential():
+                self.polish()
+
+    def _note(self, descent: Descent) -> None:
+        """Mark the best point as descended if it is this descent's end, or a probe beside it."""
+        best = self.plan.best
+        slack = 0.0 if descent.settled else 1e-6 * (descent.first_cost - descent.cost)
+        if descent.cost - best.cost <= _SAME * abs(best.cost) + slack:
+            self.descended = best
+            self.refined = best if descent.settled else self.refined
+
+    def _beats(self, mark: Score) -> bool:
+        best = self.plan.best
+        return Score(best.violation, best.cost + _SAME * abs(best.cost)) < mark

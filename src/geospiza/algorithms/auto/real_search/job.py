@@ -1,6 +1,6 @@
 """Work that shares batches with other work."""
 
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -26,10 +26,13 @@ class Job(Protocol):
         """Take the round's scores, and the best score that anything has found."""
 
 
-class Ticket:
+Work = TypeVar("Work", bound=Job)
+
+
+class Ticket(Generic[Work]):
     """A job's progress through its round, which may span batches."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Work) -> None:
         self.job, self.told, self.asked = job, 0, 0
         self.scores = np.empty((2, 0))
 
@@ -62,3 +65,12 @@ def moved(origin: Floats, genes: Indices, values: Floats) -> Floats:
     points[:] = origin
     points[np.arange(len(genes)), genes] = values
     return points
+
+
+def vertex(places: Floats, costs: Floats) -> tuple[Floats, Floats]:
+    """Return the place and cost of the lowest point of a parabola through three points."""
+    (a, b, c), (at_a, at_b, at_c) = places, costs
+    left, right = (at_b - at_a) / (b - a), (at_c - at_b) / (c - b)
+    bend = (right - left) / (c - a)
+    place = (a + b) / 2 - left / (2 * bend)
+    return place, at_b - bend * (place - b) ** 2

@@ -1,12 +1,12 @@
 """What the members of the search share: the budget, and the best point so far."""
 
+import numpy as np
+
 from geospiza.algorithms.algorithm import Setup
 from geospiza.algorithms.cmaes.gaussian import Score
 from geospiza.algorithms.cmaes.strategy import MOST_FULL_GENES
 from geospiza.core.arrays import Floats
 from geospiza.core.ranking import FAILED, best_row
-
-import numpy as np
 
 _LARGE_BUDGET = 100_000
 

@@ -4,24 +4,21 @@ Where the effects of moves along the lines add up, each line is a problem in one
 best moves combine. Lines are searched by Brent-STEP (Baudiš and Pošík, 2015).
 """
 
-import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
+import contextlib
 
-from geospiza.algorithms.auto.real_search.descent import vertex
-from geospiza.algorithms.auto.real_search.job import feasible_costs, moved
+import numpy as np
+
+from geospiza.algorithms.auto.real_search.job import feasible_costs, moved, vertex
 from geospiza.algorithms.cmaes.gaussian import Score
-from geospiza.core.arrays import Floats
+from geospiza.core.arrays import Array, Floats
+from geospiza.core.blas import one_thread
 from geospiza.core.random import Stream, generator
 
-GRID = 10
-"""The points on each line in the first round."""
-
-_PER_ROUND = 4
-_PATIENCE = 14
-_MOST_ROUNDS = 60
+# The points on each line in the first round, and in each later one.
+_GRID, _PER_ROUND = 10, 4
+_PATIENCE, _MOST_ROUNDS = 14, 60
+# A joint move may differ from the sum of its parts by this share of their sizes.
 _TOLERANCE = 0.15
-_CAP = 0.75
-_EPS = 0.01
 _HESSIAN_SPACING = 1e-4
 
 
@@ -36,29 +33,33 @@ class Sweep:
         False once moves have been seen not to add up.
     rugged
         Whether some line has shown several minima.
+    gained
+        Whether some line has shown a better minimum than the origin's.
     """
 
     def __init__(
         self, stream: Stream, origin: Floats, cost: float, directions: Floats | None = None
     ) -> None:
         self.origin, self.cost, self.directions = origin, cost, directions
-        self.places, self.rises = origin[:, None], np.zeros((len(origin), 1))
+        self.places: Floats = origin[:, None]
+        self.rises: Floats = np.zeros((len(origin), 1))
         self.additive, self.rugged, self.gained = True, False, False
         self.rounds = self.idle = 0
         self.expected = self.tolerance = 0.0
-        cells = np.arange(GRID) + generator(stream).uniform(0.2, 0.8, (len(origin), GRID))
-        self._ask(2 * cells / GRID - 1, np.empty((0, len(origin))))
+        cells = np.arange(_GRID) + generator(stream).uniform(0.2, 0.8, (len(origin), _GRID))
+        self._ask(2 * cells / _GRID - 1, np.empty((0, len(origin))))
 
     def rows(self, start: int, stop: int) -> Floats:
         singles = self.wanted.size
         genes = np.arange(start, min(stop, singles)) // self.wanted.shape[1]
         values = self.wanted.ravel()[start:stop]
         joint = self.joint[max(start - singles, 0) : max(stop - singles, 0)]
-        points = np.concatenate([moved(self.origin, genes, values), joint])
-        if self.directions is None:
-            return points
-        shifts = np.einsum("ij,jk->ik", points - self.origin, self.directions)
-        return np.clip(self.origin + shifts, -1, 1)
+        return self._placed(np.concatenate([moved(self.origin, genes, values), joint]))
+
+    def best_place(self) -> Floats:
+        """Return the point that makes the best move along every line."""
+        best: Floats = self._placed(self._best_moves()[None])[0]
+        return best
 
     def learn(self, costs: Floats, violations: Floats, best: Score) -> None:
         rises = feasible_costs(costs, violations) - self.cost
@@ -68,7 +69,7 @@ class Sweep:
         self.rounds += 1
         least = self.rises.min(axis=1)
         # Gains below this are polish, which a descent does better.
-        slight = _EPS * (np.sort(self.rises)[:, self.rises.shape[1] // 4 + 1] - least)
+        slight = 0.01 * (np.sort(self.rises)[:, self.rises.shape[1] // 4 + 1] - least)
         self.idle = 0 if (least < before - slight).any() else self.idle + 1
         self.gained |= not self.idle
 
@@ -82,6 +83,18 @@ class Sweep:
             self.count = 0
         else:
             self._ask(self._promising(least - slight), self._joint_moves(dips))
+
+    def _placed(self, moves: Floats) -> Floats:
+        """Return the points reached by going to a place along each line."""
+        if self.directions is None:
+            return moves
+        shifts = np.einsum("ij,jk->ik", moves - self.origin, self.directions)
+        points: Floats = np.clip(self.origin + shifts, -1, 1)
+        return points
+
+    def _best_moves(self) -> Floats:
+        moves: Floats = self.places[np.arange(len(self.origin)), self.rises.argmin(axis=1)]
+        return moves
 
     def _ask(self, wanted: Floats, joint: Floats) -> None:
         self.wanted, self.joint, self.count = wanted, joint, wanted.size + len(joint)
@@ -97,7 +110,7 @@ class Sweep:
         # STEP: split the gaps in which the least curvature would reach the goal.
         ends = np.pad(t, [(0, 0), (1, 1)], constant_values=(-1, 1))
         # A steep wall must not hide the gap beside it.
-        capped = np.minimum(f, np.sort(f)[:, int(_CAP * f.shape[1]), None])
+        capped = np.minimum(f, np.sort(f)[:, 3 * f.shape[1] // 4, None])
         roots = np.sqrt(np.pad(capped, [(0, 0), (1, 1)], mode="edge") - goal[:, None])
         easiest = ((roots[:, 1:] + roots[:, :-1]) / np.diff(ends)).argsort(axis=1, kind="stable")
         wanted: Floats = (ends[:, 1:] + ends[:, :-1])[lines, easiest[:, :_PER_ROUND]] / 2
@@ -109,7 +122,7 @@ class Sweep:
         np.copyto(wanted[:, :-3:-1], bottoms[deepest], where=useful[deepest])
         return wanted
 
-    def _joint_moves(self, dips: Floats) -> Floats:
+    def _joint_moves(self, dips: Array) -> Floats:
         """Return a move along all lines that tests whether they add up, and the best such move."""
         lines = np.arange(len(self.origin))
         elsewhere = dips & (self.places != self.origin[:, None])
@@ -118,7 +131,7 @@ class Sweep:
         test = np.where(elsewhere.any(axis=1), other, best)
         rises = self.rises[lines, test]
         self.expected, self.tolerance = rises.sum(), _TOLERANCE * np.abs(rises).sum()
-        return np.array([self.places[lines, test], self.places[lines, best]])
+        return np.array([self.places[lines, test], self._best_moves()])
 
 
 class Hessian:
@@ -152,7 +165,8 @@ class Hessian:
         hessian = rises[:-1, :-1] - rises[:-1, -1:] - rises[-1:, :-1]
         hessian *= np.sign(np.outer(self.shifts, self.shifts))
         for order in slice(None), slice(None, None, -1):
-            factor, failed = dpotrf(hessian[order, order], lower=True)
-            if not failed and np.isfinite(factor).all():
-                inverse, _ = dtrtri(factor / factor.diagonal(), lower=True)
-                self.chains.append(inverse[order, order])
+            with one_thread(), contextlib.suppress(np.linalg.LinAlgError):
+                factor = np.linalg.cholesky(hessian[order, order])
+                inverse = np.linalg.inv(factor / factor.diagonal())
+                if np.isfinite(inverse).all():
+                    self.chains.append(inverse[order, order])
