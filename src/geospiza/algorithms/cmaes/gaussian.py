@@ -68,7 +68,8 @@ class Gaussian:
         self.status[at.PATIENCE] = 100 + 100 * size**1.5 / population
         self.status[at.BEST_RECORD :] = np.inf
         self.vectors = np.zeros((at.VECTORS, padded(size)))
-        self.mean[:], self.scales[:] = unfold(start), 1
+        self.scales[:] = 1
+        self.move_to(start)
         self.vectors[at.LOW, :size], self.vectors[at.HIGH, :size] = bounds or (-1, 1)
         self.matrices = np.zeros((2, 0 if diagonal else size, padded(size)))
         self.matrices[:] = np.eye(*self.matrices.shape[1:])
@@ -101,6 +102,10 @@ class Gaussian:
         shape = np.eye(self.size) if self.diagonal else self.matrices[at.FACTOR, :, : self.size]
         factor: Floats = shape * (self.status[at.SIGMA] * self.scales)
         return factor
+
+    def move_to(self, place: Floats) -> None:
+        """Centre the distribution on a place in the cube, from the next `draw` on."""
+        self.mean[:], self.vectors[at.LEADER, : self.size] = unfold(place), place
 
     def reshape(self, covariance: Floats) -> None:
         """Take the shape of a covariance matrix, unless it is not positive definite."""

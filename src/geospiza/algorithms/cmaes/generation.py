@@ -31,9 +31,9 @@ from geospiza.core.random import Stream
 from geospiza.core.ranking import find_extremes, is_better
 from geospiza.spaces.genes import clip
 
-# The rows of `vectors`. The last two are scratch.
-MEAN, SCALES, PATH_SIGMA, PATH_C, LOW, HIGH, STEP, TOTAL = range(8)
-VECTORS = 8
+# The rows of `vectors`. The leader is the latest generation's best point; the last two are scratch.
+MEAN, SCALES, PATH_SIGMA, PATH_C, LOW, HIGH, LEADER, STEP, TOTAL = range(9)
+VECTORS = 9
 # The places in `status`. Progress is counted from FLAT on; a record is a cost, then a violation.
 SIGMA, WARMTH, STALE, WIDEST, SINGULAR, PATIENCE, MIRRORED, STRAYED, FLAT, IDLE = range(10)
 BEST_RECORD, MEDIAN_RECORD, STATUS = 10, 12, 14
@@ -79,6 +79,8 @@ def advance(
         weights, z, y = by_sample[WEIGHT], samples[0], samples[len(samples) - 1]
         for rank in range(count):
             weights[order[rank]] = max(rates[WEIGHTS + rank], 0.0)
+        for gene in range(size):
+            vectors[LEADER, gene] = points[order[0], gene]
         _move(weights, count, size, z, y, rates, status, vectors)
         for rank in range(count // 2, count):
             # (46): a long step that failed must not shrink the covariance by more than a usual one.

@@ -5,7 +5,7 @@ from typing import Literal
 
 from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, require_one_objective
 from geospiza.algorithms.cmaes.cube import Cube
-from geospiza.algorithms.cmaes.gaussian import Gaussian, Score, unfold
+from geospiza.algorithms.cmaes.gaussian import Gaussian, Score
 from geospiza.algorithms.cmaes.integers import IntegerFloor
 from geospiza.algorithms.cmaes.rates import default_population
 from geospiza.algorithms.relaxation import require_numbers
@@ -127,7 +127,7 @@ class CMAESState:
             score = Score(float(best.violations[0]), float(best.costs[0]))
             if score < min(self.record, gaussian.record):
                 self.record = score
-                gaussian.mean[:] = unfold(self.cube.places(best.genomes)[0])
+                gaussian.move_to(self.cube.places(best.genomes)[0])
                 gaussian.draw()
                 self._offer(gaussian)
 
