@@ -38,7 +38,7 @@ class RealSearch:
         self.agenda: Agenda | None = None
         self.tickets: list[Ticket[Any]] = []
         self.explored, self.given = 0, len(setup.initial[0])
-        count = 1 + (-self.given - 1) % plan.width
+        count = 1 + (-self.given - 1) % (plan.width if self.cube.size else 1)
         opening = generator(setup.stream).uniform(-0.8, 0.8, (count, self.cube.size))
         opening[0] = 0
         self.batch = concatenate(setup.initial, self.cube.genomes(opening))

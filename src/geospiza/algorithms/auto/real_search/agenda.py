@@ -15,6 +15,7 @@ from geospiza.core.arrays import Floats
 from geospiza.core.ranking import FAILED
 
 _MOST_CHAINED_GENES = 40
+_MANY_MINIMA = 2
 _THRIFTY_SCOUTING = 0.005
 # Costs that differ by less than this share count as one.
 _SAME = 1e-11
@@ -117,7 +118,7 @@ class Agenda:
 
     def _refinement(self) -> Refinement | None:
         # Among many minima, the explorer's first run will probably find a better one.
-        if self.sweep and self.sweep.rugged and not self.explorer.runs:
+        if self.sweep and self.sweep.minima > _MANY_MINIMA and not self.explorer.runs:
             return None
         self.refined = self.plan.best
         return Refinement(self.plan, self.base.fine_curvature.covariance() if self.base else None)
@@ -146,8 +147,8 @@ class Agenda:
             case Sweep():
                 self.sweep = job
                 if job.additive:
-                    self.queue[:0] = [Task.FOLLOW] if job.rugged and job.gained else []
-                elif job.rugged:
+                    self.queue[:0] = [Task.FOLLOW] if job.minima > 1 and job.gained else []
+                elif job.minima > 1:
                     self.queue.insert(0, Task.MEASURE if job.directions is None else Task.SWEEP)
             case Hessian():
                 self.lines = [*job.chains]

@@ -55,7 +55,7 @@ class Descent:
         self.grace = self.size + 2 if survey else 0
         self.level = self.iterations = 0
         self.place = self.landing = start
-        self.cost = self.first_cost = self.promised = self.gain = math.inf
+        self.cost = self.first_cost = self.promised = self.gain = self.resting_cost = math.inf
         self.gradient: Floats | None = None
         self.curvature = self.fine_curvature = Curvature(self.size)
         self.direction: Floats = np.zeros(self.size)
@@ -195,7 +195,10 @@ class Descent:
         """End, or try other differences if this descent is still near the lead."""
         descended = self.first_cost - self.cost
         negligible = 100 * _ROUNDING * abs(self.cost) + 1e-20 * descended
-        self.settled = self.level > 0 and self.iterations > 2 and self.promised <= negligible
+        # Narrow differences may simply have been too fine for the objective: wider ones confirm.
+        self.settled = self.level > 1 and self.resting_cost - self.cost <= negligible
+        if self.level == 1 and self.iterations > 2 and self.promised <= negligible:
+            self.resting_cost = self.cost
         behind = self.cost - best.cost > 0.1 * descended
         if self.settled or behind or self.level == len(_DIFFERENCES) - 1:
             self.count = 0

@@ -19,8 +19,8 @@ _LEAST_MIRRORED = 25
 _HURRIED_POPULATION = 16
 # The last share of the budget, which is for converging.
 _LATE = 0.12
+# A wide run that began in the last share of the budget would not get far.
 _NO_ROOM = 0.25
-_GENS = 55
 
 
 class Explorer:
@@ -70,7 +70,7 @@ class Explorer:
     def _begin(self, start: Floats, sigma: float, most: int) -> None:
         plan, usual = self.plan, default_population(self.plan.size)
         # A run takes about this many generations, whatever its population.
-        generations = _GENS + 8 * plan.size
+        generations = 55 + 8 * plan.size
         population = min(plan.left // generations, most, most_population(plan.size, usual))
         if population > plan.width:
             population -= population % plan.width

@@ -31,8 +31,8 @@ class Sweep:
         For each line, the gene's values tried so far, in order, and the changes in cost.
     additive
         False once moves have been seen not to add up.
-    rugged
-        Whether some line has shown several minima.
+    minima
+        The mean number of local minima seen on a line.
     gained
         Whether some line has shown a better minimum than the origin's.
     """
@@ -43,7 +43,7 @@ class Sweep:
         self.origin, self.cost, self.directions = origin, cost, directions
         self.places: Floats = origin[:, None]
         self.rises: Floats = np.zeros((len(origin), 1))
-        self.additive, self.rugged, self.gained = True, False, False
+        self.additive, self.minima, self.gained = True, 1.0, False
         self.rounds = self.idle = 0
         self.expected = self.tolerance = 0.0
         cells = np.arange(_GRID) + generator(stream).uniform(0.2, 0.8, (len(origin), _GRID))
@@ -75,11 +75,11 @@ class Sweep:
 
         walled = np.pad(self.rises, [(0, 0), (1, 1)], constant_values=np.inf)
         dips = (self.rises < walled[:, :-2]) & (self.rises < walled[:, 2:])
-        self.rugged = bool((dips.sum(axis=1) > 1).any())
+        self.minima = float(dips.sum(axis=1).mean())
         if len(joint):
             self.additive = bool(abs(joint[0] - self.expected) <= self.tolerance)
         finished = self.idle >= _PATIENCE or self.rounds >= _MOST_ROUNDS
-        if finished or not self.additive or (self.rounds > 1 and not self.rugged):
+        if finished or not self.additive or (self.rounds > 1 and self.minima <= 1):
             self.count = 0
         else:
             self._ask(self._promising(least - slight), self._joint_moves(dips))
