@@ -45,6 +45,12 @@ def sample(space, count=200):
     return space.genes.sample(new_stream(1), count)
 
 
+def every_way(program, *inputs):
+    """The values from interpreting, linking and compiling, which many calls pass through."""
+    program._language.eager = 0
+    return {program(*inputs) for _ in range(102)}
+
+
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize(("space", "inputs"), [(TYPED, (0.5, False)), (OPERATORS, (3, -2))])
 def test_the_printed_text_is_the_program(space, inputs):
@@ -53,8 +59,7 @@ def test_the_printed_text_is_the_program(space, inputs):
     for row, program in zip(block, space.solutions(block), strict=True):
         scope = {"choose": choose, "less": less, "repeat": repeat, "pi": math.pi}
         exec(program.source("f"), scope)
-        # Enough calls to pass from interpreting to compiled code.
-        assert {program(*inputs) for _ in range(20)} == {scope["f"](*inputs)}
+        assert every_way(program, *inputs) == {scope["f"](*inputs)}
         assert np.array_equal(space.encode(str(program), "x0"), row)
 
 
@@ -78,7 +83,7 @@ def test_brackets_follow_python(text, value):
     program = space.parse(text)
     assert program(2) == eval(str(program), {"x": 2}) == value
     assert space.parse(str(program)) == program
-    assert [program(2) for _ in range(20)][-1] == value
+    assert every_way(program, 2) == {value}
 
 
 def test_ramped_half_and_half_gives_full_and_ragged_trees_of_each_depth():
@@ -111,7 +116,7 @@ def test_lazy_arguments_run_only_when_called():
 def test_the_deepest_program_runs_prints_and_parses():
     space = gs.Program({"f": (lambda g: g() + 1, [Callable], int)}, ["x"], max_depth=90)
     program = space.parse("f(lambda: " * 90 + "x" + ")" * 90)
-    assert (program(0), program.depth) == (90, 90)
+    assert (every_way(program, 0), program.depth) == ({90}, 90)
     assert space.parse(str(program)) == program
 
 

@@ -2,7 +2,7 @@
 
 import collections
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,10 @@ from geospiza.core.arrays import Array, Genomes
 from geospiza.core.checks import whole
 from geospiza.spaces.space import Space
 from geospiza.spaces.trees.genes import IMPOSSIBLE, Rules, TreeGenes, tabulate
+from geospiza.spaces.trees.language import Language
 from geospiza.spaces.trees.symbols import Role, Symbol, type_name
 from geospiza.spaces.trees.text import Parser
-from geospiza.spaces.trees.tree import Language, Tree
+from geospiza.spaces.trees.tree import Tree
 from geospiza.spaces.trees.vocabulary import read_constants, read_functions, read_inputs, with_types
 
 MOST_NODES = 10_000
@@ -87,16 +88,17 @@ class Program(Space):
 
     def parse(self, text: str) -> Tree:
         """Return the program that prints as `text`. The text is never run."""
-        return self.solutions(self.encode(text, "text")[None])[0]
+        return next(self.solutions(self.encode(text, "text")[None]))
 
-    def solutions(self, block: Array) -> list[Tree]:
+    def solutions(self, block: Array) -> Iterator[Tree]:
         used = block[:, ::2] != 0
         symbols = block[:, ::2][used].astype(np.intp)
         ends = np.count_nonzero(used, axis=1).cumsum()
         numeric = self._is_number[symbols]
         numbers = block[:, 1::2][used][numeric] if numeric.any() else symbols[:0]
         trees = _cut(symbols, ends), _cut(numbers, numeric.cumsum()[ends - 1])
-        return list(map(Tree, itertools.repeat(self._language), *trees))
+        # One at a time, so that each program's closures are freed before the next are made.
+        return map(Tree, itertools.repeat(self._language), zip(*trees, strict=True))
 
     def decode(self, block: Array) -> Array:
         return np.fromiter(self.solutions(block), object, len(block))

@@ -3,7 +3,7 @@
 import ast
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from geospiza.core.checks import suggest
 from geospiza.spaces.trees.symbols import Role, Symbol, type_name
@@ -42,15 +42,8 @@ _OPERATORS = {
 }
 
 
-class Phrase(NamedTuple):
-    """An expression, with the precedence of its outermost operator."""
-
-    text: str
-    precedence: int = _ATOM
-
-    def within(self, precedence: int) -> str:
-        """Return the text, in brackets if it binds less tightly than this."""
-        return self.text if self.precedence >= precedence else f"({self.text})"
+Phrase: TypeAlias = tuple[str, int]
+"""An expression, with the precedence of its outermost operator."""
 
 
 def operator_of(symbol: Symbol) -> Operator | None:
@@ -61,32 +54,29 @@ def operator_of(symbol: Symbol) -> Operator | None:
     return None
 
 
-def template(symbol: Symbol, name: str) -> str:
-    """Return a format string for a call of a function by `name`."""
-    return f"{name}({', '.join('lambda: {}' if lazy else '{}' for lazy in symbol.lazy)})"
-
-
 def literal(text: str) -> Phrase:
     """Return the phrase for a name or a constant."""
-    return Phrase(text, _UNARY if text.startswith("-") else _ATOM)
+    return text, _UNARY if text[0] == "-" else _ATOM
 
 
-def phrasing(symbol: Symbol) -> Callable[..., Phrase]:
+def phrasing(symbol: Symbol, name: str) -> Callable[..., Phrase]:
     """Return the function that joins the phrases of a function's arguments."""
     found = operator_of(symbol)
     if found is None:
-        call = template(symbol, symbol.name)
-        return lambda *arguments: Phrase(call.format(*(phrase.text for phrase in arguments)))
+        call = f"{name}({', '.join('lambda: ' * lazy + '{[0]}' for lazy in symbol.lazy)})".format
+        return lambda *arguments: (call(*arguments), _ATOM)
     sign, precedence, _ = found
+    least_left = precedence + (precedence in (_POWER, _COMPARISON))
 
     def unary(operand: Phrase) -> Phrase:
-        # The brackets tell the negation of a constant from a negative constant.
-        bracket = sign == "-" and operand.text[0].isdigit()
-        return Phrase(sign + operand.within(_ATOM + 1 if bracket else precedence), precedence)
+        # Brackets also tell the negation of a constant from a negative constant.
+        is_bare = operand[1] >= precedence and not (sign == "-" and operand[0][0].isdigit())
+        return sign + (operand[0] if is_bare else f"({operand[0]})"), precedence
 
     def binary(left: Phrase, right: Phrase) -> Phrase:
-        first = left.within(precedence + (precedence in (_POWER, _COMPARISON)))
-        return Phrase(f"{first} {sign} {right.within(precedence + 1)}", precedence)
+        first = left[0] if left[1] >= least_left else f"({left[0]})"
+        second = right[0] if right[1] > precedence else f"({right[0]})"
+        return f"{first} {sign} {second}", precedence
 
     return unary if len(symbol.takes) == 1 else binary
 
