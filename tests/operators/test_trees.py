@@ -25,7 +25,7 @@ def cross(space, parents, stream):
 def mutants(mutation, text, space=PLAIN):
     block = np.tile(space.encode(text, "text"), (600, 1))
     mutation(1.0).apply(space.genes, block, new_stream(1))()
-    return list(space.solutions(block))
+    return space.solutions(block)
 
 
 def test_crossover_makes_every_exchange_and_no_other():

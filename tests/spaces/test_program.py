@@ -240,3 +240,16 @@ def test_the_drawing_shows_each_node_below_its_parent():
     assert [(level, label) for (_, level), label in shown] == [
         (1, "x"), (0, "*"), (2, "x"), (1, "+"), (2, "1"),
     ]  # fmt: skip
+
+
+def test_a_checkpoint_knows_the_functions_but_not_how_they_were_run(tmp_path):
+    def run(function, **options):
+        space = gs.Program({"f": function}, ["x"])
+        if options.pop("warm", False):
+            every_way(space.parse("f(x, x)"), 1)
+        return gs.minimize(lambda p: -p(1.0), space, checkpoint=tmp_path / "run.db", **options)
+
+    run(lambda a, b: a + b, max_evals=50, seed=1)
+    assert run(lambda a, b: a + b, max_evals=80, seed=1, warm=True).nfev == 80
+    with pytest.raises(ValueError, match=r"space\.symbols\[0\]"):
+        run(lambda a, b: a - b, max_evals=90, seed=1)

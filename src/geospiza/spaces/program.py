@@ -1,8 +1,9 @@
 """Programs: typed trees over the user's own functions."""
 
 import collections
+import functools
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -73,32 +74,43 @@ class Program(Space):
         rules = tabulate(symbols, self.returns, self.max_depth)
         self.genes = TreeGenes.of(rules, self.max_size, self._checked_depths(initial_depth))
         self._check_usable(symbols, rules)
-        self._language = Language(symbols)
-        self._is_number = np.array([False, *(symbol.is_number for symbol in symbols)])
+        self.symbols = symbols
+
+    # A checkpoint compares a space's attributes but not its cached properties.
+    @functools.cached_property
+    def _language(self) -> Language:
+        return Language(self.symbols)
+
+    @functools.cached_property
+    def _is_number(self) -> Array:
+        return np.array([False, *(symbol.is_number for symbol in self.symbols)])
+
+    @functools.cached_property
+    def _alike(self) -> Array:
+        """Each symbol's first equal: two ranges of constants may hold the same number."""
         first: dict[Any, int] = {}
-        keys = ((s.role, s.returns) if s.is_number else s.name for s in symbols)
-        self._alike = np.array([0, *(first.setdefault(key, at) for at, key in enumerate(keys, 1))])
+        keys = ((s.role, s.returns) if s.is_number else s.name for s in self.symbols)
+        return np.array([0, *(first.setdefault(k, at) for at, k in enumerate(keys, 1))], np.int32)
 
     def __repr__(self) -> str:
         return (
-            f"Program([{', '.join(map(_describe, self._language.symbols))}], "
+            f"Program([{', '.join(map(_describe, self.symbols))}], "
             f"returns={type_name(self.returns)}, max_size={self.max_size}, "
             f"max_depth={self.max_depth}, initial_depth={self.genes.initial_depth})"
         )
 
     def parse(self, text: str) -> Tree:
         """Return the program that prints as `text`. The text is never run."""
-        return next(self.solutions(self.encode(text, "text")[None]))
+        return self.solutions(self.encode(text, "text")[None])[0]
 
-    def solutions(self, block: Array) -> Iterator[Tree]:
+    def solutions(self, block: Array) -> list[Tree]:
         used = block[:, ::2] != 0
         symbols = block[:, ::2][used].astype(np.intp)
         ends = np.count_nonzero(used, axis=1).cumsum()
         numeric = self._is_number[symbols]
         numbers = block[:, 1::2][used][numeric] if numeric.any() else symbols[:0]
         trees = _cut(symbols, ends), _cut(numbers, numeric.cumsum()[ends - 1])
-        # One at a time, so that each program's closures are freed before the next are made.
-        return map(Tree, itertools.repeat(self._language), zip(*trees, strict=True))
+        return list(map(Tree, itertools.repeat(self._language), zip(*trees, strict=True)))
 
     def decode(self, block: Array) -> Array:
         return np.fromiter(self.solutions(block), object, len(block))
@@ -107,7 +119,7 @@ class Program(Space):
         if not isinstance(value, str | Tree):
             raise TypeError(f"{name} must be a program or its text, not {value!r}")
         try:
-            nodes = Parser(self._language.symbols).parse(str(value), self.returns)
+            nodes = Parser(self.symbols).parse(str(value), self.returns)
         except ValueError as error:
             raise ValueError(f"{name} is not a program of this space: {error}") from None
         if len(nodes) > self.max_size:
@@ -119,8 +131,7 @@ class Program(Space):
         return row
 
     def identity(self, block: Array) -> Genomes:
-        # Two ranges of constants may hold the same number.
-        symbols = self._alike.astype(np.int32)[block[:, ::2].astype(np.intp)]
+        symbols = self._alike[block[:, ::2].astype(np.intp)]
         return [symbols, block[:, 1::2]] if self._is_number.any() else [symbols]
 
     def _checked_depths(self, depths: Any) -> tuple[int, int]:
