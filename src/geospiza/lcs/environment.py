@@ -1,0 +1,79 @@
+"""What every environment offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from geospiza.core.arrays import Array
+from geospiza.core.random import Stream
+from geospiza.lcs.world import EXAMPLES, MULTIPLEXER, PARITY, World
+
+Policy: TypeAlias = Callable[[Array], Array]
+"""Gives an action for each row of packed inputs."""
+
+
+class Score(NamedTuple):
+    """How an agent does when it neither explores nor learns.
+
+    Attributes
+    ----------
+    reward, steps
+        The means for an episode.
+    success
+        The share of episodes that earned more than 0: the accuracy, where answers are right or
+        wrong, and in a maze the share that reach food.
+    """
+
+    reward: float
+    steps: float
+    success: float
+
+    @classmethod
+    def of(cls, rewards: Any, steps: Any) -> "Score":
+        """Sum up episodes, from each one's reward and length."""
+        rewarded = np.greater(rewards, 0)
+        return cls(float(np.mean(rewards)), float(np.mean(steps)), float(rewarded.mean()))
+
+
+class Environment(ABC):
+    """A task for a classifier system.
+
+    Attributes
+    ----------
+    bits
+        The length of an input.
+    actions
+        The number of actions, which count from 0.
+    """
+
+    bits: int
+    actions: int
+    world: World
+
+    @property
+    def multi_step(self) -> bool:
+        """Whether an episode can take more than one step."""
+        return self.world.max_steps > 1
+
+    @property
+    def labelled(self) -> bool:
+        """Whether the environment knows the right action for each input."""
+        return self.world.kind in (MULTIPLEXER, PARITY, EXAMPLES)
+
+    def run(
+        self,
+        play: Callable[..., None],
+        mind: Any,
+        scenes: Array,
+        bits: Array,
+        stream: Stream,
+        steps: int,
+    ) -> None:
+        """Let a kernel made by `player` take up to `steps` steps."""
+        play(mind, self.world, scenes, bits, stream, steps)
+
+    @abstractmethod
+    def assess(self, policy: Policy, trials: int | None, seed: int) -> Score:
+        """Return the score of `policy`, over `trials` episodes or a number that suits the task."""

@@ -1,0 +1,99 @@
+"""Making, choosing and varying ternary rules. Each helper writes to free slots only."""
+
+from typing import Any
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.checks import number
+from geospiza.core.jit import helper
+from geospiza.core.random import Stream, below, gap, gap_scale, next_word, uniform
+from geospiza.lcs.store import NONE, Store, bit, lowest_bits
+
+
+def random_symbols(random: np.random.Generator, shape: tuple[int, ...], wildcards: float) -> Array:
+    """Draw conditions as a table of symbols, each ``#`` with the chance `wildcards`."""
+    return np.where(random.random(shape) < wildcards, "#", random.choice(["0", "1"], shape))
+
+
+def starting_strengths(strength: Any, count: int) -> Floats:
+    """Check the user's strength for all rules, or for each, and return one for each."""
+    given = [number("strength", each, 0, 1e300) for each in np.ravel(strength).tolist()]
+    if np.ndim(strength) and len(given) != count:
+        raise ValueError(f"strength must be one number or {count}, one a rule, not {len(given)}")
+    return np.full(count, given)
+
+
+def wildcards_for(width: int, specified: float, least: float) -> float:
+    """Return the share of ``#`` that leaves `specified` other symbols, or `least` if more."""
+    return max(least, 1 - specified / width)
+
+
+@helper(inline=False)
+def roulette(weights: Floats, slots: Indices, stream: Stream) -> int:
+    """Draw one of `slots` in proportion to its weight; uniformly if no weight is above 0."""
+    total = 0.0
+    for slot in slots:
+        total += max(weights[slot], 0.0)
+    point = total * uniform(stream)
+    for slot in slots:
+        point -= max(weights[slot], 0.0)
+        if point < 0:
+            return int(slot)
+    return int(slots[below(stream, len(slots))])
+
+
+@helper(inline=False)
+def flip_around(store: Store, slot: int, bits: Array, chance: float, stream: Stream) -> None:
+    """Switch each symbol, by `chance`, between ``#`` and the bit that keeps `bits` accepted."""
+    if chance > 0:
+        scale = gap_scale(chance)
+        position = gap(stream, scale)
+        while position < store.width:
+            store.care[slot, position >> 6] ^= bit(position)
+            position += 1 + gap(stream, scale)
+    for word in range(len(bits)):
+        store.value[slot, word] = bits[word] & store.care[slot, word]
+
+
+@helper
+def cover(store: Store, slot: int, bits: Array, wildcards: float, stream: Stream) -> None:
+    """Write a random condition that accepts `bits`."""
+    for word in range(len(bits)):
+        store.care[slot, word] = NONE
+    flip_around(store, slot, bits, 1.0 - wildcards, stream)
+
+
+@helper(inline=False)
+def mutate(store: Store, slot: int, chance: float, stream: Stream) -> None:
+    """Change each symbol, by `chance`, to one of the other two."""
+    if chance > 0:
+        for position in range(store.width):
+            if uniform(stream) < chance:
+                word, mark = position >> 6, bit(position)
+                either = mark if uniform(stream) < 0.5 else NONE
+                if not store.care[slot, word] & mark:
+                    store.care[slot, word] |= mark
+                    store.value[slot, word] |= either
+                elif either:
+                    store.value[slot, word] ^= mark
+                else:
+                    store.care[slot, word] &= ~mark
+                    store.value[slot, word] &= ~mark
+
+
+@helper
+def splice(rows: Array, child: int, head: int, tail: int, cut: int) -> None:
+    """Give a packed row the positions before `cut` of one row and the rest of another."""
+    for word in range(rows.shape[1]):
+        mask = lowest_bits(cut - 64 * word)
+        rows[child, word] = (rows[head, word] & mask) | (rows[tail, word] & ~mask)
+
+
+@helper
+def exchange(rows: Array, first: int, second: int, stream: Stream) -> None:
+    """Swap each position of two packed rows with an even chance."""
+    for word in range(rows.shape[1]):
+        swapped = (rows[first, word] ^ rows[second, word]) & next_word(stream)
+        rows[first, word] ^= swapped
+        rows[second, word] ^= swapped

@@ -1,0 +1,140 @@
+"""Gymnasium environments, which run in Python between the agent's compiled steps."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from geospiza.core.arrays import Array
+from geospiza.core.checks import whole
+from geospiza.core.extras import needs_extra
+from geospiza.core.random import Stream, generator
+from geospiza.lcs.bits import MOST_ACTIONS, MOST_BITS, pack, read_bits
+from geospiza.lcs.environment import Environment, Policy, Score
+from geospiza.lcs.world import CUT_OFF, ENDED, EXTERNAL, GOING, IDLE, PAID, SEEING, World
+
+_TEST_EPISODES = 100
+
+
+class Gym(Environment):
+    """A Gymnasium environment with discrete actions.
+
+    Parameters
+    ----------
+    environment
+        The environment, or its id for ``gymnasium.make``. Geospiza does not close it.
+    encode
+        Turns an observation into a sequence of 0 and 1, always of one length. By default whole
+        numbers are written in binary, and a real one as `levels` - 1 bits that each say whether
+        it is above a cut, evenly spaced between the bounds of its box.
+    levels
+        The number of ranges into which a real observation is cut.
+    max_steps
+        An episode is cut off after so many steps, unless the environment stops it sooner.
+
+    Attributes
+    ----------
+    first_action
+        The environment's own number for the agent's action 0.
+    """
+
+    def __init__(
+        self,
+        environment: Any,
+        *,
+        encode: Callable[[Any], Any] | None = None,
+        levels: int = 8,
+        max_steps: int = 1000,
+    ) -> None:
+        with needs_extra("gym"):
+            import gymnasium
+        self.environment = (
+            gymnasium.make(environment) if isinstance(environment, str) else environment
+        )
+        moves = self.environment.action_space
+        if not isinstance(moves, gymnasium.spaces.Discrete):
+            raise TypeError(f"a classifier system needs Discrete actions, not {moves}")
+        self.actions = whole("the number of actions", moves.n, 2, MOST_ACTIONS)
+        self.first_action = int(moves.start)
+        self._own_encode, self._levels = encode, whole("levels", levels, 2, MOST_BITS)
+        first = read_bits(self.encode(self.environment.reset(seed=0)[0]), name="encode's result")
+        self.bits = whole("the number of bits in an observation", first.shape[1], 1, MOST_BITS)
+        self.world = World(EXTERNAL, self.bits, whole("max_steps", max_steps, 1, 10**9))
+
+    def encode(self, observation: Any) -> Any:
+        """Return the bits that the agent sees for an observation, as `predict` takes them."""
+        if self._own_encode is not None:
+            return self._own_encode(observation)
+        return _encode(self.environment.observation_space, observation, self._levels)
+
+    def run(
+        self,
+        play: Callable[..., None],
+        mind: Any,
+        scenes: Array,
+        bits: Array,
+        stream: Stream,
+        steps: int,
+    ) -> None:
+        scene = scenes[0]
+        for _ in range(steps):
+            if scene["stage"] != IDLE:
+                bits[:], scene["reward"], scene["ending"] = self._step(
+                    scene["action"], scene["steps"]
+                )
+                scene["stage"] = PAID
+            elif scene["remaining"]:
+                bits[:] = self._reset(generator(stream))
+                scene["stage"], scene["steps"] = SEEING, 0
+            else:
+                return
+            play(mind, self.world, scenes, bits, stream, 2)
+
+    def assess(self, policy: Policy, trials: int | None, seed: int) -> Score:
+        random = np.random.default_rng(seed)
+        rewards, steps = np.zeros((2, trials or _TEST_EPISODES))
+        for episode in range(len(rewards)):
+            bits, ending = self._reset(random), GOING
+            while ending == GOING:
+                bits, reward, ending = self._step(policy(bits[None])[0], steps[episode])
+                rewards[episode] += reward
+                steps[episode] += 1
+        return Score.of(rewards, steps)
+
+    def _reset(self, random: np.random.Generator) -> Array:
+        return self._packed(self.environment.reset(seed=int(random.integers(2**31)))[0])
+
+    def _step(self, action: int, steps: int) -> tuple[Array, float, int]:
+        seen, reward, ended, cut_off, _ = self.environment.step(self.first_action + int(action))
+        if not np.isfinite(reward):
+            raise ValueError(f"the environment gave the reward {reward}; rewards must be finite")
+        cut_off = cut_off or steps + 1 >= self.world.max_steps
+        return self._packed(seen), float(reward), ENDED if ended else CUT_OFF if cut_off else GOING
+
+    def _packed(self, observation: Any) -> Array:
+        (packed,) = pack(read_bits(self.encode(observation), self.bits, "encode's result"))
+        return np.asarray(packed)
+
+
+def _encode(space: Any, observation: Any, levels: int) -> Array:
+    from gymnasium import spaces
+
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        keys = space.keys() if isinstance(space, spaces.Dict) else range(len(space))
+        return np.concatenate([_encode(space[key], observation[key], levels) for key in keys])
+    if isinstance(space, spaces.MultiBinary):
+        return np.ravel(observation)
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
+        places = np.arange(int(np.max(counts) - 1).bit_length())[::-1]
+        digits = np.reshape(observation - space.start, (-1, 1)) >> places & 1
+        return np.asarray(digits[np.reshape(counts, (-1, 1)) > 1 << places])
+    # Some boxes mark an open side with the greatest float32.
+    if isinstance(space, spaces.Box) and np.abs([space.low, space.high], dtype=float).max() < 1e30:
+        low, high = space.low.astype(float).reshape(-1, 1), space.high.reshape(-1, 1)
+        cuts = low + (high - low) * np.arange(1, levels) / levels
+        return np.ravel(np.reshape(observation, (-1, 1)) > cuts)
+    raise ValueError(
+        f"observations from {space} have no bounds to cut between; "
+        "pass encode=, a function that turns one into bits"
+    )

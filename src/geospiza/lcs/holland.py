@@ -1,0 +1,240 @@
+"""Holland's classifier system: a message list, an auction and the bucket brigade."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.checks import chance, number, one_of, store, whole
+from geospiza.core.random import generator
+from geospiza.lcs.agent import Agent, Training
+from geospiza.lcs.bits import pack, read_bits, read_symbols, spell, split_rules
+from geospiza.lcs.environment import Environment
+from geospiza.lcs.genetics import random_symbols, starting_strengths, wildcards_for
+from geospiza.lcs.holland_cycle import (
+    ENVIRONMENT,
+    LEDGER,
+    Board,
+    Mind,
+    Tuning,
+    cycle,
+    decide,
+    evolve,
+    play,
+)
+from geospiza.lcs.holland_trace import Cycle, Message, Payment, Trace
+from geospiza.lcs.store import MOST_RULES, Store, conditions_of, filled_store, new_matches
+from geospiza.lcs.world import REWARD
+
+_NEVER = 2**62
+_GIVEN_STRENGTH = 200.0
+_MOST_PAYMENTS = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ClassifierSystem(Agent):
+    """Rules that bid to post messages, and pay the senders of those that they answer.
+
+    `run` follows one input cycle by cycle. In `learn`, each input gets `cycles` cycles, the last
+    with one place on the list; the winning message, read as a binary number modulo the number of
+    actions, is the action. Its rule gets the reward, and is the sender of the episode's next input.
+
+    Parameters
+    ----------
+    start
+        The first rules, as ``condition:message``. By default `population` random ones.
+    strength
+        One for all rules, or one for each. By default 200; random rules get what a rule that
+        always earns 1000 would hold, so that each is tried.
+    bid
+        The share of its strength that a rule bids.
+    list_size
+        The places on the list, which go to the highest bids, ties to the earlier rule. By default
+        every rule that matches wins one.
+    noise
+        The standard deviation of noise added to bids for ranking, though not for payment.
+    specificity, support
+        Whether to multiply a bid by the rule's fraction of symbols other than ``#``; and by the
+        share, of the bids behind all the list's messages, that is behind those it accepts.
+    life_tax, bid_tax
+        The share of strength that every rule, and every rule that matches, loses in a cycle.
+    cycles
+        The cycles from an input to an action.
+    pairs
+        The pairs of children that replace the weakest rules in each run of the genetic algorithm.
+        By default one pair for each 100 rules.
+    mutation_rate
+        The chance that each of a child's symbols changes.
+    evolve_every, evolve_unmatched, evolve_below, window
+        The genetic algorithm's triggers in `learn`: every so many steps (None for never); an input
+        that no rule accepts; and a mean reward under `evolve_below` in `window` episodes.
+    seed
+        Fixes the run.
+
+    Examples
+    --------
+    >>> system = ClassifierSystem(start=["01##:0000", "00#0:1100", "11##:1000", "##00:0001"])
+    >>> system.run("0111", reward=60)[-1].strengths
+    (220.0, 218.0, 196.2, 205.8)
+    """
+
+    population: int = 400
+    start: Any = None
+    strength: Any = None
+    bid: float = 0.1
+    list_size: int | None = None
+    noise: float = 0.0
+    specificity: bool = False
+    support: bool = False
+    life_tax: float = 0.0
+    bid_tax: float = 0.0
+    cycles: int = 1
+    pairs: int | None = None
+    mutation_rate: float = 0.0
+    evolve_every: int | None = 100
+    evolve_unmatched: bool = False
+    evolve_below: float | None = None
+    window: int = 50
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        shares = "bid", "life_tax", "bid_tax", "mutation_rate"
+        switches = "specificity", "support", "evolve_unmatched"
+        counts = [n for n in ("list_size", "pairs", "evolve_every") if getattr(self, n) is not None]
+        store(
+            self,
+            population=whole("population", self.population, 2, MOST_RULES),
+            noise=number("noise", self.noise, 0, 1e300),
+            cycles=whole("cycles", self.cycles, 1, 1000),
+            window=whole("window", self.window, 1, _NEVER),
+            **{name: chance(name, getattr(self, name)) for name in shares},
+            **{name: bool(one_of(name, getattr(self, name), (True, False))) for name in switches},
+            **{name: whole(name, getattr(self, name), 1, _NEVER) for name in counts},
+        )
+        if self.evolve_below is not None:
+            store(self, evolve_below=number("evolve_below", self.evolve_below))
+        if self.start is None:
+            self._tuning(self.population)
+        else:
+            symbols, outcomes = split_rules(self.start, "message")
+            messages = read_symbols(outcomes, "01", "message", symbols.shape[1]) == "1"
+            self._begin(symbols, messages, _GIVEN_STRENGTH)
+
+    @property
+    def rules(self) -> list[str]:
+        """The rules, as ``condition:message``."""
+        mind = self._mind
+        messages = spell(mind.messages[mind.everyone], mind.store.width)
+        return list(map("{}:{}".format, conditions_of(mind.store, mind.everyone), messages))
+
+    @property
+    def strengths(self) -> Floats:
+        """The strength of each rule."""
+        return np.array(self._mind.strengths)
+
+    @property
+    def generations(self) -> int:
+        """The number of times that the genetic algorithm has run."""
+        return int(self._mind.board.ledger[0]["generations"])
+
+    def evolve(self) -> None:
+        """Run the genetic algorithm once."""
+        evolve(self._mind, self.memory.stream)
+
+    def run(self, message: Any, *, reward: float = 0.0, max_cycles: int = 100) -> Trace:
+        """Post one input and cycle until nothing matches, changing the strengths.
+
+        The `reward` then goes to the rule that fired last; of several, to the highest bidder.
+        """
+        bits = pack(read_bits(message, self._store.width, "message"))
+        if len(bits) != 1:
+            raise ValueError(f"run takes one message, not {len(bits)}")
+        reward = number("reward", reward, -1e300, 1e300)
+        room = np.empty((min(len(self._mind.strengths) ** 2, _MOST_PAYMENTS), 3))
+        mind = self._mind._replace(board=self._mind.board._replace(payments=room))
+        board, ledger, cycles = mind.board, mind.board.ledger[0], []
+        board.posted[0], board.senders[0], board.backing[0] = bits[0], ENVIRONMENT, 1.0
+        ledger["listed"] = 1
+        for _ in range(whole("max_cycles", max_cycles, least=1)):
+            before, ledger["paid"] = _snapshot(mind), 0
+            if not cycle(mind, mind.tuning.list_size, True, self.memory.stream):
+                break
+            paid = [Payment(int(a), _rule(b), c) for a, b, c in room[: ledger["paid"]].tolist()]
+            cycles.append(before._replace(payments=tuple(paid)))
+        cycles.append(_snapshot(mind))
+        if reward and (last := _rule(board.senders[0])) is not None:
+            mind.strengths[last] += reward
+            cycles[-1] = cycles[-1]._replace(payments=(Payment(None, last, reward),))
+        return Trace((*cycles, _snapshot(mind)._replace(messages=())))
+
+    def _tuning(self, count: int) -> Tuning:
+        if self.pairs is not None and 2 * self.pairs > count:
+            raise ValueError(f"pairs must be at most half of the {count} rules, not {self.pairs}")
+        settings = {name: getattr(self, name) for name in Tuning._fields[:-1]}
+        settings |= {
+            "list_size": self.list_size or count,
+            "pairs": self.pairs or min(count // 2, -(-count // 100)),
+            "evolve_every": self.evolve_every or _NEVER,
+            "evolve_below": -math.inf if self.evolve_below is None else self.evolve_below,
+        }
+        return Tuning(**settings, actions=2)
+
+    def _begin(self, symbols: Array, messages: Array, strength: float) -> None:
+        count = len(symbols)
+        tuning = self._tuning(count)
+        rules = filled_store(symbols, 0, spare=2 * tuning.pairs)
+        packed = np.zeros_like(rules.care)
+        packed[:count] = pack(messages)
+        strengths = starting_strengths(strength if self.strength is None else self.strength, count)
+        board = _new_board(rules, count)
+        self.memory.mind = Mind(rules, packed, strengths, np.arange(count), tuning, board)
+
+    def _prepare(self, environment: Environment) -> None:
+        if math.log2(environment.actions) > environment.bits:
+            raise ValueError(
+                f"messages of {environment.bits} bits cannot name {environment.actions} actions"
+            )
+        if self.memory.mind is None:
+            random, shape = generator(self.memory.stream), (self.population, environment.bits)
+            symbols = random_symbols(random, shape, wildcards_for(shape[1], specified=4, least=0.4))
+            self._begin(symbols, random.random(shape) < 0.5, REWARD / max(self.bid, 1e-3))
+        tuning = self._mind.tuning._replace(actions=environment.actions)
+        self.memory.mind = self._mind._replace(tuning=tuning)
+
+    def _training(self, environment: Environment, trials: int) -> Training:
+        return Training(play, self._mind, self.memory, environment, trials)
+
+    def _decide(self, inputs: Array) -> Indices:
+        mind = self._mind._replace(board=_new_board(self._store, len(self._mind.strengths)))
+        chosen = np.empty(len(inputs), np.int64)
+        decide(mind, inputs, chosen, self.memory.stream, False)
+        return chosen
+
+
+def _new_board(rules: Store, count: int) -> Board:
+    senders, candidates, winners = np.zeros((3, count), np.int64)
+    return Board(
+        np.zeros_like(rules.care),
+        senders,
+        np.zeros(count),
+        new_matches(rules),
+        candidates,
+        winners,
+        np.zeros((4, count)),
+        np.zeros((2, count)),
+        np.empty((0, 3)),
+        np.zeros(1, LEDGER),
+    )
+
+
+def _rule(index: float) -> int | None:
+    return None if index == ENVIRONMENT else int(index)
+
+
+def _snapshot(mind: Mind) -> Cycle:
+    board, ledger = mind.board, mind.board.ledger[0]
+    texts = spell(board.posted[: ledger["listed"]], mind.store.width)
+    messages = tuple(map(Message, texts, map(_rule, board.senders)))
+    return Cycle(tuple(mind.strengths.tolist()), float(ledger["account"]), messages, ())

@@ -1,0 +1,97 @@
+"""Single-step tasks in which each input has one right action, which pays 1000."""
+
+from typing import Any
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Indices
+from geospiza.core.checks import one_of, whole
+from geospiza.core.random import resolve_seed
+from geospiza.lcs.bits import MOST_ACTIONS, MOST_BITS, pack, read_bits
+from geospiza.lcs.environment import Environment, Policy, Score
+from geospiza.lcs.world import EXAMPLES, MULTIPLEXER, PARITY, REWARD, World, answer_all
+
+_TEST_INPUTS = 10_000
+
+
+class _BooleanFunction(Environment):
+    actions = 2
+
+    def sample(self, count: int, seed: int | None = None) -> tuple[Array, Indices]:
+        """Return `count` random inputs, a row each, and their answers."""
+        shape = whole("count", count, least=0), self.bits
+        bits = np.random.default_rng(resolve_seed(seed)).integers(0, 2, shape, np.uint8)
+        return bits, self.answers(bits)
+
+    def answers(self, bits: Any) -> Indices:
+        """Return the right action for each row."""
+        inputs = pack(read_bits(bits, self.bits))
+        labels = np.empty(len(inputs), np.int64)
+        answer_all(self.world, inputs, labels)
+        return labels
+
+    def assess(self, policy: Policy, trials: int | None, seed: int) -> Score:
+        if trials is None and 2**self.bits <= _TEST_INPUTS:
+            bits = (np.arange(2**self.bits)[:, None] >> np.arange(self.bits)) & 1
+            labels = self.answers(bits)
+        else:
+            bits, labels = self.sample(trials or _TEST_INPUTS, seed)
+        return Score.of(REWARD * (policy(pack(bits)) == labels), 1)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.bits})"
+
+
+class Multiplexer(_BooleanFunction):
+    """The first bits, most significant first, are the address of the data bit that is the answer.
+
+    Parameters
+    ----------
+    bits
+        3, 6, 11, 20, 37, 70, 135, ...: a bits of address and 2**a of data.
+
+    Examples
+    --------
+    >>> Multiplexer(6).answers(["100010", "110010"])
+    array([1, 0])
+    """
+
+    def __init__(self, bits: int) -> None:
+        addresses = {address + 2**address: address for address in range(1, 12)}
+        self.bits = one_of("bits", whole("bits", bits), addresses)
+        self.world = World(MULTIPLEXER, self.bits, address=addresses[self.bits])
+
+
+class Parity(_BooleanFunction):
+    """The answer is 1 if the number of ones is odd, so no rule can ignore a bit."""
+
+    def __init__(self, bits: int) -> None:
+        self.bits = whole("bits", bits, 1, MOST_BITS)
+        self.world = World(PARITY, self.bits)
+
+
+class Examples(Environment):
+    """Your own inputs, drawn at random.
+
+    Parameters
+    ----------
+    bits
+        A row of 0 and 1 for each example.
+    labels
+        The right action for each: whole numbers from 0.
+    """
+
+    def __init__(self, bits: Any, labels: Any) -> None:
+        table, answers = read_bits(bits), np.asarray(labels)
+        if not len(table):
+            raise ValueError("bits must hold at least one example")
+        if answers.shape != (len(table),):
+            raise ValueError(f"labels must have shape ({len(table)},), not {answers.shape}")
+        if answers.dtype.kind not in "biuf" or not np.isin(answers, range(MOST_ACTIONS)).all():
+            raise ValueError(f"labels must be whole numbers from 0 to {MOST_ACTIONS - 1}")
+        self.bits = whole("the number of bits in a row", table.shape[1], 1, MOST_BITS)
+        self.actions = max(2, int(answers.max()) + 1)
+        self.world = World(EXAMPLES, self.bits, views=pack(table), labels=answers.astype(np.int64))
+
+    def assess(self, policy: Policy, trials: int | None, seed: int) -> Score:
+        return Score.of(REWARD * (policy(self.world.views) == self.world.labels), 1)

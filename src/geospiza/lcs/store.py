@@ -1,0 +1,214 @@
+"""The rule store and matcher that every classifier system shares.
+
+A condition is two rows of words: it accepts `bits` if ``bits & care == value``. Matching reads an
+index instead. For each group of four positions and each of its 16 values, the index holds the set
+of rules that reject it, so one word operation tests 64 rules on four positions.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.intrinsics import count_ones, trailing_zeros
+from geospiza.core.jit import helper, kernel
+from geospiza.lcs.bits import pack, spell, unpack, words_for
+
+NONE, ONE = np.uint64(0), np.uint64(1)
+MOST_RULES = 1_000_000
+_NIBBLE = np.uint64(15)
+
+
+class Store(NamedTuple):
+    """Slots for rules. A slot takes part in matching while its bit in `used` is set."""
+
+    care: Array
+    value: Array
+    actions: Indices
+    used: Array
+    rejects: Array
+    width: int
+
+
+class Matches(NamedTuple):
+    """Room for a match set: as a set of slots, and as a list of them."""
+
+    found: Array
+    members: Indices
+
+
+def new_store(slots: int, width: int) -> Store:
+    """Return an empty store for conditions of `width` symbols."""
+    care, value = np.zeros((2, slots, words_for(width)), np.uint64)
+    rejects = np.zeros((16 * -(-width // 4), words_for(slots)), np.uint64)
+    used = np.zeros(words_for(slots), np.uint64)
+    return Store(care, value, np.zeros(slots, np.int64), used, rejects, width)
+
+
+def filled_store(symbols: Array, actions: Array | int, spare: int = 0) -> Store:
+    """Return a store of the conditions in a table of symbols, followed by `spare` free slots."""
+    count, width = symbols.shape
+    store = new_store(count + spare, width)
+    store.care[:count], store.value[:count] = pack(symbols != "#"), pack(symbols == "1")
+    store.actions[:count] = actions
+    _enter_first(store, count)
+    return store
+
+
+def new_matches(store: Store) -> Matches:
+    """Return room for any match set of `store`."""
+    return Matches(np.empty_like(store.used), np.empty_like(store.actions))
+
+
+def used_slots(store: Store) -> Indices:
+    """Return the slots that hold a rule."""
+    return np.flatnonzero(unpack(store.used, len(store.actions)))
+
+
+def conditions_of(store: Store, slots: Indices) -> list[str]:
+    """Return the conditions in `slots` as text."""
+    return spell(store.value[slots], store.width, store.care[slots])
+
+
+def rules_of(store: Store) -> list[str]:
+    """Return all the rules as ``condition:action``."""
+    slots = used_slots(store)
+    return list(map("{}:{}".format, conditions_of(store, slots), store.actions[slots]))
+
+
+@helper
+def bit(position: int) -> np.uint64:
+    """Return the word that has only the bit for `position`."""
+    return ONE << np.uint64(position & 63)
+
+
+@helper
+def lowest_bits(count: int) -> np.uint64:
+    """Return a word with its lowest `count` bits set: none below 0, and all above 64."""
+    return ~NONE if count >= 64 else bit(max(count, 0)) - ONE
+
+
+@helper
+def _nibble(words: Array, group: int) -> int:
+    return np.int64((words[group >> 4] >> np.uint64(4 * (group & 15))) & _NIBBLE)  # type: ignore[return-value]
+
+
+@helper(inline=False)
+def toggle(store: Store, slot: int) -> None:
+    """Enter the rule written in a free slot, or withdraw the rule in a used one."""
+    block, mark = slot >> 6, bit(slot)
+    store.used[block] ^= mark
+    for group in range(len(store.rejects) >> 4):
+        care, value = _nibble(store.care[slot], group), _nibble(store.value[slot], group)
+        if care:
+            for seen in range(16):
+                store.rejects[16 * group + seen, block] ^= mark if (seen & care) != value else NONE
+
+
+@kernel
+def _enter_first(store: Store, count: int) -> None:
+    for slot in range(count):
+        toggle(store, slot)
+
+
+@helper
+def free_slot(store: Store) -> int:
+    """Return the first free slot. There must be one."""
+    block = 0
+    while store.used[block] == ~NONE:
+        block += 1
+    return 64 * block + trailing_zeros(~store.used[block])  # type: ignore[no-any-return]
+
+
+@helper
+def copy_rule(store: Store, source: int, target: int) -> None:
+    """Write the rule of one slot into a free one."""
+    store.actions[target] = store.actions[source]
+    for word in range(store.care.shape[1]):
+        store.care[target, word] = store.care[source, word]
+        store.value[target, word] = store.value[source, word]
+
+
+@helper(inline=False)
+def match(store: Store, bits: Array, matches: Matches) -> int:
+    """List the rules that accept `bits` in ``matches.members``, and return their number."""
+    found, last = matches.found, (len(store.rejects) >> 4) - 1
+    for block in range(len(found)):
+        found[block] = store.used[block]
+    for group in range(0, last + 1, 3):
+        second, third = min(group + 1, last), min(group + 2, last)
+        a = store.rejects[16 * group + _nibble(bits, group)]
+        b = store.rejects[16 * second + _nibble(bits, second)]
+        c = store.rejects[16 * third + _nibble(bits, third)]
+        for block in range(len(found)):
+            found[block] &= ~(a[block] | b[block] | c[block])
+    count = 0
+    for block in range(len(found)):
+        word = found[block]
+        while word:
+            matches.members[count] = 64 * block + trailing_zeros(word)
+            word &= word - ONE
+            count += 1
+    return count
+
+
+@helper
+def covers(store: Store, slot: int, other: int) -> bool:
+    """Return whether a rule accepts every input that another does."""
+    clash = NONE
+    for word in range(store.care.shape[1]):
+        care = store.care[slot, word]
+        clash |= care & ~store.care[other, word]
+        clash |= (store.value[other, word] & care) ^ store.value[slot, word]
+    return bool(clash == NONE)
+
+
+@helper
+def specificity(store: Store, slot: int) -> int:
+    """Return the number of a condition's symbols that are not ``#``."""
+    count = 0
+    for word in range(store.care.shape[1]):
+        count += count_ones(store.care[slot, word])
+    return count
+
+
+@helper(inline=False)
+def elect(store: Store, members: Indices, ballots: Floats, totals: Floats) -> int:
+    """Return the action of greatest value among those that `members` propose, or 0 for none.
+
+    A rule's row of `ballots` is its vote and its weight, and an action's value is the sum of the
+    votes, divided by the sum of the weights unless that is 0. The values are left in `totals`.
+    """
+    for action in range(len(totals)):
+        totals[action, 0] = totals[action, 1] = totals[action, 2] = 0.0
+    for slot in members:
+        total = totals[store.actions[slot]]
+        total[0] += ballots[slot, 0]
+        total[1] += ballots[slot, 1]
+        total[2] = 1.0
+    best, greatest = 0, -np.inf
+    for action in range(len(totals)):
+        if totals[action, 1] > 0:
+            totals[action, 0] /= totals[action, 1]
+        if totals[action, 2] and totals[action, 0] > greatest:
+            best, greatest = action, totals[action, 0]
+    return best
+
+
+def vote(store: Store, inputs: Array, votes: Floats, weights: Floats | float = 0.0) -> Indices:
+    """Return the action that `elect` gives for each row of packed inputs."""
+    ballots = np.zeros((len(votes), 2))
+    ballots[:, 0], ballots[:, 1] = votes, weights
+    chosen = np.empty(len(inputs), np.int64)
+    totals = np.empty((store.actions.max() + 1, 3))
+    _vote(store, inputs, new_matches(store), ballots, totals, chosen)
+    return chosen
+
+
+@kernel
+def _vote(
+    store: Store, inputs: Array, matches: Matches, ballots: Floats, totals: Floats, chosen: Indices
+) -> None:
+    for row in range(len(inputs)):
+        count = match(store, inputs[row], matches)
+        chosen[row] = elect(store, matches.members[:count], ballots, totals)

@@ -1,0 +1,146 @@
+"""Environments as kernels see them, and the compiled loop that plays an agent in one."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.intrinsics import count_ones
+from geospiza.core.jit import helper, kernel, specialise
+from geospiza.core.random import Stream, below, next_word
+from geospiza.lcs.store import NONE, bit, lowest_bits
+
+REWARD = 1000.0
+"""The pay for a right answer, or for reaching food."""
+END = -1
+"""The state that a move leads to when it ends the episode."""
+
+MULTIPLEXER, PARITY, EXAMPLES, GRAPH, EXTERNAL = range(5)
+IDLE, SEEING, ACTING, PAID = range(4)
+GOING, ENDED, CUT_OFF = range(3)
+
+SCENE = np.dtype(
+    [
+        ("stage", np.int64),
+        ("remaining", np.int64),  # episodes
+        ("turn", np.int64),  # the next start, or -1 to draw starts at random
+        ("state", np.int64),
+        ("label", np.int64),
+        ("steps", np.int64),  # those finished in this episode
+        ("action", np.int64),
+        ("reward", np.float64),
+        ("ending", np.int64),
+        ("earned", np.float64),  # over all episodes
+    ]
+)
+
+
+class World(NamedTuple):
+    """The tables of an environment. Each kind reads only those that it needs."""
+
+    kind: int
+    width: int
+    max_steps: int = 1
+    address: int = 0
+    views: Array = np.empty((0, 0), np.uint64)
+    labels: Indices = np.empty(0, np.int64)
+    starts: Indices = np.empty(0, np.int64)
+    moves: Indices = np.empty((0, 0), np.int64)
+    rewards: Floats = np.empty((0, 0))
+
+
+def new_scenes(episodes: int, turn: int = -1) -> Array:
+    """Return an array of one `SCENE`, ready for so many episodes."""
+    scenes = np.zeros(1, SCENE)
+    scenes["remaining"], scenes["turn"] = episodes, turn
+    return scenes
+
+
+@helper
+def _answer(world: World, bits: Array) -> int:
+    if world.kind == PARITY:
+        ones = 0
+        for word in bits:
+            ones += count_ones(word)
+        return ones & 1
+    address = 0
+    for position in range(world.address):
+        address = 2 * address + ((bits[0] & bit(position)) != NONE)
+    position = world.address + address
+    return 1 if bits[position >> 6] & bit(position) else 0
+
+
+@helper
+def _enter(world: World, scene: Any, bits: Array, state: int) -> None:
+    scene.state = state
+    for word in range(len(bits)):
+        bits[word] = world.views[state, word]
+
+
+@helper
+def _begin(world: World, scene: Any, bits: Array, stream: Stream) -> None:
+    scene.steps = 0
+    if world.kind == GRAPH:
+        turn = below(stream, len(world.starts)) if scene.turn < 0 else scene.turn
+        scene.turn += scene.turn >= 0
+        _enter(world, scene, bits, world.starts[turn % len(world.starts)])
+    elif world.kind == EXAMPLES:
+        _enter(world, scene, bits, below(stream, len(world.views)))
+        scene.label = world.labels[scene.state]
+    else:
+        for word in range(len(bits)):
+            bits[word] = next_word(stream) & lowest_bits(world.width - 64 * word)
+        scene.label = _answer(world, bits)
+
+
+@helper
+def _act(world: World, scene: Any, bits: Array) -> None:
+    scene.ending = ENDED
+    if world.kind != GRAPH:
+        scene.reward = REWARD if scene.action == scene.label else 0.0
+        return
+    scene.reward = world.rewards[scene.state, scene.action]
+    state = world.moves[scene.state, scene.action]
+    if state != END:
+        _enter(world, scene, bits, state)
+        scene.ending = GOING if scene.steps + 1 < world.max_steps else CUT_OFF
+
+
+@kernel
+def answer_all(world: World, inputs: Array, labels: Indices) -> None:
+    """Fill `labels` with a Boolean function's answers to packed inputs."""
+    for row in range(len(inputs)):
+        labels[row] = _answer(world, inputs[row])
+
+
+def player(choose: Callable[..., int], reinforce: Callable[..., None]) -> Callable[..., None]:
+    """Return the kernel that plays an agent for up to `steps` steps.
+
+    ``choose(mind, scene, bits, stream)`` returns an action, and ``reinforce(mind, scene, stream)``
+    learns from what followed. In an `EXTERNAL` world the kernel returns whenever it is the
+    environment's turn, with the scene `IDLE` or `ACTING`, and goes on once Python has filled it in.
+    """
+
+    def play(
+        mind: Any, world: World, scenes: Array, bits: Array, stream: Stream, steps: int
+    ) -> None:
+        scene = scenes[0]
+        for _ in range(steps):
+            if scene.stage == IDLE:
+                if scene.remaining == 0 or world.kind == EXTERNAL:
+                    return
+                _begin(world, scene, bits, stream)
+            if scene.stage != PAID:
+                scene.action = choose(mind, scene, bits, stream)
+                if world.kind == EXTERNAL:
+                    scene.stage = ACTING
+                    return
+                _act(world, scene, bits)
+            reinforce(mind, scene, stream)
+            scene.steps += 1
+            scene.earned += scene.reward
+            scene.stage = SEEING if scene.ending == GOING else IDLE
+            scene.remaining -= scene.ending != GOING
+
+    return specialise(play, choose)
