@@ -91,10 +91,10 @@ class Agent(ABC):
         or all if there are fewer. Gymnasium plays 100 episodes by default. Other tasks are played
         once from every start.
         """
-        environment = _as_environment(environment)
-        self._check_fits(environment)
+        task = _as_environment(environment)
+        self._check_fits(task)
         trials = None if trials is None else whole("trials", trials, least=1)
-        return environment.assess(self._decide, trials, resolve_seed(seed))
+        return task.assess(self._decide, trials, resolve_seed(seed))
 
     @property
     def _mind(self) -> Any:

@@ -42,7 +42,8 @@ def read_bits(bits: Any, width: int | None = None, name: str = "bits") -> Array:
     except ValueError:
         raise ValueError(f"the rows of {name} must all have the same length") from None
     if table.ndim < 2 and table.size and isinstance(table.flat[0], str):
-        return (read_symbols(table.ravel().tolist(), "01", "input", width) == "1").view(np.uint8)
+        symbols = read_symbols(table.ravel().tolist(), "01", "input", width)
+        return np.asarray(symbols == "1", np.uint8)
     if table.ndim == 1:
         table = table[None] if table.size else table.reshape(0, width or 0)
     if table.ndim != 2:

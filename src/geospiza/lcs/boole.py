@@ -261,7 +261,7 @@ def _choose(mind: Mind, scene: Any, bits: Array, stream: Stream) -> int:
 
 
 @helper
-def _reinforce(mind: Mind, scene: Any, stream: Stream) -> None:
+def _reinforce(mind: Mind, scene: Any, bits: Array, stream: Stream) -> None:
     _adjust(mind, mind.matches.members[: mind.matched[0]], scene.action, scene.reward > 0)
     if uniform(stream) < mind.tuning.birth_rate:
         _give_birth(mind, stream)

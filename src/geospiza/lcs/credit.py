@@ -144,7 +144,7 @@ def _choose(mind: Mind, scene: Any, bits: Array, stream: Stream) -> int:
 
 
 @helper
-def _reinforce(mind: Mind, scene: Any, stream: Stream) -> None:
+def _reinforce(mind: Mind, scene: Any, bits: Array, stream: Stream) -> None:
     episode, strengths = mind.episode[0], mind.strengths[PROFIT_SHARING]
     episode.earned += scene.reward
     episode.since_last += scene.reward

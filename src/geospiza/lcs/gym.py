@@ -14,6 +14,7 @@ from geospiza.lcs.environment import Environment, Policy, Score
 from geospiza.lcs.world import CUT_OFF, ENDED, EXTERNAL, GOING, IDLE, PAID, SEEING, World
 
 _TEST_EPISODES = 100
+_MOST_KNOWN = 2**16
 
 
 class Gym(Environment):
@@ -57,7 +58,9 @@ class Gym(Environment):
         self.actions = whole("the number of actions", moves.n, 2, MOST_ACTIONS)
         self.first_action = int(moves.start)
         self._own_encode, self._levels = encode, whole("levels", levels, 2, MOST_BITS)
-        first = read_bits(self.encode(self.environment.reset(seed=0)[0]), name="encode's result")
+        self._known: dict[int, Array] = {}
+        seen = self.encode(self.environment.reset(seed=0)[0])
+        first = read_bits(np.ravel(seen), name="encode's result")
         self.bits = whole("the number of bits in an observation", first.shape[1], 1, MOST_BITS)
         self.world = World(EXTERNAL, self.bits, whole("max_steps", max_steps, 1, 10**9))
 
@@ -112,8 +115,16 @@ class Gym(Environment):
         return self._packed(seen), float(reward), ENDED if ended else CUT_OFF if cut_off else GOING
 
     def _packed(self, observation: Any) -> Array:
-        (packed,) = pack(read_bits(self.encode(observation), self.bits, "encode's result"))
-        return np.asarray(packed)
+        """Encode an observation. Numbered states recur, so their bits are kept."""
+        numbered = self._own_encode is None and isinstance(observation, int | np.integer)
+        if numbered and observation in self._known:
+            return self._known[observation]
+        packed: Array = pack(
+            read_bits(np.ravel(self.encode(observation)), self.bits, "encode's result")
+        )[0]
+        if numbered and len(self._known) < _MOST_KNOWN:
+            self._known[observation] = packed
+        return packed
 
 
 def _encode(space: Any, observation: Any, levels: int) -> Array:

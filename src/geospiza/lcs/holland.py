@@ -30,6 +30,7 @@ from geospiza.lcs.world import REWARD
 
 _NEVER = 2**62
 _GIVEN_STRENGTH = 200.0
+_RANDOM_BID_TAX = 0.003
 _MOST_PAYMENTS = 1_000_000
 
 
@@ -73,6 +74,11 @@ class ClassifierSystem(Agent):
     seed
         Fixes the run.
 
+    Notes
+    -----
+    With rules of your own the defaults are the textbook's. Random rules learn little under those,
+    so for them `specificity` is on and `bid_tax` is 0.003 unless you say otherwise.
+
     Examples
     --------
     >>> system = ClassifierSystem(start=["01##:0000", "00#0:1100", "11##:1000", "##00:0001"])
@@ -86,10 +92,10 @@ class ClassifierSystem(Agent):
     bid: float = 0.1
     list_size: int | None = None
     noise: float = 0.0
-    specificity: bool = False
+    specificity: bool | None = None
     support: bool = False
     life_tax: float = 0.0
-    bid_tax: float = 0.0
+    bid_tax: float | None = None
     cycles: int = 1
     pairs: int | None = None
     mutation_rate: float = 0.0
@@ -100,6 +106,10 @@ class ClassifierSystem(Agent):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.specificity is None:
+            store(self, specificity=self.start is None)
+        if self.bid_tax is None:
+            store(self, bid_tax=_RANDOM_BID_TAX if self.start is None else 0.0)
         shares = "bid", "life_tax", "bid_tax", "mutation_rate"
         switches = "specificity", "support", "evolve_unmatched"
         counts = [n for n in ("list_size", "pairs", "evolve_every") if getattr(self, n) is not None]
@@ -117,6 +127,7 @@ class ClassifierSystem(Agent):
             store(self, evolve_below=number("evolve_below", self.evolve_below))
         if self.start is None:
             self._tuning(self.population)
+            starting_strengths(0 if self.strength is None else self.strength, self.population)
         else:
             symbols, outcomes = split_rules(self.start, "message")
             messages = read_symbols(outcomes, "01", "message", symbols.shape[1]) == "1"
@@ -209,7 +220,7 @@ class ClassifierSystem(Agent):
     def _decide(self, inputs: Array) -> Indices:
         mind = self._mind._replace(board=_new_board(self._store, len(self._mind.strengths)))
         chosen = np.empty(len(inputs), np.int64)
-        decide(mind, inputs, chosen, self.memory.stream, False)
+        decide(mind, inputs, chosen, self.memory.stream)
         return chosen
 
 

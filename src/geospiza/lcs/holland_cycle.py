@@ -210,7 +210,7 @@ def evolve(mind: Mind, stream: Stream) -> None:
     board.ledger[0].generations += 1
 
 
-@helper
+@helper(inline=False)
 def _act(mind: Mind, bits: Array, sender: int, learning: bool, stream: Stream) -> int:
     """Run the cycles of one decision, and return its action, or -1 if no rule accepts `bits`."""
     tuning, width = mind.tuning, mind.store.width
@@ -228,24 +228,24 @@ def _act(mind: Mind, bits: Array, sender: int, learning: bool, stream: Stream) -
 
 
 @kernel
-def decide(mind: Mind, inputs: Array, chosen: Indices, stream: Stream, learning: bool) -> None:
+def decide(mind: Mind, inputs: Array, chosen: Indices, stream: Stream) -> None:
     """Fill `chosen` with an action for each packed input."""
     for row in range(len(inputs)):
-        chosen[row] = max(0, _act(mind, inputs[row], ENVIRONMENT, learning, stream))
+        chosen[row] = max(0, _act(mind, inputs[row], ENVIRONMENT, False, stream))
 
 
 @helper
 def _choose(mind: Mind, scene: Any, bits: Array, stream: Stream) -> int:
     ledger = mind.board.ledger[0]
     # Within an episode the last action brought this input about, so its rule is the sender.
-    action = _act(mind, bits, ledger.actor if scene.steps else ENVIRONMENT, np.bool_(True), stream)
+    action = _act(mind, bits, ledger.actor if scene.steps else ENVIRONMENT, True, stream)
     ledger.unmatched = action < 0
     ledger.actor = ENVIRONMENT if action < 0 else mind.board.senders[0]
     return below(stream, mind.tuning.actions) if action < 0 else action
 
 
 @helper
-def _reinforce(mind: Mind, scene: Any, stream: Stream) -> None:
+def _reinforce(mind: Mind, scene: Any, bits: Array, stream: Stream) -> None:
     ledger, tuning = mind.board.ledger[0], mind.tuning
     if ledger.actor != ENVIRONMENT:
         mind.strengths[ledger.actor] += scene.reward

@@ -95,8 +95,8 @@ class Maze(Graph):
 
     Attributes
     ----------
-    optimal_steps
-        The mean length of the shortest way to food.
+    distances, optimal_steps
+        The length of the shortest way to food from each empty cell, row by row; and their mean.
 
     Examples
     --------
@@ -117,7 +117,7 @@ class Maze(Graph):
         views = ["".join(codes[cell] for cell in view) for view in seen]
         moves = np.select([food, seen == "*"], [END, states[around]], states[grid == "*"][:, None])
         super().__init__(views, moves, REWARD * food, max_steps=max_steps)
-        distances = _distances_to_food(moves)
+        self.distances = distances = _distances_to_food(moves)
         if np.isinf(distances).any():
             row, column = cells[distances.argmax()] + 1
             raise ValueError(f"no food can be reached from row {row}, column {column} of the map")

@@ -117,9 +117,10 @@ def answer_all(world: World, inputs: Array, labels: Indices) -> None:
 def player(choose: Callable[..., int], reinforce: Callable[..., None]) -> Callable[..., None]:
     """Return the kernel that plays an agent for up to `steps` steps.
 
-    ``choose(mind, scene, bits, stream)`` returns an action, and ``reinforce(mind, scene, stream)``
-    learns from what followed. In an `EXTERNAL` world the kernel returns whenever it is the
-    environment's turn, with the scene `IDLE` or `ACTING`, and goes on once Python has filled it in.
+    ``choose(mind, scene, bits, stream)`` returns an action. `reinforce`, with the same arguments,
+    learns from what followed; by then `bits` is the next input, unless the episode has `ENDED`.
+    In an `EXTERNAL` world the kernel returns whenever it is the environment's turn, with the scene
+    `IDLE` or `ACTING`, and goes on once Python has filled it in.
     """
 
     def play(
@@ -137,7 +138,7 @@ def player(choose: Callable[..., int], reinforce: Callable[..., None]) -> Callab
                     scene.stage = ACTING
                     return
                 _act(world, scene, bits)
-            reinforce(mind, scene, stream)
+            reinforce(mind, scene, bits, stream)
             scene.steps += 1
             scene.earned += scene.reward
             scene.stage = SEEING if scene.ending == GOING else IDLE

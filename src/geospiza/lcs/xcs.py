@@ -194,7 +194,7 @@ def _defaults(width: int, actions: int, multi_step: bool, supervised: bool) -> d
         "learning_rate": min(0.2, max(3.5 / width, 0.01)),
         "tolerance": 0.01,
         "ga_interval": 25.0 if supervised else min(max(1.25 * width, 25.0), 50.0),
-        "mutation_rate": min(0.04, 0.45 / width),
+        "mutation_rate": min(0.1, 0.45 / width),
         "niche_subsumption": True,
         "subsumption_age": max(20, round(1.8 * width)),
     }

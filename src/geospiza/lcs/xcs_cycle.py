@@ -245,11 +245,10 @@ def _cover(mind: Mind, bits: Array, matched: int, action: int, stream: Stream) -
     return matched + 1
 
 
-@helper(inline=False)
-def _learn(mind: Mind, time: int, action: int, payoff: float, stream: Stream) -> None:
-    """Teach the rules that propose `action` for the input seen at `time` that it pays `payoff`."""
+@helper
+def _learn(mind: Mind, bits: Array, action: int, payoff: float, stream: Stream) -> None:
+    """Teach the rules that propose `action` for `bits` that it pays `payoff`."""
     population, tuning, members = mind.population, mind.tuning, mind.matches.members
-    bits = mind.recent[time & (len(mind.recent) - 1)]
     matched = match(population.store, bits, mind.matches)
     for needed in range(len(mind.values)):
         if needed == action or not tuning.supervised:
@@ -267,7 +266,7 @@ def _learn(mind: Mind, time: int, action: int, payoff: float, stream: Stream) ->
     trim(population, stream)
 
 
-@helper
+@helper(inline=False)
 def _best_action(mind: Mind, bits: Array) -> int:
     """Return the action of greatest expected payoff, and leave the payoffs in ``mind.values``."""
     store, rules = mind.population.store, mind.population.rules
@@ -286,21 +285,19 @@ def _choose(mind: Mind, scene: Any, bits: Array, stream: Stream) -> int:
         mind.recent[totals.clock & (len(mind.recent) - 1), word] = bits[word]
     if tuning.supervised:
         return int(scene.label)
-    exploring, best = uniform(stream) < tuning.exploration, 0
-    if scene.steps or not exploring:
-        best = _best_action(mind, bits)
-    if scene.steps:
-        payoff = scene.reward + tuning.discount * mind.values[best, 0]
-        _learn(mind, totals.clock - 1, scene.action, payoff, stream)
-    return below(stream, len(mind.values)) if exploring else best
+    if uniform(stream) < tuning.exploration:
+        return below(stream, len(mind.values))
+    return _best_action(mind, bits)
 
 
 @helper
-def _reinforce(mind: Mind, scene: Any, stream: Stream) -> None:
-    totals = mind.population.totals[0]
+def _reinforce(mind: Mind, scene: Any, bits: Array, stream: Stream) -> None:
+    totals, payoff = mind.population.totals[0], scene.reward
     totals.greatest_reward = max(totals.greatest_reward, abs(scene.reward))
-    if scene.ending == ENDED:
-        _learn(mind, totals.clock, scene.action, scene.reward, stream)
+    if scene.ending != ENDED:
+        payoff += mind.tuning.discount * mind.values[_best_action(mind, bits), 0]
+    seen = mind.recent[totals.clock & (len(mind.recent) - 1)]
+    _learn(mind, seen, scene.action, payoff, stream)
 
 
 play = player(_choose, _reinforce)

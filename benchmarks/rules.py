@@ -1,0 +1,139 @@
+"""RuleClassifier beside a 12-leaf tree and gradient boosting.
+
+The timed sections are ``speed`` and ``command``. The others measure accuracy and memory.
+"""
+
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from harness import DATA, main, seconds, table
+from sklearn import datasets
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import StratifiedKFold
+from sklearn.tree import DecisionTreeClassifier
+
+import geospiza as gs
+
+PEERS = {
+    "12-leaf tree": lambda: DecisionTreeClassifier(max_leaf_nodes=12, random_state=0),
+    "boosting": lambda: HistGradientBoostingClassifier(random_state=0),
+}
+
+
+def planted(rows, columns=20):
+    """Numbers, of which five decide the class through three rules; 5% of labels are flipped."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(columns, rows))
+    y = (x[0] > 0.5) & (x[1] < 0.3) | (x[2] > 1.2) & (x[3] > -0.4) | (x[4] < -1.7)
+    return pd.DataFrame(x.T).add_prefix("x"), pd.Series(y ^ (random.random(rows) < 0.05), name="y")
+
+
+def for_peers(X):
+    """Give each category a column, leaving out text that mostly differs from row to row."""
+    names = [name for name in X.select_dtypes(exclude="number") if X[name].nunique() > 100]
+    return pd.get_dummies(X.drop(columns=names)).to_numpy(float)
+
+
+def compare(tables, quick):
+    row, means = table("table", "rows", "rules", "conditions", "Geospiza", *PEERS), []
+    for name, (X, y) in itertools.islice(tables.items(), 1 if quick else None):
+        dummies, folds = for_peers(X), []
+        for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
+            model = gs.RuleClassifier(random_state=0, generations=5 if quick else None)
+            rules = model.fit(X.iloc[train], y.iloc[train]).rules_
+            peers = [make().fit(dummies[train], y.iloc[train]) for make in PEERS.values()]
+            scores = [model.score(X.iloc[test], y.iloc[test])]
+            scores += [peer.score(dummies[test], y.iloc[test]) for peer in peers]
+            folds.append([len(rules), sum(len(rule.conditions) for rule in rules), *scores])
+        sizes = np.median(folds, axis=0)[:2].astype(int)
+        means.append(100 * np.mean(folds, axis=0)[2:])
+        row(name, f"{len(X):,}", *sizes, *(f"{mean:.1f}" for mean in means[-1]))
+    row("**mean**", None, None, None, *(f"**{mean:.1f}**" for mean in np.mean(means, axis=0)))
+
+
+def public_tables():
+    read = {path.stem: pd.read_csv(path) for path in sorted(DATA.glob("classification/*.csv"))}
+    return {name: (rows.iloc[:, :-1], rows.iloc[:, -1]) for name, rows in read.items()}
+
+
+def accuracy(quick):
+    """Five-fold accuracy in per cent on the public tables, with the median size of the model."""
+    compare(public_tables(), quick)
+
+
+def others(quick):
+    """The same on scikit-learn's own tables, whose classes depend on many numbers at once."""
+    names = "iris", "wine", "breast_cancer", "digits"
+    options = {"return_X_y": True, "as_frame": True}
+    compare({name: getattr(datasets, f"load_{name}")(**options) for name in names}, quick)
+
+
+def memory(quick):
+    """The most that fit and predict allocate, beside the size of the table."""
+    row = table("columns", "rows", "table, MB", "fit, MB more", "predict, MB more")
+    X, y = planted(10**4 if quick else 10**6)
+    gs.RuleClassifier(generations=1).fit(X[:100], y[:100])
+    for kind, rows in {"20 of float64": X, "20 of int8": (10 * X).astype(np.int8)}.items():
+        model, peaks = gs.RuleClassifier(random_state=0, generations=20), []
+        for call, arguments in (model.fit, (rows, y)), (model.predict, (rows,)):
+            tracemalloc.start()
+            call(*arguments)
+            peaks.append(tracemalloc.get_traced_memory()[1] / 1e6)
+            tracemalloc.stop()
+        row(kind, f"{len(rows):,}", rows.memory_usage().sum() / 1e6, *peaks)
+
+
+def speed(quick):
+    """Seconds to fit with the defaults and to predict the same rows, on one thread."""
+    from threadpoolctl import threadpool_limits
+
+    tables = {f"planted, {rows:,} × 20": (rows, 20) for rows in (100, 10**4, 10**5, 10**6)}
+    tables = {name: planted(*shape) for name, shape in list(tables.items())[: 1 if quick else None]}
+    if not quick:
+        tables |= {"planted, 1,000 × 1,000": planted(1000, 1000), **public_tables()}
+    gs.RuleClassifier(generations=1).fit(*planted(100))
+    headings = [f"{name}: {call}" for name in ("Geospiza", *PEERS) for call in ("fit", "predict")]
+    row = table("table", *headings)
+    for name, (X, y) in tables.items():
+        times, dummies = [], for_peers(X)
+        models = [
+            (gs.RuleClassifier(random_state=0), X),
+            *((make(), dummies) for make in PEERS.values()),
+        ]
+        with threadpool_limits(1):
+            for model, rows in models:
+                times.append(seconds(lambda m=model, rows=rows, y=y: m.fit(rows, y))[0])
+                times.append(seconds(lambda m=model, rows=rows: m.predict(rows))[0])
+        row(name, *times)
+
+
+def command(quick):
+    """Seconds for the whole command, start-up included."""
+    row = table("geospiza rules", "s")
+    with tempfile.TemporaryDirectory() as folder:
+        csv, model = Path(folder, "table.csv"), Path(folder, "model.json")
+        environment = os.environ if quick else os.environ | {"NUMBA_CACHE_DIR": folder}
+
+        def run(name, *options):
+            line = [sys.executable, "-m", "geospiza", "rules", csv, *options]
+            done = {"env": environment, "check": True, "capture_output": True}
+            row(name, seconds(lambda: subprocess.run(line, **done))[0])
+
+        for rows in (100,) if quick else (1000, 200_000):
+            X, y = planted(rows)
+            X.round(3).join(y).to_csv(csv, index=False)
+            if rows == 1000:
+                run("first run, compiling", "--target", "y")
+            run(f"find, {rows:,} × 20", "--target", "y", "--seed", "1", "--save", model)
+            run(f"apply, {rows:,} × 20", "--model", model)
+
+
+if __name__ == "__main__":
+    main(speed, command, accuracy, others, memory)

@@ -1,0 +1,80 @@
+"""Draws rows of equal weight within each class, to stand for a weighted table of any size."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Floats, Indices
+
+_COPIES_OF_FRACTIONS = 4
+
+
+class Targets(NamedTuple):
+    """Each row's class and weight (None for 1), and each class's total and its own weight."""
+
+    labels: Array
+    weights: Floats | None
+    totals: Floats
+    class_weights: Floats
+
+
+class Draw(NamedTuple):
+    """Rows sorted by class, how many each class has, and the weight of one of them.
+
+    The weights are scaled so that a row of evidence weighs about 1.
+    """
+
+    rows: Indices
+    sizes: Indices
+    weights: Floats
+
+    @property
+    def shares(self) -> Floats:
+        """Each class's share of the weight."""
+        totals = self.sizes * self.weights
+        return np.asarray(totals / totals.sum())
+
+    @property
+    def losses(self) -> Floats:
+        """Each class's part of the loss, in nats, of guessing by `shares` alone."""
+        return np.asarray(-self.sizes * self.weights * np.log(np.maximum(self.shares, 1e-300)))
+
+
+def as_counts(weights: Floats | None) -> Floats | None:
+    """Return weights that count rows: whole numbers as they are, and others scaled to mean 1."""
+    if weights is None or _are_whole(weights):
+        return weights
+    return np.asarray(weights / weights[weights > 0].mean())
+
+
+def draw_rows(targets: Targets, limit: int, random: np.random.Generator) -> Draw:
+    """Return about `limit` rows at most. The commonest classes are thinned, and rare ones kept.
+
+    Where there is room, a whole weight gives exactly that many copies of its row.
+    """
+    fractions = targets.weights is not None and not _are_whole(targets.weights)
+    wanted = np.ceil(targets.totals * (_COPIES_OF_FRACTIONS if fractions else 1) - 1e-6)
+    ascending = np.sort(wanted)
+    room = (limit - np.cumsum(ascending) + ascending) / np.arange(len(wanted), 0, -1)
+    sizes = np.minimum(wanted, max(room.max(), 8)).astype(np.int64)
+    rows = [_draw_class(targets, label, size, random) for label, size in enumerate(sizes) if size]
+    stands_for = targets.totals / np.maximum(sizes, 1)
+    draw = Draw(np.concatenate(rows), sizes, stands_for * targets.class_weights)
+    if not draw.losses.any():
+        return draw
+    evidence = np.average(np.maximum(stands_for, 1) * targets.class_weights, weights=draw.losses)
+    return draw._replace(weights=draw.weights / evidence)
+
+
+def _are_whole(weights: Floats) -> bool:
+    return bool(np.abs(weights - np.rint(weights)).max() < 1e-9)
+
+
+def _draw_class(targets: Targets, label: int, size: int, random: np.random.Generator) -> Indices:
+    """Draw one row from each of `size` equal stretches of a class's weight."""
+    members = np.flatnonzero(targets.labels == label)
+    points = (np.arange(size) + random.uniform(1e-4, 1 - 1e-4, size)) / size
+    if targets.weights is None:
+        return np.asarray(members[(points * len(members)).astype(np.int64)])
+    ends = np.cumsum(targets.weights[members])
+    return np.asarray(members[np.searchsorted(ends, points * ends[-1], side="right")])

@@ -1,0 +1,116 @@
+"""Checks of what `RuleClassifier` is given: the table, the labels and the weights."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import assert_all_finite, check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from geospiza.core.arrays import Array, Floats
+from geospiza.core.checks import number, one_of, suggest
+from geospiza.lcs.rule_lists.drawing import Targets, as_counts
+
+MOST_CLASSES = 1000
+
+
+def as_frame(X: Any, estimator: Any, *, least_rows: int) -> tuple[pd.DataFrame, list[str] | None]:
+    """Return `X` as a DataFrame, without copying it, and its columns' names if it has its own."""
+    if not isinstance(X, pd.DataFrame):
+        if hasattr(X, "columns"):
+            X = pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
+        else:
+            if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
+                X = np.array(X, object)
+            options = {"ensure_all_finite": False, "ensure_min_samples": least_rows}
+            X = pd.DataFrame(check_array(X, dtype=None, estimator=estimator, **options), copy=False)
+    if len(X) < least_rows or not X.shape[1]:
+        raise ValueError(f"the table is empty: it has {len(X)} rows and {X.shape[1]} columns")
+    if X.columns.equals(pd.RangeIndex(X.shape[1])):
+        return X, None
+    names = list(map(str, X.columns.tolist()))
+    if len(set(names)) < len(names):
+        raise ValueError(f"the table has two columns named {Counter(names).most_common(1)[0][0]!r}")
+    return X, names
+
+
+def pick_columns(frame: pd.DataFrame, names: list[str], wanted: Iterable[str]) -> dict[str, Any]:
+    """Return the `wanted` columns of a frame whose columns have `names`."""
+    places = {name: place for place, name in enumerate(names)}
+    for name in wanted:
+        if name not in places:
+            raise ValueError(
+                f"the rules test the column {name!r}, which X lacks{suggest(name, names)}"
+            )
+    return {name: frame.iloc[:, places[name]] for name in wanted}
+
+
+def read_targets(y: Any, rows: int, sample_weight: Any, class_weight: Any) -> tuple[Array, Targets]:
+    """Return the sorted classes, and each row's place among them with the weights."""
+    classes, labels = _read_labels(y, rows)
+    weights = as_counts(None if sample_weight is None else _read_weights(sample_weight, rows))
+    totals = np.bincount(labels, weights, len(classes)).astype(float)
+    return classes, Targets(labels, weights, totals, _class_weights(class_weight, classes, totals))
+
+
+def _read_labels(y: Any, rows: int) -> tuple[Array, Array]:
+    if y is None:
+        raise ValueError("RuleClassifier requires y to be passed, but the target y is None")
+    if not isinstance(y, pd.Series):
+        # NumPy would turn a NaN among strings into the class "nan".
+        has_text = isinstance(y, list | tuple) and np.asarray(y).dtype.kind == "U"
+        y = column_or_1d(np.array(y, object) if has_text else y, warn=True)
+    if len(y) != rows:
+        raise ValueError(f"X has {rows} rows, but y has {len(y)} labels")
+    codes, found = pd.factorize(y)
+    if (gaps := codes < 0).any():
+        raise ValueError(
+            f"y contains NaN or is missing in {gaps.sum()} of its rows, first in row "
+            f"{gaps.argmax()}; drop those rows, or fill them in"
+        )
+    classes = np.asarray(found)
+    if classes.dtype.kind == "O":
+        texts = [isinstance(label, str) for label in classes]
+        if any(texts) and not all(texts):
+            raise ValueError("y mixes text with other labels; make them all text or all numbers")
+        classes = classes if any(texts) else np.array(classes.tolist())
+    if classes.dtype.kind not in "biuOU":
+        assert_all_finite(classes, input_name="y")
+        check_classification_targets(np.repeat(classes, 2))
+    if classes.dtype.kind in "mM" or len(classes) > MOST_CLASSES:
+        raise ValueError(
+            f"y holds {len(classes):,} distinct values of type {classes.dtype}; classes must be "
+            f"text or whole numbers, and at most {MOST_CLASSES}"
+        )
+    order = np.argsort(classes)
+    return classes[order], np.argsort(order).astype(np.int16)[codes]
+
+
+def _read_weights(sample_weight: Any, rows: int) -> Floats:
+    weights = np.asarray(sample_weight, float)
+    if weights.shape not in ((), (rows,)):
+        raise ValueError(f"sample_weight must have shape ({rows},), not {weights.shape}")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("every sample_weight must be finite and at least 0")
+    if not weights.any():
+        raise ValueError("every sample_weight is zero; at least one must be above zero")
+    return np.broadcast_to(weights, rows)
+
+
+def _class_weights(class_weight: Any, classes: Array, totals: Floats) -> Floats:
+    if isinstance(class_weight, dict):
+        labels = classes.tolist()
+        # A fold of a cross-validation may lack a class, so strays matter only if one has no weight.
+        if not set(labels) <= set(class_weight):
+            for label in class_weight:
+                one_of("each key of class_weight", label, labels)
+        given = [class_weight.get(label, 1.0) for label in labels]
+        weights = np.array([number("class_weight", weight, 0, 1e100) for weight in given])
+        if not weights @ totals:
+            raise ValueError("class_weight leaves every row with weight zero")
+        return weights
+    if one_of("class_weight, if not a dict,", class_weight, (None, "balanced")) is None:
+        return np.ones(len(classes))
+    return np.asarray(totals.mean() / np.where(totals > 0, totals, np.inf))

@@ -1,0 +1,104 @@
+"""From a table to a list of rules: draw, bin, search, refine and measure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geospiza.core.clock import Clock
+from geospiza.core.random import new_stream
+from geospiza.lcs.rule_lists.binning import bin_table
+from geospiza.lcs.rule_lists.drawing import Targets, draw_rows
+from geospiza.lcs.rule_lists.model import DecisionList, Rule
+from geospiza.lcs.rule_lists.sample import make_sample
+from geospiza.lcs.rule_lists.search import BinnedRule, ListSearch
+from geospiza.lcs.rule_lists.thresholds import refine
+from geospiza.run.loop import drive
+
+_GENERATIONS = 500
+_SEARCH_ROWS = 16_000
+_SEARCH_CELLS = 4_000_000
+_FEWEST_SEARCH_ROWS = 2000
+_REFINING_ROWS = 100_000
+_SEARCH_SHARE_OF_TIME = 0.85
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings of `RuleClassifier`, checked."""
+
+    max_rules: int
+    max_conditions: int
+    voting: bool
+    penalty: float
+    generations: int | None
+    max_time: float | None
+    seed: int
+    progress: bool | None
+
+
+class Learner:
+    """Holds a table between the search for rules and their measurement."""
+
+    def __init__(
+        self, table: Mapping[str, pd.Series], targets: Targets, settings: Settings
+    ) -> None:
+        self.table, self.targets, self.settings = table, targets, settings
+        self.clock = Clock(settings.max_time)
+        self.random = np.random.default_rng(settings.seed)
+        limit = min(_SEARCH_ROWS, max(_FEWEST_SEARCH_ROWS, _SEARCH_CELLS // len(table)))
+        self.draw = draw_rows(targets, limit, self.random)
+        self.features, self.ignored = bin_table(table, self.draw)
+
+    def search(self) -> list[BinnedRule]:
+        """Return the best list found. Whatever stops the search early carries it as `result`."""
+        settings = self.settings
+        if not self.features or not self.draw.losses.any() or settings.max_rules == 1:
+            return []
+        engine = ListSearch(
+            make_sample(self.features, self.draw, settings.penalty),
+            settings.max_rules,
+            settings.max_conditions,
+            settings.voting,
+            settings.generations or min(_GENERATIONS, 10 + len(self.draw.rows)),
+            new_stream(settings.seed),
+        )
+        seconds = max(0.0, _SEARCH_SHARE_OF_TIME * self.clock.remaining())
+        return drive(engine, max_time=seconds, progress=settings.progress)
+
+    def finish(self, found: list[BinnedRule], classes: Sequence[Any]) -> DecisionList:
+        """Return a list in the table's own terms, with exact bounds, measured on every row."""
+        rules = []
+        for tests, misses in found:
+            conditions = tuple(self.features[feature][0].condition(mask) for feature, mask in tests)
+            rules.append(Rule(conditions, len(tests) - misses))
+        rules.append(Rule((), 0))
+        if found:
+            draw = draw_rows(self.targets, _REFINING_ROWS, self.random)
+            rules = refine(rules, DecisionList(tuple(rules)).read(self.table, draw.rows), draw)
+        return self._measured(DecisionList(tuple(rules)), classes)
+
+    def _measured(self, rules: DecisionList, classes: Sequence[Any]) -> DecisionList:
+        labels, weights, totals, class_weights = self.targets
+        counts = np.zeros((len(rules), len(classes)))
+        for rows, deciding in rules.decide(self.table, len(labels)):
+            cells = deciding.astype(np.int64) * len(classes) + labels[rows]
+            part = None if weights is None else weights[rows]
+            counts += np.bincount(cells, part, counts.size).reshape(counts.shape)
+        # One more row, split as the classes are, keeps a small rule from claiming certainty.
+        weighted = (counts + totals / totals.sum()) * class_weights
+        measured = [
+            replace(
+                rule,
+                label=classes[smoothed.argmax()],
+                probabilities=tuple((smoothed / smoothed.sum()).tolist()),
+                rows=float(decided.sum()),
+                coverage=float(decided.sum() / counts.sum()),
+                accuracy=float(decided[smoothed.argmax()] / (decided.sum() or 1)),
+            )
+            for rule, decided, smoothed in zip(rules, counts, weighted, strict=True)
+            if decided.any() or not rule.conditions
+        ]
+        return DecisionList(tuple(measured))

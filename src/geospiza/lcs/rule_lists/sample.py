@@ -1,0 +1,69 @@
+"""Lays binned rows out for the search, and sets what rules cost."""
+
+import math
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Floats
+from geospiza.lcs.bits import pack
+from geospiza.lcs.rule_lists.binning import Feature
+from geospiza.lcs.rule_lists.columns import CATEGORY
+from geospiza.lcs.rule_lists.drawing import Draw
+from geospiza.lcs.rule_lists.scoring import FEATURE, Prices, Sample
+
+BRIER = 0.5
+"""The weight of Brier's score beside the log loss. It sends scarce rules where classes are close.
+
+A count of mistakes would do that too, but it rewards chance patterns wherever classes are even.
+"""
+_SMOOTHING_ROWS = 3.0
+_SHARE_OF_LOSS = 0.001
+_THRESHOLD_DISCOUNT = 0.7
+"""Neighbouring thresholds pass much the same rows, so they are fewer choices than they seem."""
+
+
+def smoothing_for(draw: Draw) -> Floats:
+    """Return the weight added to each class under a rule: half by its share, half evenly."""
+    return _SMOOTHING_ROWS * (draw.shares + 1 / len(draw.shares)) / 2
+
+
+def make_sample(features: list[tuple[Feature, Array]], draw: Draw, penalty: float) -> Sample:
+    """Lay the binned rows out for the search, and set the prices."""
+    edges = np.append(0, np.cumsum(-(-draw.sizes // 64)))
+    padding = 64 * edges[:-1] - (np.cumsum(draw.sizes) - draw.sizes)
+    places = np.arange(len(draw.rows)) + np.repeat(padding, draw.sizes)
+    present = np.zeros(64 * edges[-1], bool)
+    present[places] = True
+    bins, upto = np.zeros((len(present), len(features)), np.uint8), []
+    about = np.zeros(len(features), FEATURE)
+    for index, (feature, drawn) in enumerate(features):
+        column = np.full(len(present), 255, np.uint8)
+        column[places] = drawn
+        bins[:, index] = column
+        upto.append(pack(column <= np.arange(len(feature.marks) + 2, dtype=np.uint8)[:, None]))
+        about[index]["ordered"], about[index]["has_gaps"] = (
+            feature.kind != CATEGORY,
+            not drawn.all(),
+        )
+    about["last"] = [len(sets) - 1 for sets in upto]
+    about["first"] = np.cumsum(about["last"] + 1) - about["last"] - 1
+    prices = _set_prices(about, float(draw.losses.sum()), penalty)
+    rows = pack(present)
+    return Sample(
+        bins, np.concatenate(upto), about, rows, edges, draw.weights, smoothing_for(draw), prices
+    )
+
+
+def _set_prices(about: Array, loss: float, penalty: float) -> Prices:
+    """Price each test at the nats that it takes to name, which keeps chance patterns out.
+
+    With many rows even a trifle is no accident, so a test must also explain a share of the `loss`.
+    """
+    ordered, floor = about["ordered"], _SHARE_OF_LOSS * loss
+    marks = np.log(np.maximum(about["last"] - 1, 1))
+    first = np.where(ordered, math.log(2) + _THRESHOLD_DISCOUNT * marks, marks)
+    further = np.where(ordered, first + 1 + 0.7 * floor, np.clip(marks, 1, 2) + 0.1 * floor)
+    about["price"] = penalty * (math.log(len(about) + 1) + first + floor)
+    about["extra_price"] = penalty * further
+    unit = penalty * (1 + floor)
+    return Prices(rule=3 * unit, vote=unit, missing=penalty * (1 + floor / 4), brier=BRIER)

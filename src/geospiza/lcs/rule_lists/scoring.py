@@ -1,0 +1,160 @@
+"""Rule lists as the search holds them, and what each one costs.
+
+A column's values fall into at most 64 bins, so a test is one word: the bins that pass. A set of
+rows is a row of words too, and each word holds rows of one class, so counting is a population
+count. A list's cost, in nats, is its loss on the rows plus the price of its rules.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.intrinsics import count_ones, trailing_zeros
+from geospiza.core.jit import helper
+from geospiza.lcs.store import NONE, ONE, bit, lowest_bits
+
+MISSING = ONE
+"""Bin 0 holds the gaps. The last bin of a category holds every value without a bin of its own."""
+
+FEATURE = np.dtype(
+    [
+        ("first", np.int64),  # its first row in `upto`
+        ("last", np.int64),  # its last bin
+        ("ordered", np.bool_),
+        ("has_gaps", np.bool_),
+        ("price", np.float64),  # of a test with one bound or value
+        ("extra_price", np.float64),  # of each further one
+    ]
+)
+
+
+class Prices(NamedTuple):
+    """What a rule, a rule that counts votes, "or missing", and a unit of Brier's score cost."""
+
+    rule: float
+    vote: float
+    missing: float
+    brier: float
+
+
+class Sample(NamedTuple):
+    """Binned rows, sorted by class. Class c fills the words from ``edges[c]`` to the next edge.
+
+    `upto` holds, for each bin of each feature, the rows in that bin or an earlier one. `smoothing`
+    is added to the weight of each class under a rule before its probabilities are worked out.
+    """
+
+    bins: Array
+    upto: Array
+    features: Array
+    rows: Array
+    edges: Indices
+    weights: Floats
+    smoothing: Floats
+    prices: Prices
+
+
+class Rules(NamedTuple):
+    """Slots for rules. A rule covers the rows that fail at most `misses` of its `sizes` tests."""
+
+    features: Indices
+    masks: Array
+    sizes: Indices
+    misses: Indices
+    covers: Array
+    prices: Floats
+
+
+@helper
+def _select(sample: Sample, feature: int, mask: np.uint64, passing: Array) -> None:
+    """Fill `passing` with the rows that pass a test: those between the steps in its mask."""
+    for word in range(len(passing)):
+        passing[word] = NONE
+    steps = mask ^ (mask >> ONE)
+    while steps:
+        upto = sample.upto[sample.features[feature].first + trailing_zeros(steps)]
+        for word in range(len(passing)):
+            passing[word] ^= upto[word]
+        steps &= steps - ONE
+
+
+@helper(inline=False)
+def count_misses(sample: Sample, rules: Rules, slot: int, within: Array, passing: Array) -> None:
+    """Fill ``within[k]`` with the rows that fail at most k of a rule's tests, up to its misses."""
+    for misses in range(rules.misses[slot] + 1):
+        for word in range(len(passing)):
+            within[misses, word] = sample.rows[word]
+    for test in range(rules.sizes[slot]):
+        _select(sample, rules.features[slot, test], rules.masks[slot, test], passing)
+        for misses in range(min(rules.misses[slot], test), 0, -1):
+            more, fewer = within[misses], within[misses - 1]
+            for word in range(len(passing)):
+                more[word] = (more[word] & passing[word]) | fewer[word]
+        for word in range(len(passing)):
+            within[0, word] &= passing[word]
+
+
+@helper
+def value_bins(last: int) -> np.uint64:
+    """Return the mask of all bins but that of the gaps."""
+    return lowest_bits(last + 1) & ~MISSING
+
+
+@helper
+def _test_price(sample: Sample, feature: int, mask: np.uint64) -> float:
+    about, values = sample.features[feature], mask & ~MISSING
+    reaches_last = (values & bit(about.last)) != NONE
+    if values == NONE:
+        return float(about.price)
+    if about.ordered:
+        parts = 2 - reaches_last - ((values & bit(1)) != NONE)
+    else:
+        parts = about.last - count_ones(values) if reaches_last else count_ones(values)
+    price = about.price + about.extra_price * max(parts - 1, 0)
+    # Of two tests that pass the same rows, "is" reads better than "is not".
+    price += 0.01 * (reaches_last and not about.ordered)
+    return float(price + (sample.prices.missing if mask & MISSING else 0.0))
+
+
+@helper
+def settle(sample: Sample, rules: Rules, slot: int, within: Array, passing: Array) -> None:
+    """Work out the rows that a changed rule covers, and its price."""
+    count_misses(sample, rules, slot, within, passing)
+    covered = within[rules.misses[slot]]
+    for word in range(len(covered)):
+        rules.covers[slot, word] = covered[word]
+    price = sample.prices.rule + (sample.prices.vote if rules.misses[slot] else 0.0)
+    for test in range(rules.sizes[slot]):
+        price += _test_price(sample, rules.features[slot, test], rules.masks[slot, test])
+    rules.prices[slot] = price
+
+
+@helper
+def cost_of(sample: Sample, rules: Rules, order: Indices, counts: Floats, left: Array) -> float:
+    """Return the cost of the list in `order`, whose last rule covers every row.
+
+    Each rule's row of `counts` receives the weight of each class that it decides.
+    """
+    for word in range(len(left)):
+        left[word] = sample.rows[word]
+    cost = 0.0
+    for slot in order:
+        total, smoothed, squares = 0.0, 0.0, 0.0
+        for label in range(len(sample.weights)):
+            start, stop, rows = sample.edges[label], sample.edges[label + 1], 0
+            undecided, covered = left[start:stop], rules.covers[slot, start:stop]
+            for word in range(len(undecided)):
+                rows += count_ones(undecided[word] & covered[word])
+                undecided[word] &= ~covered[word]
+            weight = counts[slot, label] = rows * sample.weights[label]
+            total += weight
+            smoothed += weight + sample.smoothing[label]
+            squares += weight * weight
+            if rows:
+                cost -= weight * math.log(weight + sample.smoothing[label])
+        if total:
+            cost += total * math.log(smoothed) + sample.prices.brier * (total - squares / total)
+        cost += rules.prices[slot]
+    return cost

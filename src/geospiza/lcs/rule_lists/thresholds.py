@@ -1,0 +1,104 @@
+"""Moves each bound from the edge of a bin to the roundest number that parts the rows as well."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Floats
+from geospiza.lcs.rule_lists.columns import DATE, FLAG, Categories, Values
+from geospiza.lcs.rule_lists.drawing import Draw
+from geospiza.lcs.rule_lists.model import Condition, Rule, first_applying
+from geospiza.lcs.rule_lists.sample import BRIER, smoothing_for
+
+_TOLERANCE = 1.0
+"""The nats by which a round threshold may fall short of the best one."""
+_DATE_STEPS = (86_400.0, 3600.0, 60.0, 1.0)
+
+
+def refine(rules: list[Rule], columns: Mapping[str, Values], draw: Draw) -> list[Rule]:
+    """Return the rules with their bounds refitted, one at a time, to the drawn rows' `columns`."""
+    rules, count, classes = list(rules), len(draw.rows), len(draw.sizes)
+    labels = np.repeat(np.arange(classes), draw.sizes)
+    deciding = first_applying(rules, columns, count).astype(np.int64)
+    counts = np.bincount(deciding * classes + labels, minlength=len(rules) * classes)
+    weights = counts.reshape(-1, classes) * draw.weights + smoothing_for(draw)
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    worth = np.log(shares) + BRIER * (2 * shares - (shares**2).sum(axis=1, keepdims=True))
+    worth *= draw.weights
+    reaching = np.ones(count, bool)
+    for index in range(len(rules) - 1):
+        later = index + 1 + first_applying(rules[index + 1 :], columns, count)
+        gains = worth[index, labels] - worth[later, labels]
+        rules[index] = _refine_rule(rules[index], columns, reaching, gains)
+        reaching &= rules[index].votes(columns, count) < rules[index].needed
+    return rules
+
+
+def _refine_rule(rule: Rule, columns: Mapping[str, Values], reaching: Array, gains: Floats) -> Rule:
+    conditions, votes = list(rule.conditions), rule.votes(columns, len(gains))
+    for place, condition in enumerate(conditions):
+        values = columns[condition.column]
+        if isinstance(values, Categories) or condition.kind == FLAG:
+            continue
+        votes -= condition.passes(values)
+        at_stake = reaching & (votes == rule.needed - 1) & np.isfinite(values)
+        conditions[place] = _refine_bounds(condition, values[at_stake], gains[at_stake])
+        votes += conditions[place].passes(values)
+    return replace(rule, conditions=tuple(conditions))
+
+
+def _refine_bounds(condition: Condition, values: Array, gains: Floats) -> Condition:
+    above, up_to = condition.above, condition.up_to
+    if up_to is not None:
+        kept = slice(None) if above is None else values > above
+        up_to = _best_cut(values[kept], gains[kept], up_to, condition.kind)
+    if above is not None:
+        kept = slice(None) if up_to is None else values <= up_to
+        above = _best_cut(values[kept], -gains[kept], above, condition.kind)
+    return replace(condition, above=above, up_to=up_to)
+
+
+def _best_cut(values: Array, gains: Floats, current: float, kind: str) -> float:
+    """Return the roundest cut between two values that gains about the most from those below it."""
+    distinct, places = np.unique(values, return_inverse=True)
+    if len(distinct) < 2:
+        return current
+    # Entry k is for a cut with k distinct values at or below it. Rounding hides the rows' order.
+    gained = np.append(0, np.cumsum(np.bincount(places, gains))).round(6)
+    enough = max(gained[1:-1].max(), gained[np.searchsorted(distinct, current, "right")])
+    good = gained >= enough - _TOLERANCE
+    good[[0, -1]] = False
+    if not good.any():
+        return current
+    low, high = float(distinct[good.argmax() - 1]), float(distinct[np.flatnonzero(good)[-1]])
+    # In a gap that is wide for this column, keep away from the rows on both sides.
+    halves = distinct.astype(float) / 2
+    narrow = max(0.03 * (halves[-1] - halves[0]), float(np.median(np.diff(halves))))
+    margin = min(high / 4 - low / 4, max(0.0, high / 2 - low / 2 - narrow))
+    for cuts in _round_numbers(low + margin, high - margin, kind):
+        fitting = cuts[good[np.searchsorted(distinct, cuts.astype(values.dtype), "right")]]
+        if len(fitting):
+            return float(fitting[np.abs(fitting - (low / 2 + high / 2)).argmin()]) + 0.0
+    return float(distinct[np.where(good, gained, -np.inf).argmax() - 1])
+
+
+def _round_numbers(low: float, high: float, kind: str) -> Iterator[Floats]:
+    """Yield the numbers from `low` to `high`, the roundest first."""
+    if kind == DATE:
+        for step in _DATE_STEPS:
+            yield step * _multiples(low / step, high / step)
+        return
+    largest = math.floor(math.log10(max(abs(low), abs(high), 1e-300)))
+    for exponent in range(largest, max(largest - 15, -300), -1):
+        for digit, power in ((1, exponent), (5, exponent - 1)):
+            step = float(f"{digit}e{power}")
+            multiples = _multiples(low / step - 1e-6, high / step + 1e-6)
+            yield np.array([float(f"{digit * int(count)}e{power}") for count in multiples])
+
+
+def _multiples(low: float, high: float) -> Floats:
+    """Return the whole numbers in a range, or the few hundred in its middle."""
+    middle = round(low / 2 + high / 2)
+    return np.arange(max(math.ceil(low), middle - 200), min(math.floor(high), middle + 200) + 1.0)

@@ -1,0 +1,99 @@
+"""``geospiza rules``."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from geospiza.cli.app import build_app
+
+FIND = ["--target", "late", "--seed", "1"]
+
+
+def run(*arguments):
+    return CliRunner().invoke(build_app(), ["rules", *arguments])
+
+
+@pytest.fixture
+def rows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("geospiza.lcs.rule_lists.learner._GENERATIONS", 10)
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {
+            "Order ID": range(200),
+            "depot": random.choice(["007", "012", "N1"], 200),
+            "kg": random.integers(1, 9, 200) / 2,
+        }
+    )
+    rows["Late"] = ((rows["depot"] == "007") & (rows["kg"] > 2)).astype(int)
+    rows.to_csv("orders.csv", index=False)
+    return rows
+
+
+def test_it_prints_rules_and_a_held_out_score(rows):
+    result = run("orders.csv", *FIND)
+    assert 'depot is "007" and kg > 2 then 1' in result.stdout
+    assert "Held out: 100.0% right on 39 rows" in result.stdout
+    assert "'Order ID' is left out" in result.stderr
+    report = json.loads(run("orders.csv", *FIND, "--json", "--holdout", "0").stdout)
+    assert (report["rows"], report["held_out"], report["classes"]) == (200, None, [0, 1])
+
+
+def test_a_file_as_people_save_it_gives_the_same_rules(rows):
+    text = rows.to_csv(index=False, sep=";", lineterminator="\r\n\r\n").replace(";", " ; ")
+    Path("saved.csv").write_bytes(text.encode("utf-8-sig"))
+    rows.to_excel("saved.xlsx", index=False)
+    assert len({run(name, *FIND).stdout for name in ("orders.csv", "saved.csv", "saved.xlsx")}) == 1
+
+
+def test_saved_rules_apply_to_a_new_table(rows):
+    run("orders.csv", *FIND, "--save", "model.json", "--output", "fitted.csv")
+    assert pd.read_csv("fitted.csv")["predicted Late"].equals(rows["Late"])
+    Path("new.csv").write_text("KG,Depot\n3,007\n3,7\n,007\n")
+    report = json.loads(run("new.csv", "--model", "model.json", "--json").stdout)
+    assert (report["predictions"], report["score"]) == ([1, 0, 0], None)
+    assert run("new.csv", "--model", "model.json").stdout.startswith("line 2: 1 (rule 0, ")
+    again = run("fitted.csv", "--model", "model.json", "--output", "again.csv")
+    assert "100.0% right on 200 rows" in again.stdout
+    assert "predicted Late again" in pd.read_csv("again.csv")
+    for text, message in ("kg\n3\n", "no column 'depot'"), ("kg,depot\nlots,007\n", "line 2"):
+        Path("new.csv").write_text(text)
+        assert message in run("new.csv", "--model", "model.json").stderr
+
+
+def test_rows_without_a_label_are_left_out_aloud(rows):
+    rows.assign(Late=rows["Late"].mask(rows.index < 3)).to_csv("gaps.csv", index=False)
+    result = run("gaps.csv", *FIND)
+    assert "line 2, column 'Late' is empty; rows without it (3)" in result.stderr
+    assert " then 1 " in result.stdout
+
+
+def test_a_single_class_gets_a_single_rule(rows):
+    rows.assign(Late="no").to_csv("same.csv", index=False)
+    assert '0. otherwise "no"' in run("same.csv", *FIND).stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("orders.csv", "--target"),
+        ("orders.csv --target Lat", "did you mean 'Late'"),
+        ("orders.csv --target late --ignore mass", "no column 'mass'"),
+        ("orders.csv --target late --save orders.csv", "will not write over"),
+        ("orders.csv --model orders.csv", "not a model"),
+        ("orders.csv --model m.json --balanced", "applies saved rules"),
+        ("absent.csv --target late", "absent.csv"),
+        ("empty.csv --target late", "empty.csv"),
+        ("amounts.csv --target late", "geospiza formula"),
+    ],
+)
+def test_bad_input_gets_one_message(rows, arguments, message):
+    rows[:0].to_csv("empty.csv", index=False)
+    rows.assign(Late=rows.index / 7).to_csv("amounts.csv", index=False)
+    result = run(*arguments.split())
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr

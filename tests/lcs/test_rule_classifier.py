@@ -1,0 +1,324 @@
+import json
+import pickle
+import re
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
+
+import geospiza as gs
+from geospiza.lcs.rule_lists.search import ListSearch
+
+
+def fit(X, y, sample_weight=None, **settings):
+    settings = {"generations": 20, "random_state": 0} | settings
+    return gs.RuleClassifier(**settings).fit(X, y, sample_weight)
+
+
+def premises(model):
+    return {rule.premise for rule in model.rules_[:-1]}
+
+
+def customers(count=1500, seed=0):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "id": np.arange(count),
+            "name": [f"n{seed}-{row}" for row in range(count)],
+            "plan": random.choice(["basic", "plus", "pro", "team", None], count),
+            "months": random.integers(0, 72, count),
+            "fee": np.where(random.random(count) < 0.1, np.nan, random.uniform(20, 120, count)),
+            "member": random.random(count) < 0.5,
+            "since": np.datetime64("2020-01-01") + random.integers(0, 40, count),
+        }
+    )
+    y = np.select(
+        [
+            X["plan"].isin(["plus", "pro"]) & (X["months"] <= 12),
+            ~(X["fee"] <= 70) & X["member"] & (X["since"] > "2020-01-10"),
+            (X["months"] > 50).astype(int) + (X["fee"] > 40) + (X["plan"] != "basic") >= 2,
+        ],
+        ["left", "paused", "grew"],
+        "stayed",
+    )
+    return X, pd.Series(y, name="outcome")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fit(*customers(), generations=60)
+
+
+def follow_printed_rules(text, row):
+    """Apply printed rules to one row as their legend says, knowing nothing else of the model."""
+
+    def passes(test):
+        if test.startswith("("):
+            inner = test[1:].removesuffix(" or missing)")
+            return passes(inner) or pd.isna(next(row[w] for w in inner.split() if w in row))
+        if bounds := re.fullmatch(r"(?:(\S+) < )?(\w+) (<=|>) (\S+)", test):
+            low, name, sign, bound = bounds.groups()
+            read = pd.Timestamp if name == "since" else float
+            inside = row[name] <= read(bound) if sign == "<=" else row[name] > read(bound)
+            return inside and (low is None or row[name] > read(low))
+        name, verb, rest = re.fullmatch(r"(\w+) (is not|is|not in|in) (.*)", test).groups()
+        if rest == "missing":
+            return pd.isna(row[name]) == (verb == "is")
+        named = [rest == "True"] if name == "member" else json.loads(f"[{rest.strip('{}')}]")
+        return not pd.isna(row[name]) and (row[name] in named) != ("not" in verb)
+
+    for premise, label in re.findall(r'\. (?:if (.*) then|otherwise) "(\w+)"', text):
+        if vote := re.fullmatch(r"at least (\d) of \[(.*)\]", premise):
+            applies = sum(map(passes, vote[2].split("; "))) >= int(vote[1])
+        else:
+            either = re.split(r" or (?!missing\))", premise)
+            applies = not premise or any(all(map(passes, part.split(" and "))) for part in either)
+        if applies:
+            return label
+    raise AssertionError("no rule applies")
+
+
+def test_scikit_learns_checks():
+    check_estimator(gs.RuleClassifier(generations=3), on_skip=None)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_printed_rules_are_the_model(seed):
+    X, y = customers(600, seed)
+    model = fit(X, y, penalty=0.3 if seed else 1, generations=1 + 4 * seed, random_state=seed)
+    new = customers(300, seed + 10)[0].astype({"months": float, "member": object})
+    for offset, (name, value) in enumerate(
+        [
+            ("plan", "unheard of"),
+            ("months", np.nan),
+            ("member", None),
+            ("since", pd.NaT),
+            ("fee", np.inf),
+        ]
+    ):
+        new.loc[offset::7, name] = value
+    printed = [follow_printed_rules(str(model.rules_), row) for row in new.to_dict("records")]
+    assert printed == model.predict(new).tolist()
+
+
+def test_a_table_as_it_is(model):
+    assert model.score(*customers(seed=1)) > 0.99
+    assert set(model.ignored_) == {"id", "name"}
+    assert len(model.rules_) <= 5
+    for test in "months <= 12", 'plan in {"plus", "pro"}', "2020-01-10", "member is":
+        assert test in str(model.rules_)
+
+
+def test_each_rules_record_is_true(model):
+    X, y = customers()
+    deciding, right = model.apply(X), model.predict(X) == y
+    for index, rule in enumerate(model.rules_):
+        own = deciding == index
+        assert (rule.rows, rule.coverage) == (own.sum(), pytest.approx(own.mean()))
+        assert rule.accuracy == pytest.approx(right[own].mean())
+        assert set(model.explain(X[own])) == {str(rule)}
+        assert (model.predict_proba(X[own]) == rule.probabilities).all()
+
+
+def test_columns_are_found_by_name_and_predicting_changes_nothing(model):
+    X, before = customers(100, 1)[0], pickle.dumps(model)
+    other_types = X.astype({"plan": "category", "months": "Int64", "member": int, "since": str})
+    for same in X.iloc[:, ::-1].drop(columns="id").assign(more=1), X.to_numpy(), other_types:
+        assert (model.predict(same) == model.predict(X)).all()
+    assert model.predict_proba(X[:0]).shape == (0, 4)
+    assert pickle.dumps(model) == before
+    with pytest.raises(ValueError, match="'months', which X lacks; did you mean 'Months'"):
+        model.predict(X.rename(columns={"months": "Months"}))
+    with pytest.raises(ValueError, match="column 'fee', row 0: 'free' is not a number"):
+        model.predict(X.assign(fee="free"))
+
+
+@pytest.mark.parametrize(
+    ("values", "last", "bound"),
+    [
+        (np.arange(100), 41, "41"),
+        (np.arange(100, dtype=np.float32) / 10, 23, "2.3"),
+        (np.arange(100) / 1e9, 36, "3.6e-08"),
+        (1.7e9 + np.arange(100), 41, "1700000041"),
+        (np.r_[np.linspace(0, 1.9, 50), np.linspace(3, 7, 50)], 49, "2.5"),
+        (np.r_[-np.inf, np.linspace(-1e308, 0, 49), np.linspace(1, 1e308, 49), np.inf], 49, "0"),
+        (np.datetime64("2024-01-01T00") + np.arange(100), 41, "2024-01-02 17:00:00"),
+    ],
+)
+def test_thresholds_are_exact_and_round(values, last, bound):
+    X, y = pd.DataFrame({"x": values}), np.arange(100) > last
+    model = fit(X, y)
+    assert premises(model) in ({f"x <= {bound}"}, {f"x > {bound}"})
+    assert model.score(X, y) == 1
+
+
+def test_awkward_names_and_values_are_quoted():
+    X = pd.DataFrame({"height m": ['a "b"\n', "c"] * 20})
+    assert premises(fit(X, [0, 1] * 20)) <= {r'`height m` is "a \"b\"\n"', '`height m` is "c"'}
+
+
+@pytest.mark.parametrize("rows", [60, 400, 5000])
+def test_noise_gives_no_rules(rows):
+    random = np.random.default_rng(0)
+    assert len(fit(random.normal(size=(rows, 10)), random.integers(2, size=rows)).rules_) == 1
+
+
+def test_columns_that_matter_only_together():
+    X = np.random.default_rng(0).random((1500, 8))
+    y = (X[:, 1] > 0.5) ^ (X[:, 6] > 0.5)
+    assert fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.98
+
+
+def test_many_classes_and_many_categories():
+    codes = np.random.default_rng(0).integers(150, size=(4000, 1))
+    assert fit(codes, codes[:, 0] // 5, generations=100).score(codes, codes[:, 0] // 5) > 0.98
+    y = np.isin(codes[:, 0], range(0, 150, 9))
+    towns = pd.DataFrame(codes).map("town {}".format)
+    assert fit(towns, y).score(towns, y) == 1
+
+
+def test_the_limits_on_size_hold():
+    rules = fit(*customers(), max_rules=3, max_conditions=2, voting=False).rules_
+    assert len(rules) == 3
+    assert all(rule.needed == len(rule.conditions) <= 2 for rule in rules)
+    assert len(fit(*customers(), max_rules=1).rules_) == 1
+
+
+def test_weights():
+    random = np.random.default_rng(0)
+    X = random.random((2000, 2))
+    y = random.random(2000) < np.where(X[:, 0] > 0.7, 0.3, 0.02)
+    assert not fit(X, y).predict(X).any()
+    for model in (
+        fit(X, y, class_weight="balanced"),
+        fit(X, y, class_weight={True: 0.008, False: 0.001}),
+        fit(X, y, np.where(y, 8, 1) / 5000),
+    ):
+        assert (model.predict(X) == (X[:, 0] > 0.7)).mean() > 0.97
+    assert fit(X, y, X[:, 1] > 0.5).rules_ == fit(X[X[:, 1] > 0.5], y[X[:, 1] > 0.5]).rules_
+
+
+def test_a_rare_class_in_a_large_table_is_found_in_little_memory():
+    X = np.random.default_rng(0).random((400_000, 20))
+    y = (X[:, 3] > 0.99) & (X[:, 7] <= 0.05)
+    tracemalloc.start()
+    model = fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert model.score(X, y) > 1 - 1e-5
+    assert peak < X.nbytes / 2
+
+
+def test_one_class_or_one_row_or_nothing_to_go_on():
+    for X, y in ([[1], [2]], ["a", "a"]), ([[1]], ["a"]), ([[None]] * 3, ["a", "b", "a"]):
+        model = fit(X, y)
+        assert (len(model.rules_), model.predict([[5]]).tolist()) == (1, ["a"])
+        assert model.predict_proba([[5]]).sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "settings", "message"),
+    [
+        (pd.DataFrame({"a": []}), [], {}, "empty"),
+        ([[1], [2]], None, {}, "y is None"),
+        ([[1], [2]], ["a", np.nan], {}, "missing in 1 of its rows, first in row 1"),
+        ([[1], [2]], ["a", 1], {}, "mixes text"),
+        ([[1], [2]], [0.5, 1.5], {}, "continuous"),
+        ([[1], [2]], [0], {}, "2 rows, but y has 1"),
+        (pd.DataFrame([[1, 2]], columns=["a", "a"]), [0], {}, "two columns named 'a'"),
+        ([[1], [2]], [0, 1], {"max_rules": 0}, "max_rules"),
+        ([[1], [2]], [0, 1], {"class_weight": {"1": 2}}, "class_weight"),
+        ([[1], [2]], [0, 1], {"sample_weight": [1, -1]}, "sample_weight"),
+    ],
+)
+def test_bad_input_is_named(X, y, settings, message):
+    with pytest.raises(ValueError, match=message):
+        fit(X, y, **settings)
+
+
+def test_numbers_held_as_text_are_not_taken_as_categories_in_silence():
+    X = pd.DataFrame({"total": [*map(str, range(50)), "n/a"]})
+    with pytest.warns(UserWarning, match="'total' holds numbers as text because of 'n/a'"):
+        fit(X, np.arange(51) > 20)
+
+
+def test_a_time_limit_or_an_interrupt_leaves_a_model(monkeypatch):
+    X, y = customers()
+    assert len(fit(X, y, generations=10**9, max_time=0.05).rules_) > 1
+    step = ListSearch.step
+
+    def interrupted(search, clock):
+        clock.interrupted = True
+        return step(search, clock)
+
+    monkeypatch.setattr(ListSearch, "step", interrupted)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        fit(X, y)
+    assert caught.value.result.score(X, y) > y.value_counts(normalize=True).max()
+
+
+def test_the_searchs_cost_is_that_of_its_rules(monkeypatch):
+    """Count each list's rows again the slow way, from its bins and masks."""
+    searches, result = [], ListSearch.result
+    monkeypatch.setattr(ListSearch, "result", lambda s, m: searches.append(s) or result(s, m))
+    fit(*customers(500), generations=5)
+    sample, lists = searches[0].sample, searches[0].lists
+    labels = np.repeat(np.arange(4), 64 * np.diff(sample.edges))
+    for order, length, cost in zip(lists.orders, lists.lengths, lists.costs, strict=True):
+        left, total = sample.bins[:, 0] < 255, 0
+        for slot in order[:length]:
+            features, masks, size, misses, _, price = (column[slot] for column in lists.rules)
+            passed = (masks[:size] >> (sample.bins[:, features[:size]] & 63) & 1).sum(axis=1)
+            covered = left & (passed >= size - misses)
+            counts = np.bincount(labels[covered], minlength=4) * sample.weights
+            shares = (counts + sample.smoothing) / (counts + sample.smoothing).sum()
+            brier = counts @ (1 - counts / (counts.sum() or 1))
+            total += price - counts @ np.log(shares) + sample.prices.brier * brier
+            left &= ~covered
+        assert total == pytest.approx(cost)
+
+
+@pytest.mark.parametrize(("name", "least"), [("monks-2", 0.99), ("vote", 0.93)])
+def test_public_tables(data, name, least):
+    rows = pd.read_csv(data / "classification" / f"{name}.csv").sample(frac=1, random_state=0)
+    learner = gs.RuleClassifier(generations=30, random_state=0)
+    assert cross_val_score(learner, rows.iloc[:, :-1], rows.iloc[:, -1], cv=3).mean() >= least
+
+
+class TestSaving:
+    FIRST_FORMAT = Path(__file__).with_name("rules_version_1.json")
+
+    @pytest.mark.parametrize("labels", [["no", "sí"], [3, 7], [False, True], [1.0, 2.0]])
+    def test_a_saved_model_comes_back_whole(self, tmp_path, labels):
+        X, y = customers(300)
+        y = np.array(labels)[(y == "left").astype(int)]
+        model = fit(X, y, class_weight={labels[1]: 2}, generations=5)
+        model.save(tmp_path / "model.json")
+        loaded = gs.RuleClassifier.load(tmp_path / "model.json")
+        assert (loaded.rules_, loaded.get_params()) == (model.rules_, model.get_params())
+        assert list(map(repr, loaded.predict(X).tolist())) == list(
+            map(repr, model.predict(X).tolist())
+        )
+
+    def test_format_1_still_opens(self):
+        model, (X, y) = gs.RuleClassifier.load(self.FIRST_FORMAT), customers(200, 5)
+        assert set(model.rules_.columns.values()) == {"number", "date", "flag", "category"}
+        assert (model.target_, model.score(X, y)) == ("outcome", 1)
+
+    @pytest.mark.parametrize(
+        ("old", "new"),
+        [
+            ('"needed": 2', '"needed": 9'),
+            ('"flag"', '"colour"'),
+            ('"grew",', ""),
+            ('"above"', '"a"'),
+        ],
+    )
+    def test_damage_is_reported(self, tmp_path, old, new):
+        (tmp_path / "bad.json").write_text(self.FIRST_FORMAT.read_text().replace(old, new))
+        with pytest.raises(ValueError, match="damaged"):
+            gs.RuleClassifier.load(tmp_path / "bad.json")
