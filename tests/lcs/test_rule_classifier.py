@@ -202,6 +202,12 @@ def test_weights():
     assert fit(X, y, X[:, 1] > 0.5).rules_ == fit(X[X[:, 1] > 0.5], y[X[:, 1] > 0.5]).rules_
 
 
+def test_balancing_copes_with_tiny_classes():
+    X = np.random.default_rng(0).random((1000, 3))
+    for y in X[:, 0] > 0.994, np.append(2, X[1:, 0] > 0.5):
+        assert fit(X, y, class_weight="balanced").score(X, y) > 0.99
+
+
 def test_a_rare_class_in_a_large_table_is_found_in_little_memory():
     X = np.random.default_rng(0).random((400_000, 20))
     y = (X[:, 3] > 0.99) & (X[:, 7] <= 0.05)

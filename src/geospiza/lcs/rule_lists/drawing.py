@@ -52,18 +52,31 @@ def draw_rows(targets: Targets, limit: int, random: np.random.Generator) -> Draw
 
     Where there is room, a whole weight gives exactly that many copies of its row.
     """
-    fractions = targets.weights is not None and not _are_whole(targets.weights)
-    wanted = np.ceil(targets.totals * (_COPIES_OF_FRACTIONS if fractions else 1) - 1e-6)
+    counts, copies = targets.totals, 1
+    if targets.weights is not None and not _are_whole(targets.weights):
+        counts = np.bincount(targets.labels, targets.weights > 0, len(counts)).astype(float)
+        copies = _COPIES_OF_FRACTIONS
+    wanted = np.ceil(copies * counts - 1e-6)
     ascending = np.sort(wanted)
     room = (limit - np.cumsum(ascending) + ascending) / np.arange(len(wanted), 0, -1)
     sizes = np.minimum(wanted, max(room.max(), 8)).astype(np.int64)
     rows = [_draw_class(targets, label, size, random) for label, size in enumerate(sizes) if size]
-    stands_for = targets.totals / np.maximum(sizes, 1)
-    draw = Draw(np.concatenate(rows), sizes, stands_for * targets.class_weights)
-    if not draw.losses.any():
-        return draw
-    evidence = np.average(np.maximum(stands_for, 1) * targets.class_weights, weights=draw.losses)
-    return draw._replace(weights=draw.weights / evidence)
+    plain = Draw(np.concatenate(rows), sizes, counts / np.maximum(sizes, 1))
+    return _stressed(plain, targets.totals * targets.class_weights / np.maximum(counts, 1))
+
+
+def _stressed(plain: Draw, stress: Floats) -> Draw:
+    """Weigh the classes by how much more than their rows they count, adding no evidence.
+
+    Only the square root is used. That draws rules to the classes that matter, while a few heavy
+    rows cannot pass for a pattern. Labels and probabilities get the whole weight afterwards.
+    """
+    stressed = plain._replace(weights=plain.weights * np.sqrt(stress))
+    if not stressed.losses.any():
+        return stressed
+    thinning = np.average(np.maximum(plain.weights, 1), weights=plain.losses)
+    scale = plain.losses.sum() / stressed.losses.sum() / thinning
+    return stressed._replace(weights=scale * stressed.weights)
 
 
 def _are_whole(weights: Floats) -> bool:

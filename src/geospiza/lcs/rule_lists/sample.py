@@ -17,6 +17,8 @@ BRIER = 0.5
 A count of mistakes would do that too, but it rewards chance patterns wherever classes are even.
 """
 _SMOOTHING_ROWS = 3.0
+_CAUTION = 1.15
+"""Brier's score raises what a chance pattern gains, so prices rise with it."""
 _SHARE_OF_LOSS = 0.001
 _THRESHOLD_DISCOUNT = 0.7
 """Neighbouring thresholds pass much the same rows, so they are fewer choices than they seem."""
@@ -59,6 +61,7 @@ def _set_prices(about: Array, loss: float, penalty: float) -> Prices:
 
     With many rows even a trifle is no accident, so a test must also explain a share of the `loss`.
     """
+    penalty *= _CAUTION
     ordered, floor = about["ordered"], _SHARE_OF_LOSS * loss
     marks = np.log(np.maximum(about["last"] - 1, 1))
     first = np.where(ordered, math.log(2) + _THRESHOLD_DISCOUNT * marks, marks)
