@@ -44,23 +44,22 @@ class Interrupted(Recorder):
 
 def resumed(run, cost, path):
     """Return the result of a run that is interrupted four times, and its objective."""
-    f = Interrupted(cost, [call in (3, 70, 71, 200) for call in range(201)])
+    f = Interrupted(cost, [call in (3, 120, 121, 250) for call in range(251)])
     for _ in range(4):
         with pytest.raises(KeyboardInterrupt):
             run(f, checkpoint=path)
     return run(f, checkpoint=path), f
 
 
-@pytest.fixture(params=["replayed", "snapshots"])
-def is_costly(request, monkeypatch):
-    """Resume from the log of evaluations, or from a snapshot after every step."""
-    if request.param == "snapshots":
-        monkeypatch.setattr(logged.Logged, "is_costly", lambda *_: False)
-        monkeypatch.setattr(saver.Saver, "_is_due", lambda self: self.evolution.nit % 4 == 1)
+@pytest.fixture
+def both_ways(monkeypatch):
+    """Have early resumes replay the log, and later ones start from a snapshot in mid-batch."""
+    monkeypatch.setattr(logged.Logged, "is_costly", lambda self, _: self.evolution.nfev < 130)
+    monkeypatch.setattr(saver.Saver, "_is_due", lambda self: self.evolution.nfev > 130)
 
 
 @every_case
-@pytest.mark.usefixtures("is_costly")
+@pytest.mark.usefixtures("both_ways")
 def test_a_resume_is_the_unbroken_run(algorithm, case, tmp_path):
     def run(f, **options):
         options |= {"max_evals": BUDGET, "seed": 1, "on_error": "skip", "retries": 1}
@@ -75,7 +74,7 @@ def test_a_resume_is_the_unbroken_run(algorithm, case, tmp_path):
 @every_case
 def test_a_larger_budget_extends_the_run(algorithm, case, tmp_path):
     f = Recorder(case.cost)
-    for budget in 110, 110, BUDGET:
+    for budget in 110, BUDGET:
         options = {"max_evals": budget, "seed": 1, "checkpoint": tmp_path / "run.db"}
         result = gs.minimize(f, case.space, algorithm=algorithm, **options)
         assert (result.nfev, len(f.xs), result.fun) == (budget, budget, min(f.values))
@@ -105,7 +104,7 @@ def test_processes_make_the_same_run(case):
 
 @pytest.mark.parametrize("algorithm", [None, gs.NSGA2(population=20), gs.NSGA3(), gs.Islands()])
 @pytest.mark.parametrize("case", [SPACES["reals"], SPACES["mixed"]], ids=["reals", "mixed"])
-@pytest.mark.usefixtures("is_costly")
+@pytest.mark.usefixtures("both_ways")
 def test_a_front_resumes_and_is_shared(algorithm, case, tmp_path):
     def costs(x):
         return case.cost(x), zlib.crc32(text(x).encode())

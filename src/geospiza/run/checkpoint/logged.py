@@ -27,6 +27,7 @@ _CHEAP_KIND_FACTOR = 10
 # A plain objective's first calls are committed whatever they cost, up to these totals.
 _OPENING_CALLS = 2000
 _OPENING_GENES = 200_000
+_FEWEST_TIMED = 64
 _MOST_HELD_ROWS = 2000
 _CARRIED_SOLUTIONS = 50
 
@@ -46,7 +47,6 @@ class Logged(Optimisation[Found]):
     is_logging = True
     is_spoiled = False
     _last_stored = 0
-    _logging_seconds = 0.0
 
     def step(self, clock: Clock) -> str | None:
         evolution = self.evolution
@@ -57,26 +57,28 @@ class Logged(Optimisation[Found]):
         batch = evolution.propose()
         if self._last_stored > evolution.nfev:
             self._refill(batch)
-        batch.done = Watched(batch.done, lambda rows: self._log(batch, rows))
+        batch.done = Watched(batch.done, lambda rows: self._log_if_costly(batch, rows, clock))
         return self._carry_out(batch, clock)
 
     def start_timing(self, clock: Clock) -> None:
         """Measure the objective's cost from now."""
-        self._since = clock.elapsed() - self._logging_seconds, self.evolution.nfev
+        self._began, self._logging_seconds = clock.elapsed(), 0.0
+        self._counted = self._first = self.evolution.nfev
 
     def is_costly(self, clock: Clock) -> bool:
         """Return whether the evaluations since `start_timing` were worth a commit each."""
-        evolution, (began, nfev) = self.evolution, self._since
-        genes, is_cheap_kind = evolution.layout.size, evolution.cheap
-        if not is_cheap_kind and evolution.nfev < min(_OPENING_CALLS, _OPENING_GENES / genes):
+        evolution, genes = self.evolution, self.evolution.layout.size
+        nfev = max(evolution.nfev, self._counted)
+        opening = 0 if evolution.cheap else min(_OPENING_CALLS, _OPENING_GENES / genes)
+        if not self.saver.has_snapshots or nfev < opening:
             return True
-        if evolution.nfev == nfev:
+        if nfev == self._first or (self.is_logging and nfev < self._first + _FEWEST_TIMED):
             return self.is_logging
-        seconds = (clock.elapsed() - self._logging_seconds - began) / (evolution.nfev - nfev)
+        seconds = (clock.elapsed() - self._began - self._logging_seconds) / (nfev - self._first)
         if hasattr(self.evaluator, "seconds_each"):
             seconds = self.evaluator.seconds_each()
         least = max(_COSTLY_SECONDS, genes * _COSTLY_SECONDS_A_GENE)
-        return bool(seconds > least * (_CHEAP_KIND_FACTOR if is_cheap_kind else 1))
+        return bool(seconds > least * (_CHEAP_KIND_FACTOR if evolution.cheap else 1))
 
     def replay(self, budgets: list[list[float]]) -> None:
         """Settle the stored batches since the snapshot, all but the last, which may be unfinished.
@@ -110,7 +112,7 @@ class Logged(Optimisation[Found]):
             pool = Pool(batch.genomes, evolution.absorb(batch), batch.violations)
             best = leaders(pool if best is None else best.join(pool), _CARRIED_SOLUTIONS)
         evolution.nfev = max(evolution.nfev, nfev + sum(r.tries for r in stored if r.number > nfev))
-        evolution.nit, self._last_stored = max(evolution.nit, nit), 0
+        evolution.nit, self._last_stored = max(evolution.nit - 1, nit), 0
         if best:
             evolution.restart(best)
 
@@ -132,6 +134,12 @@ class Logged(Optimisation[Found]):
             self.saver.save()
             self._log(batch, kept.tolist())
         self.is_spoiled = True
+
+    def _log_if_costly(self, batch: Batch, rows: range, clock: Clock) -> None:
+        self._counted += len(rows)
+        self.is_logging = self.is_logging and self.is_costly(clock)
+        if self.is_logging:
+            self._log(batch, rows)
 
     def _log(self, batch: Batch, rows: Any) -> None:
         began, evolution = perf_counter(), self.evolution

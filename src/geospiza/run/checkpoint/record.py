@@ -50,10 +50,11 @@ class Record:
     def best(self) -> Indices:
         """The place in `rows` of the best or, with several objectives, of each on the front."""
         least = self.violations.min(initial=FAILED)
-        nearest = np.flatnonzero((self.violations == least) & (least < FAILED))
-        if len(self.directions) > 1 and len(nearest):
-            return nearest[uncovered(self.costs[nearest])]
-        return nearest.take(np.argsort(self.costs[nearest].ravel(), kind="stable")[:1])
+        nearest: Indices = np.flatnonzero((self.violations == least) & (least < FAILED))
+        if len(nearest):
+            costs = self.costs[nearest]
+            nearest = nearest[uncovered(costs) if len(self.names) > 1 else [costs.argmin()]]
+        return nearest
 
     def improvements(self, objective: int) -> Indices:
         """Return the places of the evaluations that beat all before them in one objective."""

@@ -76,13 +76,12 @@ class SearchSaver(Saver):
         self.is_whole = False
         message = engine.step(clock)
         self.is_whole = True
-        if message is None and (engine.is_logging or self._is_due()):
-            was_logging = engine.is_logging
-            engine.is_logging = not self.has_snapshots or engine.is_costly(clock)
-            if not was_logging or not engine.is_logging:
+        if message is None and self._is_due():
+            self.save()
+            if not (engine.is_logging or engine.is_spoiled):
+                # The log may begin again only here, where it leaves no gap after the snapshot.
+                engine.is_logging = engine.is_costly(clock)
                 engine.start_timing(clock)
-            if not was_logging or self._is_due():
-                self.save()
         return message
 
     def _begin(self) -> None:
@@ -91,7 +90,6 @@ class SearchSaver(Saver):
         if not self.budgets or self.budgets[-1][1:] != [limits.evals, limits.generations]:
             self.budgets.append([evolution.nfev, limits.evals, limits.generations])
         self.engine.store = self.store
-        self.engine.start_timing(self.clock)
         self.save(
             kind=KIND,
             problem=self.problem,
@@ -102,6 +100,7 @@ class SearchSaver(Saver):
             method=type(getattr(evolution.state, "state", evolution.state)).__name__,
             logarithmic=_logarithmic(evolution),
         )
+        self.engine.start_timing(self.clock)
 
     def _find_anchors(self) -> dict[str, Any]:
         evolution = self.evolution

@@ -137,20 +137,21 @@ class Dispatch:
             return list(layout.solutions(take(genomes, np.array(starts))))
 
         def accept(start: int, reply: Reply) -> None:
+            stop = stops.get(start, start + 1)
+            self._rows += stop - start
             if reply.ending == Ending.RAISED:
                 if not isinstance(reply.content, Exception):
                     raise reply.content
-                for row in range(start, stops.get(start, start + 1)):
+                for row in range(start, stop):
                     batch.fail(row, reply.content)
             elif stops:
-                batch.store_many(start, stops[start], reply.content)
+                batch.store_many(start, stop, reply.content)
             else:
                 batch.store(start, reply.content)
 
         calls = list(stops if self.chunking else range(len(batch.done)))
         # Replies that wait unread in a chunk would be lost to a checkpoint if the run were killed.
         self.foreman.most_at_once = 1 if isinstance(batch.done, Watched) else self._most_at_once
-        self._rows += len(batch.done)
         self.foreman.run(calls, arguments, accept, clock, fail_fast)
 
     def close(self) -> None:

@@ -3,8 +3,10 @@
 import enum
 import functools
 import io
+import marshal
 import pickle
 import sys
+import types
 import uuid
 from collections.abc import Callable, Sequence
 from time import perf_counter
@@ -80,7 +82,7 @@ class Cargo:
     def packed(self) -> bytes:
         """The cargo as bytes."""
         try:
-            return bytes(cloudpickle.dumps((self.objective, self.options, self.sample)))
+            return _dumps(_CodePickler, (self.objective, self.options, self.sample))
         except Exception as error:
             raise UnsendableError(
                 f"f cannot be sent to a worker process ({error}): open files, locks and "
@@ -97,11 +99,7 @@ class Cargo:
 
     def pack(self, arguments: list[Any]) -> bytes:
         """Return a chunk's arguments as bytes."""
-        file = io.BytesIO()
-        pickler = (_Pickler if self.options else cloudpickle.Pickler)(file)
-        pickler.numbers = self._numbers
-        pickler.dump(arguments)
-        return file.getvalue()
+        return _dumps(_Pickler if self.options else cloudpickle.Pickler, arguments, self._numbers)
 
     def unpack(self, packed: bytes) -> Any:
         """Undo `pack`."""
@@ -116,6 +114,23 @@ class Cargo:
             return Reply(Ending.RETURNED, self.objective(argument), perf_counter() - began)
         except (Exception, KeyboardInterrupt) as error:
             return Reply(Ending.RAISED, error, perf_counter() - began)
+
+
+def _dumps(kind: Any, content: Any, numbers: dict[int, int] | None = None) -> bytes:
+    file = io.BytesIO()
+    pickler = kind(file)
+    pickler.numbers = numbers
+    pickler.dump(content)
+    return file.getvalue()
+
+
+class _CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Keeps the names of source files, which cloudpickle drops and a traceback needs."""
+
+    def reducer_override(self, item: Any) -> Any:
+        if isinstance(item, types.CodeType):
+            return marshal.loads, (marshal.dumps(item),)
+        return super().reducer_override(item)
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

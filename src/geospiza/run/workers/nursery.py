@@ -7,6 +7,7 @@ SIGKILL, it ends every worker and all that they started.
 
 import contextlib
 import faulthandler
+import itertools
 import multiprocessing
 import os
 import signal
@@ -19,6 +20,7 @@ import loky.backend
 import numpy  # noqa: F401 (loaded once for all the workers)
 import psutil
 
+from geospiza.run.workers import messages
 from geospiza.run.workers.messages import POLL_SECONDS, Cargo, Ending, Reply, encode
 
 _POSIX = os.name == "posix"
@@ -87,7 +89,9 @@ class _Worker:
         self.process.join()
         with self.stack:
             written = os.read(self.stack.fileno(), 2**16) if _POSIX and self.stack.poll() else b""
-        return self.process.exitcode, written.decode(errors="replace")
+        lines = written.decode(errors="replace").splitlines(keepends=True)
+        users = itertools.takewhile(lambda line: messages.__file__ not in line, lines)
+        return self.process.exitcode, "".join(users)
 
 
 def _kill(processes: list[Any]) -> None:

@@ -130,7 +130,7 @@ class Processes:
             return []
         first, *rest = slot.calls
         return [
-            (first, Reply(Ending.RAISED, error)),
+            (first, Reply(Ending.RAISED, error, self.timeout if is_late else 0.0)),
             *((call, Reply(Ending.UNTRIED)) for call in rest),
         ]
 

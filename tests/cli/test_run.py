@@ -1,0 +1,214 @@
+"""``geospiza run`` and ``geospiza report``."""
+
+import csv
+import json
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import geospiza as gs
+from geospiza.cli.app import build_app
+from geospiza.run.problem_file import read_problem
+from geospiza.run.workers.command import CommandError
+
+PROBLEM = """\
+command = ["sh", "cost.sh", "{n}", "{word}"]
+
+[parameters]
+n = { type = "integer", low = 1, high = 6 }
+word = { type = "choice", options = ["$(touch planted); a b", "=1+1", "<script>"] }
+
+[objectives]
+cost = "min"
+
+[constraints]
+load = { min = 20 }
+
+[budget]
+max_evals = 40
+
+[run]
+seed = 1
+"""
+SCRIPT = """\
+[ "$1" = 5 ] && echo "<b>no licence</b>" >&2 && exit 3
+echo working
+echo "$(($1 + ${#2})) $(($1 * 10))"
+"""
+
+
+@pytest.fixture
+def problem(tmp_path):
+    (tmp_path / "cost.sh").write_text(SCRIPT)
+    (tmp_path / "job.toml").write_text(PROBLEM)
+    return tmp_path / "job.toml"
+
+
+def geospiza(*arguments):
+    return CliRunner().invoke(build_app(), list(map(str, arguments)))
+
+
+def edit(problem, old, new):
+    assert old in problem.read_text()
+    problem.write_text(problem.read_text().replace(old, new))
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text, self.sources = [], "", []
+        self.feed(path.read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.sources += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_a_program_is_tuned_resumed_and_reported(problem, tmp_path):
+    assert geospiza("run", problem).exit_code == 0
+    found = json.loads(geospiza("run", problem, "--json", "--max-evals", 90).stdout)
+    assert (found["x"], found["fun"], found["nfev"]) == ({"n": 2, "word": "=1+1"}, 6, 90)
+    assert json.loads(Path(found["info"]["folder"], "parameters.json").read_text()) == found["x"]
+    assert len(list((tmp_path / "job.calls").iterdir())) == 90
+    assert not list(tmp_path.rglob("planted"))
+    line = "CommandError: the command exited with status 3: <b>no licence</b>"
+    assert {(one["x"]["n"], one["error"]) for one in found["failures"]} == {(5, line)}
+
+    done = geospiza("report", tmp_path / "job.db", "--json", "--csv", tmp_path / "all.csv")
+    summary = json.loads(done.stdout)
+    assert (summary["best"]["x"], summary["nfev"]) == (found["x"], 90)
+    assert len(summary["failures"]) == len(found["failures"])
+    page = Page(tmp_path / "job.html")
+    assert "script" not in page.tags
+    assert "<b>no licence</b>" in page.text
+    assert [source[:5] for source in page.sources] == ["data:"] * 3
+    rows = list(csv.DictReader((tmp_path / "all.csv").read_text().splitlines()))
+    assert len(rows) == 90
+    assert {row["word"] for row in rows} == {"$(touch planted); a b", "'=1+1", "<script>"}
+
+
+def test_a_changed_script_is_refused_until_accepted(problem, tmp_path):
+    edit(problem, 'cost = "min"', 'cost = "min"\nload = "max"')
+    assert "cost  load  n  word" in geospiza("run", problem).stdout
+    (tmp_path / "cost.sh").write_text(SCRIPT + "# A comment.\n")
+    refused = geospiza("run", problem)
+    assert (refused.exit_code, "the file cost.sh changed" in refused.stderr) == (2, True)
+    found = json.loads(geospiza("run", problem, "--accept-changes", "--json").stdout)
+    summary = json.loads(geospiza("report", tmp_path / "job.db", "--json").stdout)
+    assert [one["fun"] for one in summary["front"]] == found["fun"]
+    assert "Front of" in Page(tmp_path / "job.html").text
+
+
+def test_a_program_that_always_fails_says_why(problem, tmp_path):
+    (tmp_path / "cost.sh").write_text("echo no such mesh >&2; exit 1")
+    done = geospiza("run", problem, "--max-evals", 3)
+    assert (done.exit_code, "no such mesh" in done.stderr) == (2, True)
+    assert geospiza("report", tmp_path / "job.db").exit_code == 0
+    assert "No evaluation has given a value" in Page(tmp_path / "job.html").text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("max_evals", "max_eval", "[budget]: unknown key 'max_eval'; did you mean 'max_evals'?"),
+        ("max_evals", "workers", "unknown key 'workers'; it belongs under [run]"),
+        ("[objectives]", "[Objective]", "did you mean 'objectives'?"),
+        ("high", "hihg", "parameters.n: unknown key 'hihg'; did you mean 'high'?"),
+        (", high = 6", "", "parameters.n: 'high' is missing"),
+        ("high = 6", "high = 0", "parameters.n: "),
+        ("high = 6", "high = .6", "Write numbers as"),
+        ('type = "integer", ', "", "it needs a type"),
+        ('"integer"', '"int eger"', "did you mean 'integer'?"),
+        ('"min"\n', '"minimise"\n', "objectives.cost must be one of 'min', 'max'"),
+        ('"min"\n', "“min”\n", "line 8, column 8)\n    cost = “min”\nUse straight quotes"),
+        ("{ min = 20 }", "20", "constraints.load must be a table"),
+        ("{word}", "{wrod}", "did you mean 'word'?"),
+        ('"{word}"', '">", "out"', "no shell runs it"),
+        ('"sh"', '"no-such-program"', "'no-such-program' was not found"),
+        ('"sh", ', "", "'cost.sh' is not executable"),
+        ("seed = 1", 'timeout = "1 min"', "timeout must be a number"),
+        ("seed = 1", '[start]\nn = 9\nword = "=1+1"', "[start]['n']"),
+        ("seed = 1", '[algorithm]\nname = "GA"\npopsize = 9', "[algorithm]: unknown key 'popsize'"),
+    ],
+)
+def test_a_mistake_is_named_before_any_call(problem, old, new, message):
+    edit(problem, old, new)
+    done = geospiza("run", problem)
+    assert done.exit_code == 2
+    assert done.stderr.startswith(f"Error: {problem}: ")
+    assert message in done.stderr
+    assert len(list(problem.parent.iterdir())) == 2
+
+
+def test_a_file_as_windows_saves_it(problem):
+    clean = repr(read_problem(problem))
+    problem.write_text(PROBLEM, encoding="utf-8-sig", newline="\r\n")
+    assert repr(read_problem(problem)) == clean
+    problem.write_text(PROBLEM, encoding="utf-16")
+    with pytest.raises(ValueError, match="save it as UTF-8"):
+        read_problem(problem)
+
+
+def call(problem, script, x=None):
+    problem.with_name("cost.sh").write_text(script)
+    return read_problem(problem).command(x or {"n": 1, "word": ""})
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "1.5 30",
+        "step 1\r\n 1.5D+00,\t3e1 \r\n\r\n",
+        "[1.5, 30]",
+        '{"step": 1}\n{"load": 30, "cost": 1.5}',
+        'done\n{\n "cost": 1.5,\n "load": 30\n}',
+    ],
+)
+def test_outputs_as_programs_write_them(problem, output):
+    outcome = call(problem, f"printf '%s' '{output}'")
+    assert (outcome.value, outcome.constraints) == (1.5, [-10])
+
+
+@pytest.mark.parametrize(
+    "output", ["", "1.5", "1,5 30", "1 2\ndone", '{"cost": 1}', '{"cost": "1", "load": 2}']
+)
+def test_other_outputs_are_failures(problem, output):
+    with pytest.raises(CommandError):
+        call(problem, f"printf '%s' '{output}'")
+
+
+def test_lists_braces_and_an_output_file(problem, tmp_path):
+    edit(problem, '"{word}"]', '"-x={n}", "{{n}}", "{here}"]\noutput = "out.json"')
+    edit(problem, "seed = 1", 'keep = "failed"')
+    script = """echo "{\\"cost\\": $#, \\"load\\": 0, \\"got\\": \\"$*\\"}" > out.json"""
+    outcome = call(problem, script, {"n": [1, 0.1]})
+    assert (outcome.value, outcome.info["got"]) == (5, f"1 0.1 -x=1,0.1 {{n}} {tmp_path}")
+    assert not list((tmp_path / "job.calls").iterdir())
+
+
+def test_the_example_is_a_problem():
+    job = read_problem(Path(__file__).parents[2] / "examples" / "beam" / "beam.toml")
+    assert list(job.space) == ["width", "height", "wall", "steel"]
+
+
+def test_a_run_still_going_is_reported_even_without_matplotlib(tmp_path, monkeypatch):
+    def report(_):
+        monkeypatch.setitem(sys.modules, "matplotlib", None)
+        return geospiza("report", tmp_path / "run.db").exit_code == 0
+
+    result = gs.minimize(abs, gs.Real(1, 2), checkpoint=tmp_path / "run.db", callback=report)
+    text = Page(tmp_path / "run.html").text
+    assert all(part in text for part in ("Still running", f"{result.fun:.8g}", "'plot' extra"))
+
+
+def test_report_refuses_what_is_no_checkpoint(problem):
+    for path, message in (problem, "not a Geospiza"), (problem.with_name("a.db"), "no such file"):
+        done = geospiza("report", path)
+        assert (done.exit_code, message in done.stderr) == (2, True)
+    assert len(list(problem.parent.iterdir())) == 2
