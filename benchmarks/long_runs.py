@@ -5,13 +5,12 @@
 
 import math
 import multiprocessing
-import os
 import random
 import statistics
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numba
@@ -46,7 +45,10 @@ def timed(f, space=BOX, saved=False, **options):
 
 def medians(runs, repeats):
     """Return the median seconds of each run. They take turns."""
-    return [statistics.median(taken) for taken in zip(*([run() for run in runs] for _ in range(repeats)), strict=True)]
+    return [
+        statistics.median(taken)
+        for taken in zip(*([run() for run in runs] for _ in range(repeats)), strict=True)
+    ]
 
 
 def spin(turns):
@@ -109,12 +111,16 @@ def compiled(quick):
     def f(x):
         return np.sum(x * x - 10 * np.cos(2 * np.pi * x))
 
-    row = table("Compiled Rastrigin, 30 reals", "Evaluations", "Seconds", "With a checkpoint", "Cost, %")
+    row = table(
+        "Compiled Rastrigin, 30 reals", "Evaluations", "Seconds", "With a checkpoint", "Cost, %"
+    )
     for algorithm, calls in (gs.GA(), 3_000_000), (gs.DE(), 3_000_000), (None, 1_000_000):
         options = {"space": gs.Real(-5, 5, size=30), "algorithm": algorithm}
         timed(f, saved=True, max_evals=30_000, **options)
         options["max_evals"] = calls // 100 if quick else calls
-        runs = [lambda saved=saved, o=options: timed(f, saved=saved, **o) for saved in (False, True)]
+        runs = [
+            lambda saved=saved, o=options: timed(f, saved=saved, **o) for saved in (False, True)
+        ]
         bare, saved = medians(runs, 1 if quick else 3)
         name = "default" if algorithm is None else type(algorithm).__name__
         row(name, f"{options['max_evals']:,}", bare, saved, 100 * (saved / bare - 1))
@@ -151,7 +157,9 @@ def width(quick):
         return hash(rugged(x)) % 2 - 0.5
 
     wide = gs.Auto(batch=32)
-    row = table("Space", "Budget", "Default", "`Auto(batch=32)`", "Half rejected", "Same, `batch=256`")
+    row = table(
+        "Space", "Budget", "Default", "`Auto(batch=32)`", "Half rejected", "Same, `batch=256`"
+    )
     for name, space in SPACES.items():
         for budget in (320,) if quick else (320, 1024, 10_240):
             plain = share_busy(space, budget), share_busy(space, budget, wide)

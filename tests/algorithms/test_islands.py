@@ -69,7 +69,13 @@ def test_a_start_spreads_only_by_migration():
 
 @pytest.mark.parametrize(
     "setting",
-    [{"algorithms": []}, {"algorithms": gs.GA}, {"count": 0}, {"topology": "rnig"}, {"interval": 0}],
+    [
+        {"algorithms": []},
+        {"algorithms": gs.GA},
+        {"count": 0},
+        {"topology": "rnig"},
+        {"interval": 0},
+    ],
 )
 def test_a_wrong_setting_is_named(setting):
     with pytest.raises((TypeError, ValueError), match=next(iter(setting))):

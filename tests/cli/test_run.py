@@ -71,6 +71,7 @@ class Page(HTMLParser):
 
 
 def test_a_program_is_tuned_resumed_and_reported(problem, tmp_path):
+    edit(problem, "seed = 1", 'seed = 1\n[algorithm]\nname = "RandomSearch"')
     assert geospiza("run", problem).exit_code == 0
     found = json.loads(geospiza("run", problem, "--json", "--max-evals", 90).stdout)
     assert (found["x"], found["fun"], found["nfev"]) == ({"n": 2, "word": "=1+1"}, 6, 90)

@@ -226,7 +226,7 @@ def test_after_an_upgrade_the_run_goes_on_from_its_best(run, monkeypatch, algori
 
     def f(x):
         calls.append(x.tobytes())
-        return (sphere(x), x[0]) if objectives == 2 else sphere(x)
+        return (sphere(x), x[0]) if objectives == 2 else np.abs(x - 1).sum()
 
     driver = functools.partial(gs.pareto, directions=("min", "min"))
     options = {"f": f, "algorithm": algorithm, "driver": driver if objectives == 2 else gs.minimize}

@@ -54,7 +54,7 @@ class Record:
         if len(nearest):
             costs = self.costs[nearest]
             nearest = nearest[uncovered(costs) if len(self.names) > 1 else [costs.argmin()]]
-        return nearest
+        return np.asarray(nearest, np.int64)
 
     def improvements(self, objective: int) -> Indices:
         """Return the places of the evaluations that beat all before them in one objective."""
