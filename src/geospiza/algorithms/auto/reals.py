@@ -38,6 +38,7 @@ class RealSearch:
         self.agenda: Agenda | None = None
         self.tickets: list[Ticket[Any]] = []
         self.explored, self.given = 0, len(setup.initial[0])
+        # The first batch: the starting solutions, the middle of the box, and random points.
         count = 1 + (-self.given - 1) % (plan.width if self.cube.size else 1)
         opening = generator(setup.stream).uniform(-0.8, 0.8, (count, self.cube.size))
         opening[0] = 0
@@ -53,7 +54,7 @@ class RealSearch:
             self.batch = take(self.batch, slice(0))
             return
         plan.offer(self.places, costs, violations)
-        plan.spend(len(costs))
+        plan.spend(len(costs), spent)
         if self.agenda is None:
             start = (
                 plan.place if self.given else generator(plan.stream).uniform(-0.3, 0.3, plan.size)

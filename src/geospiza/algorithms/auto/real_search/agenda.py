@@ -32,6 +32,9 @@ class Task(enum.Enum):
     EVOLVE = enum.auto()
 
 
+_AFTER_A_RUN = (Task.DESCEND, Task.REFINE, Task.EVOLVE)
+
+
 class Agenda:
     """Runs one main job at a time, and scouts when there is none.
 
@@ -53,7 +56,7 @@ class Agenda:
         self.base: Descent | None = None
         self.sweep: Sweep | None = None
         self.lines: list[Floats | None] = [None]
-        self.runs_seen = self.closed_horizon = self.evolved_until = 0
+        self.runs_seen, self.evolved_until, self.closing = 0, 0, False
 
     def tickets(self) -> list[Ticket[Any]]:
         """Replace the jobs that have ended, and return all that are running."""
@@ -91,11 +94,11 @@ class Agenda:
             explorer.hurry()
         if explorer.runs > self.runs_seen:
             self.runs_seen = explorer.runs
-            self.queue = [*self.queue[:6], Task.DESCEND, Task.REFINE, Task.EVOLVE]
+            self.queue += [task for task in _AFTER_A_RUN if task not in self.queue]
         closing = plan.left < max(0.03 * plan.horizon, 15 * plan.size)
-        if closing and self.closed_horizon < plan.horizon:
-            self.closed_horizon = plan.horizon
+        if closing and not self.closing:
             self.queue.insert(0, Task.DESCEND)
+        self.closing = closing
 
     def _job_for(self, task: Task) -> Job | None:
         plan, base, size = self.plan, self.base, self.plan.size

@@ -24,7 +24,7 @@ class Plan:
     Attributes
     ----------
     horizon
-        The evaluations to plan for. It doubles whenever the run outlasts it.
+        The evaluations to plan for. With no budget, it doubles whenever the run reaches it.
     thrifty
         Whether our own time matters more than evaluations do.
     place, best
@@ -53,8 +53,10 @@ class Plan:
         if score < self.best:
             self.place, self.best = places[row].copy(), score
 
-    def spend(self, evaluations: int) -> None:
-        """Count evaluations."""
+    def spend(self, evaluations: int, spent: float) -> None:
+        """Count evaluations. The share `spent` also tells of generations and extended budgets."""
         self.used += evaluations
+        if spent:
+            self.horizon = round(self.used / spent)
         while self.used >= self.horizon:
             self.horizon *= 2
