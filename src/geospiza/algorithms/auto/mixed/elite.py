@@ -25,6 +25,8 @@ class Elite:
     ----------
     count
         How many individuals it has been offered.
+    has_met_violations
+        Whether any of them was infeasible.
     """
 
     def __init__(self, layout: Layout, stream: Stream) -> None:
@@ -33,10 +35,12 @@ class Elite:
         self.most = max(4, min(_MOST_MEMBERS, _MOST_GENES // layout.size))
         self.parts: list[Pool] = []
         self.count = self.unsorted = 0
+        self.has_met_violations = False
 
     def add(self, pool: Pool) -> None:
         """Offer it evaluated individuals, to keep."""
         self.parts.append(pool)
+        self.has_met_violations = self.has_met_violations or bool(pool.violations.any())
         self.count += len(pool)
         self.unsorted += len(pool)
         if self.unsorted > 2 * self.most:

@@ -10,6 +10,7 @@ from geospiza.algorithms.auto.mixed.evolving import Evolving
 from geospiza.algorithms.auto.mixed.features import feature_count
 from geospiza.algorithms.auto.mixed.held import Held, is_vast
 from geospiza.algorithms.auto.mixed.memory import Memory
+from geospiza.algorithms.auto.mixed.niches import Niches
 from geospiza.algorithms.auto.mixed.turn import Turn
 from geospiza.algorithms.cmaes import CMAES
 from geospiza.algorithms.ga import GA
@@ -35,6 +36,8 @@ class Plan:
     ----------
     left
         The evaluations that were left when the current turn began.
+    refined
+        The best score when each step last ended.
     """
 
     def __init__(self, setup: Setup, width: int, memory: Memory, elite: Elite) -> None:
@@ -54,15 +57,19 @@ class Plan:
         self.is_lattice = bool(integers) and not self.reals and self.size <= _SMALL_LATTICE
         self.left, self.rounds = math.inf, 0
         self.steps = self._opening()
-        self.refined: dict[str, tuple[float, float]] = {}
+        self.step: str | int | None = None
+        self.refined: dict[str | int, tuple[float, float]] = {}
 
     def next_turn(self, left: float) -> Turn:
         """Return the next turn, given the evaluations that are left."""
         self.left, turn = left, None
+        if self.step is not None:
+            self.refined[self.step] = self._best_score()
         while turn is None:
             if not self.steps:
                 self.steps, self.rounds = self._round(), self.rounds + 1
-            turn = self._begin(self.steps.pop(0))
+            self.step = self.steps.pop(0)
+            turn = self._begin(self.step)
         return turn
 
     def _opening(self) -> list[str | int]:
@@ -79,11 +86,11 @@ class Plan:
         """Return the steps that go straight for a part that is most of the space."""
         if self._share(self.long_blocks) > 0.5:
             return [*self.long_blocks, *self._refinements()]
-        return ["reals"] if self._share(self.reals) >= 0.5 else []
+        return ["reals"] if self._share(self.reals) > 0.5 else []
 
     def _round(self) -> list[str | int]:
-        restart = self._share(self.reals) >= 0.5
-        steps: list[str | int] = ["whole", *self.long_blocks, *self._refinements()]
+        restart = self._share(self.reals) > 0.5
+        steps: list[str | int] = ["whole", "niches", *self.long_blocks, *self._refinements()]
         return [*steps, *["kin"] * self.is_lattice, *["restart"] * restart]
 
     def _refinements(self) -> list[str]:
@@ -99,6 +106,7 @@ class Plan:
             "guided": self._guided,
             "survey": self._survey,
             "whole": self._whole,
+            "niches": self._niches,
             "kin": self._kin,
             "restart": self._restart,
         }
@@ -120,7 +128,7 @@ class Plan:
     def _whole(self) -> Turn:
         """Evolve all the genes together. A run too short to stand alone starts from the elite."""
         share = 0.15 if self.is_lattice or self._share(self.long_blocks) > 0.5 else 0.7
-        allowance = self._allowance(share, 1000 * self.size)
+        allowance = self._allowance(share, (500 if self._has_niches() else 1000) * self.size)
         last = self._wide(16)
         most = min(18 * self.size, allowance / 80, _MOST_GENES_A_GENERATION / self.size)
         first = last * max(1, round(most / last))
@@ -138,18 +146,28 @@ class Plan:
         return Turn(held, max(allowance, 8 * self.width), 50 + allowance / self.width / 2)
 
     def _refine(self, step: str) -> Turn | None:
-        """Run CMA-ES from the best solution, unless it has been run from there."""
-        members = self.elite.members()
-        score = members.violations.item(0), members.costs.item(0)
-        if self.refined.get(step) == score:
-            return None
-        self.refined[step] = score
+        """Run CMA-ES from the best solution: if that is new to it, or the budget is nearly spent."""
         indices, best = self.reals if step == "reals" else self.numbers, self._best()
+        share, population = self._share(indices), self._wide(12)
+        usual = population * (25 + 10 * self.size * share)
+        if self.left < 3 * usual:
+            allowance = self.left * (1 if self.rounds else share)
+        elif self.refined.get(step) == self._best_score():
+            return None
+        elif step == "zoom" or (step == "reals" and share > 0.5):
+            allowance = share * self.left
+        else:
+            allowance = self._allowance(share, usual / 2)
         sigma = 1e-5 if step == "zoom" else 0.01 if self.rounds else 0.1
-        cmaes = CMAES(population=self._wide(12), sigma=sigma, restarts=None)
+        cmaes = CMAES(population=population, sigma=sigma, restarts=None)
         held = Held(self.setup, cmaes, indices, best, best, zooms=step == "zoom")
-        share = self._share(indices) if self.long_blocks or not self.rounds else 1
-        return Turn(held, max(share * self.left, 20 * self.width), self._cmaes_patience(indices))
+        return Turn(held, max(allowance, 20 * population), self._cmaes_patience(indices))
+
+    def _niches(self) -> Turn | None:
+        if not self._has_niches():
+            return None
+        niches = Niches(self.elite, self.reals[0], self._wide(16))
+        return Turn(niches, self._allowance(0.5, 500 * self.size), 50 + 5 * self.size)
 
     def _restart(self) -> Turn:
         growth = 2 ** min(self.rounds, 6)
@@ -172,6 +190,14 @@ class Plan:
 
     def _cmaes_patience(self, indices: list[int]) -> float:
         return 20 + 2 * self.size * self._share(indices)
+
+    def _has_niches(self) -> bool:
+        is_mixed = bool(self.reals) and len(self.blocks) > 1 and not self.long_blocks
+        return is_mixed and self.elite.has_met_violations
+
+    def _best_score(self) -> tuple[float, float]:
+        members = self.elite.members()
+        return members.violations.item(0), members.costs.item(0)
 
     def _best(self) -> Genomes:
         return take(self.elite.members().genomes, slice(1))
