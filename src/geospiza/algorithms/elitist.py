@@ -56,8 +56,8 @@ class ElitistState:
         self.parents, self.standings = children.take(best), standings[best]
         self.children = [block[best] for block in self.children]
 
-    def adopt(self, migrants: Pool) -> Indices:
-        """Let evaluated individuals compete with the parents, and return the rows that got in."""
+    def adopt(self, migrants: Pool) -> None:
+        """Let evaluated individuals compete with the parents."""
         parents, count = self.parents, len(migrants)
         assert parents is not None
         # Newcomers go first and so win ties, which lets the search drift over plateaus.
@@ -70,7 +70,6 @@ class ElitistState:
         moved = _replace_scores(order, costs, violations, standings, *scores, moves)
         for source, target in zip(migrants.genomes, parents.genomes, strict=True):
             _move_rows(source, target, moves, moved)
-        return moves[0, :moved]
 
 
 @kernel

@@ -1,0 +1,111 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+import geospiza as gs
+from geospiza.algorithms.memetic import state
+from geospiza.algorithms.memetic.linkage import linked_genes
+from tests.contract.cases import Recorder, text
+
+WEIGHTS = np.sin(np.arange(300))
+
+
+def weighted(x):
+    return x @ WEIGHTS[: x.shape[-1]]
+
+
+@pytest.mark.parametrize(
+    ("space", "size"),
+    [
+        (gs.Permutation(1), 1),
+        (gs.Permutation(2), 2),
+        (gs.Permutation(6), 720),
+        (gs.Permutation("aabbbc"), 60),
+        (gs.Binary(1), 2),
+        (gs.Binary(10), 1024),
+        (gs.Choice(["only"], size=3), 1),
+        ({"a": gs.Choice("xy"), "b": gs.Choice("z"), "c": gs.Choice("pqrst", size=3)}, 250),
+    ],
+)
+@pytest.mark.parametrize("objectives", [1, 2])
+def test_a_small_space_is_tried_once_through(space, size, objectives):
+    f = Recorder(lambda x: len(text(x)) + text(x).find("1") if objectives == 1 else (0, len(f.xs) % 7))
+    options = {"max_evals": 5000, "seed": 1}
+    if objectives == 1:
+        result = gs.minimize(f, space, **options)
+    else:
+        result = gs.pareto(f, space, ("min", "max"), **options)
+    assert result.nfev == len(set(map(text, f.xs))) == size
+    assert "nothing new" in result.message
+
+
+@pytest.mark.parametrize("space", [gs.Permutation(9), gs.Binary(16)])
+@pytest.mark.parametrize(("budget", "batch", "width"), [(1000, None, 32), (None, None, 32), (99, 7, 7)])
+def test_batches_are_full_and_hold_no_copies(space, budget, batch, width):
+    search = gs.Search(space, algorithm=gs.Auto(batch=batch), max_evals=budget, seed=1)
+    tried = set()
+    for _ in range((budget or 9000) // width):
+        candidates = search.ask()
+        assert len(candidates) == width
+        tried |= {x.tobytes() for x in candidates}
+        search.tell(weighted(np.array(candidates)))
+    assert len(tried) == search.result().nfev
+
+
+def test_the_search_goes_on_once_its_memory_is_full(monkeypatch):
+    monkeypatch.setattr(state, "MOST_REMEMBERED", 100)
+    result = gs.minimize(weighted, gs.Permutation(8), vectorized=True, max_evals=5000, seed=1)
+    assert result.nfev == 5000
+    assert result.x.tolist() == np.argsort(np.argsort(-WEIGHTS[:8])).tolist()
+
+
+def test_gains_are_combined_so_independent_bits_take_a_few_calls_each():
+    result = gs.maximize(np.sum, gs.Binary(300), target=300, max_evals=1500, seed=1)
+    assert result.fun == 300
+
+
+def test_a_scattered_trap_is_solved():
+    order = np.random.default_rng(0).permutation(40)
+
+    def trap(bits):
+        ones = bits[:, order].reshape(len(bits), 10, 4).sum(axis=2)
+        return np.where(ones == 4, 4, 3 - ones).sum(axis=1)
+
+    options = {"vectorized": True, "target": 40, "max_evals": 30_000, "seed": 1}
+    assert gs.maximize(trap, gs.Binary(40), **options).fun == 40
+
+
+def test_genes_that_vary_together_are_linked():
+    optima = np.random.default_rng(0).integers(2, size=(20, 4))[:, [0, 1, 2, 3, 2, 1, 0, 3]]
+    assert linked_genes(optima)[:4, :2].tolist() == [[0, 6], [1, 5], [2, 4], [3, 7]]
+
+
+def test_a_tour_round_a_circle_is_found():
+    angles = np.random.default_rng(0).permutation(40) * 2 * np.pi / 40
+    points = np.exp(1j * angles)
+
+    def length(orders):
+        return np.abs(points[orders] - np.roll(points[orders], 1, axis=1)).sum(axis=1)
+
+    result = gs.minimize(length, gs.Permutation(40), vectorized=True, max_evals=15_000, seed=1)
+    assert result.fun == pytest.approx(80 * math.sin(math.pi / 40))
+
+
+def test_exactly_so_many_bits_may_be_on():
+    options = {"constraints": lambda x: abs(x.sum() - 5), "max_evals": 1500, "seed": 1}
+    result = gs.minimize(weighted, gs.Binary(40), **options)
+    assert result.fun == pytest.approx(np.sort(WEIGHTS[:40])[:5].sum())
+
+
+def test_neighbouring_choices_can_be_made_to_differ():
+    def clashes(colours):
+        return sum(a == b for a, b in itertools.pairwise([*colours, colours[0]]))
+
+    assert gs.minimize(clashes, gs.Choice("RGB", size=41), max_evals=600, seed=1).fun == 0
+
+
+def test_a_flow_shop_comes_near_its_optimum(data):
+    shop = gs.problems.read_flowshop(data / "flowshop" / "tai20_5_0.fsp")
+    assert gs.minimize(shop.objective, shop.space, max_evals=100_000, seed=1).fun <= 1278 * 1.015
