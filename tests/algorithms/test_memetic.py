@@ -31,7 +31,9 @@ def weighted(x):
 )
 @pytest.mark.parametrize("objectives", [1, 2])
 def test_a_small_space_is_tried_once_through(space, size, objectives):
-    f = Recorder(lambda x: len(text(x)) + text(x).find("1") if objectives == 1 else (0, len(f.xs) % 7))
+    f = Recorder(
+        lambda x: len(text(x)) + text(x).find("1") if objectives == 1 else (0, len(f.xs) % 7)
+    )
     options = {"max_evals": 5000, "seed": 1}
     if objectives == 1:
         result = gs.minimize(f, space, **options)
@@ -42,7 +44,9 @@ def test_a_small_space_is_tried_once_through(space, size, objectives):
 
 
 @pytest.mark.parametrize("space", [gs.Permutation(9), gs.Binary(16)])
-@pytest.mark.parametrize(("budget", "batch", "width"), [(1000, None, 32), (None, None, 32), (99, 7, 7)])
+@pytest.mark.parametrize(
+    ("budget", "batch", "width"), [(1000, None, 32), (None, None, 32), (99, 7, 7)]
+)
 def test_batches_are_full_and_hold_no_copies(space, budget, batch, width):
     search = gs.Search(space, algorithm=gs.Auto(batch=batch), max_evals=budget, seed=1)
     tried = set()

@@ -54,7 +54,9 @@ class WithoutCopies:
         self.seen = Seen(max(_MOST_REMEMBERED, 4 * width))
         self._untried(setup.initial, len(setup.initial[0]))
         self.batch = self._filled(setup.initial)
-        self.state = _elitist(dataclasses.replace(setup, initial=self.batch), min(width, len(self.batch[0])))
+        self.state = _elitist(
+            dataclasses.replace(setup, initial=self.batch), min(width, len(self.batch[0]))
+        )
 
     def ask(self) -> Genomes:
         if self.state.parents is None:
@@ -84,7 +86,9 @@ class WithoutCopies:
         """Make up a batch with random untried solutions, as far as any are left."""
         fruitless, draws = 0, self.width
         while len(batch[0]) < self.width and fruitless <= _DRAWS_FOR_EACH_KNOWN * self.seen.count:
-            found = self._untried(self.layout.sample(self.stream, draws), self.width - len(batch[0]))
+            found = self._untried(
+                self.layout.sample(self.stream, draws), self.width - len(batch[0])
+            )
             fruitless = 0 if len(found[0]) else fruitless + draws
             batch, draws = concatenate(batch, found), min(2 * draws, 4096)
         return batch

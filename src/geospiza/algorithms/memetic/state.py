@@ -13,7 +13,15 @@ from geospiza.algorithms.algorithm import Setup
 from geospiza.algorithms.memetic.forecast import new_forecast
 from geospiza.algorithms.memetic.ledger import MOST_REMEMBERED, SCORED, enter_new, new_ledger
 from geospiza.algorithms.memetic.linkage import linked_genes
-from geospiza.algorithms.memetic.moves import GRAFT, INSERT, MOST_LINKED, REVERSE, SET, SWAP, Terrain
+from geospiza.algorithms.memetic.moves import (
+    GRAFT,
+    INSERT,
+    MOST_LINKED,
+    REVERSE,
+    SET,
+    SWAP,
+    Terrain,
+)
 from geospiza.algorithms.memetic.propose import propose
 from geospiza.algorithms.memetic.step import LONGEST_REST, step
 from geospiza.algorithms.memetic.walker import new_walker

@@ -39,7 +39,7 @@ def step(
     violations: Floats,
     heat: float,
     patience: int,
-    stream: Stream
+    stream: Stream,
 ) -> int:
     """Take the batch's scores, perhaps move, and return the steps since the walk's best improved.
 
@@ -101,7 +101,9 @@ def _learn(walker: Walker, terrain: Terrain, forecast: Forecast, trial: Any, hea
     move, is_new = (trial.kind, trial.one, trial.other), trial.row >= 0
     if terrain.is_order:
         # Moves that never change much would trap a hot walk in rearranging what does not matter.
-        swing = usual_swing(forecast, walker.genome, move, min(abs(charged), 4) if is_new else np.nan)
+        swing = usual_swing(
+            forecast, walker.genome, move, min(abs(charged), 4) if is_new else np.nan
+        )
         charged += math.sqrt(heat) * _CHARGE_FOR_TRIFLES * max(0.0, 1 - 2 * swing)
     if is_new:
         outcome = min(max(math.asinh(charged / _FINE), -_WORST_OUTCOME), _WORST_OUTCOME)
