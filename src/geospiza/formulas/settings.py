@@ -82,6 +82,7 @@ class Settings:
             moves=_repeated(odds, odds),
             products=products,
             unary=unary,
+            powers=_repeated({nodes.SQRT: 2, nodes.SQUARE: 1}, allowed),
             columns=1 + np.flatnonzero([unit.low < unit.high for unit in units]),
             adds=adds,
             entry=0.0 if self.fit_constants else 0.3,

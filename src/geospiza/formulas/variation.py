@@ -27,7 +27,7 @@ from geospiza.formulas.nodes import (
 
 # The moves on a subtree S. T is a new term, or one from another tree.
 ADD_TERM = 0  # S + c T
-MODULATE = 1  # S (1 + c T), or S / (1 + c T)
+MODULATE = 1  # S times, or over, 1 + c T or its root or square
 DAMP = 2  # S exp(c T)
 MULTIPLY = 3  # S T, or S / T
 REPLACE = 4  # T
@@ -47,6 +47,7 @@ class Grammar(NamedTuple):
     moves: Indices
     products: Indices  # Of MUL and DIV.
     unary: Indices
+    powers: Indices  # Of SQRT and SQUARE.
     columns: Indices
     adds: bool
     entry: float  # The relative weight of a new term.
@@ -146,6 +147,8 @@ def _join_term(
     term["weight"] = share * (level if move == ADD_TERM else 1.0) / term["level"]
     if move == MODULATE:
         end = _push(tree, end, ADD, 1.0, 1.0)
+        if len(rules.powers) and uniform(stream) < 0.4:
+            end = _push(tree, end, _draw(rules.powers, stream), 1.0, 1.0)
     elif move == DAMP:
         end = _push(tree, end, EXP, 1.0, 1.0)
     return _push(tree, end, ADD if move == ADD_TERM else _draw(rules.products, stream), 1.0, level)
@@ -154,6 +157,12 @@ def _join_term(
 @helper
 def _wrap(tree: Tree, start: int, end: int, rules: Grammar, stream: Stream) -> int:
     op, top, luck = _draw(rules.unary, stream), tree[end - 1], uniform(stream)
+    if op == EXP and rules.adds and luck > 0.6:
+        # exp(c S) - 1 is S, slightly bent.
+        bend = _signed(stream, 0.5) * (0.05 + 0.5 * uniform(stream))
+        top["weight"] = bend / top["level"]
+        end = _push(tree, _push(tree, end, EXP, 1.0, 1.0), LEAF, -1.0, 1.0)
+        return _push(tree, end, ADD, 1.0, bend)
     if op >= EXP and luck < 0.4:
         # In the table's own units, where an angle or an exponent may be just right.
         for at in range(start, end):
