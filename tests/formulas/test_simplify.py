@@ -5,6 +5,7 @@ import ast
 import numpy as np
 import pytest
 
+from geospiza.core.threads import Team
 from geospiza.formulas.export import identifiers, to_latex, to_text
 from geospiza.formulas.formula import Formula, apply, number
 from geospiza.formulas.front import finish
@@ -42,6 +43,7 @@ def parse(text):
         ("log(exp(2*x))", "2*x"),
         ("sin(-x)*cos(-y)", "-cos(y)*sin(x)"),
         ("x/sqrt(4*y)", "0.5*x/sqrt(y)"),
+        ("1/sqrt(x/y)", "sqrt(y/x)"),
         # These would change with the signs of x and y.
         ("sqrt(x**2)", "sqrt(x**2)"),
         ("sqrt(x*y)", "sqrt(x*y)"),
@@ -71,7 +73,7 @@ def test_text_keeps_the_order_of_operations(text):
 def test_constants_are_refitted_and_snapped(truth, found, finished):
     columns = list(np.random.default_rng(0).uniform(1, 3, (3, 100)))
     rows = prepare(columns, parse(truth).evaluate(columns), None)
-    assert to_text(finish([parse(found)], rows, rows, 40)[-1].formula, "xyz") == finished
+    assert to_text(finish([parse(found)], rows, rows, 40, Team(1))[-1].formula, "xyz") == finished
 
 
 def test_every_column_gets_a_name_of_its_own():

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from geospiza.core.threads import Team
 from geospiza.formulas.formula import Entry, Formula, apply, number
 from geospiza.formulas.refit import ROUNDING_ERROR, refit, rounded, snap
 from geospiza.formulas.rows import Rows
-from geospiza.formulas.simplify import simplify
+from geospiza.formulas.simplify import fold_origins, simplify
 
 # With more rows than this, a node must still cut the error by a noticeable share.
 _MOST_EVIDENCE = 4000
@@ -26,48 +27,61 @@ def falling(errors: Iterable[float], floor: float = 0.0) -> list[int]:
     return kept
 
 
-def description_length(size: int, error: float, evidence: float) -> float:
+def description_length(size: int, constants: int, error: float, evidence: float) -> float:
     """Return twice the nats that describe a formula and its residuals. The least is the pick.
 
-    A search can bend a large formula to a few rows, so there a node costs more.
+    Each constant can explain a row by itself. A search can bend a large formula to a few rows,
+    so there a node costs more.
     """
     evidence = min(evidence, _MOST_EVIDENCE)
-    return evidence * math.log(error) + size * _node_price(evidence) * (1 + size / evidence)
+    price = _node_price(evidence) * (1 + 0.5 * size / evidence)
+    return max(0.0, evidence - constants) * math.log(error) + size * price
 
 
 def pick(front: Sequence[Entry], rows: Rows) -> int:
     """Return the position of the formula that should do best on new rows."""
-    floor = _floor(rows)
-    lengths = [
-        description_length(_freedom(entry.formula), max(entry.error, floor), rows.evidence)
-        for entry in front
-    ]
+    lengths = []
+    for formula, error in front:
+        ops = [node.op for node in formula.nodes()]
+        # A wave costs extra, as some frequency fits any noise.
+        size = max(2, formula.size) + 2 * (ops.count("sin") + ops.count("cos"))
+        error = max(error, _floor(rows))
+        lengths.append(description_length(size, ops.count("number"), error, rows.evidence))
     return int(np.argmin(lengths))
 
 
-def finish(found: Iterable[Formula], rows: Rows, sample: Rows, max_size: int) -> list[Entry]:
+def finish(
+    found: Sequence[Formula], rows: Rows, sample: Rows, max_size: int, team: Team
+) -> list[Entry]:
     """Polish formulas on `sample`, and return those that no smaller one matches on `rows`."""
-    formulas = [number(rows.mean)]
-    with np.errstate(all="ignore"):
-        for formula in found:
-            # A formula whose constants overflow in the table's units cannot be printed.
-            with contextlib.suppress(ArithmeticError, ValueError):
-                formulas += _polished(formula, sample)
-        formulas = [formula for formula in formulas if formula.size <= max_size]
-        entries = list(map(Entry, formulas, rows.errors(formulas).tolist()))
-    entries = [entry for entry in entries if math.isfinite(entry.error)]
-    entries.sort(key=lambda entry: (entry.formula.size, entry.error))
+
+    def polish(shape: Formula) -> list[Formula]:
+        # A formula whose constants overflow in the table's units cannot be printed.
+        with np.errstate(all="ignore"), contextlib.suppress(ArithmeticError, ValueError):
+            return [fold_origins(formula) for formula in _polished(shape, sample)]
+        return []
+
+    formulas = [each for some in team.map(polish, found) for each in some if each.size <= max_size]
+    if sample is not rows:
+        formulas = [entry.formula for entry in _front_of(formulas, sample, team)]
+    return _front_of([number(rows.mean), *formulas], rows, team)
+
+
+def _front_of(formulas: list[Formula], rows: Rows, team: Team) -> list[Entry]:
+    groups = [formulas[start :: team.size] for start in range(min(team.size, len(formulas)))]
+    entries = [
+        Entry(formula, error)
+        for group, errors in zip(groups, team.map(rows.errors, groups), strict=True)
+        for formula, error in zip(group, errors.tolist(), strict=True)
+        if math.isfinite(error)
+    ]
+    entries.sort(key=lambda entry: (entry.formula.size, entry.error, entry.formula))
     return [entries[index] for index in falling([entry.error for entry in entries], _floor(rows))]
 
 
 def is_exact(entry: Entry, rows: Rows) -> bool:
     """Return whether rounding in float64 can explain all of a formula's error."""
     return entry.error <= _floor(rows)
-
-
-def _freedom(formula: Formula) -> int:
-    """Return a size that allows for how easily a wave of some frequency fits noise."""
-    return max(2, formula.size) + 2 * sum(node.op in ("sin", "cos") for node in formula.nodes())
 
 
 def _node_price(evidence: float) -> float:

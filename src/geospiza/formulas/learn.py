@@ -12,7 +12,7 @@ from geospiza.formulas.formula import Entry
 from geospiza.formulas.front import pick
 from geospiza.formulas.model import Model
 from geospiza.formulas.rows import prepare
-from geospiza.formulas.search import FormulaSearch
+from geospiza.formulas.search import MOST_THREADS, FormulaSearch
 from geospiza.formulas.settings import Settings
 from geospiza.run.checkpoint.options import CheckpointLike, saver_for
 from geospiza.run.loop import drive
@@ -49,7 +49,7 @@ def learn(
         found = front, pick(front, rows), rows.deviation, message, search.seed
         return Model(data.names, data.target_name, *found, settings=chosen), search
 
-    with Team(int(settings.n_jobs or 1)) as team:
+    with Team(min(settings.n_jobs or 1, MOST_THREADS)) as team:
         search = FormulaSearch(rows, settings, resolve_seed(seed), team)
         left = max(0.0, clock.remaining()) if clock.timed else None
         try:

@@ -38,6 +38,7 @@ class Rows(NamedTuple):
         """Return at most `count` rows, in a random order."""
         return self.take(generator.choice(len(self.target), min(count, len(self.target)), False))
 
+    @np.errstate(all="ignore")
     def errors(self, formulas: Sequence[Formula]) -> Floats:
         """Return each formula's 1 - R², which is not finite if it fails on any row."""
         errors = np.zeros(len(formulas))

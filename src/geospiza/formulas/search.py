@@ -3,7 +3,7 @@
 import functools
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from geospiza.core.random import generator, new_stream
 from geospiza.core.threads import Team
 from geospiza.formulas.constants import EXACT, NODE_BLOCKS, Bench, new_bench
 from geospiza.formulas.formula import Entry
-from geospiza.formulas.front import description_length, falling, finish, is_exact
+from geospiza.formulas.front import description_length, falling, finish, is_exact, pick
 from geospiza.formulas.island import Island, Plan, Stock, live, new_island, new_stock
 from geospiza.formulas.nodes import BLOCK, NAMES, NODE, Tree
 from geospiza.formulas.rows import Rows
@@ -21,10 +21,23 @@ from geospiza.formulas.settings import Settings
 from geospiza.formulas.units import to_formula, to_table, unit_of
 from geospiza.run.progress import Status
 
-# Each island's chance of taking a parent from the best of all, and its share of `max_size`. Those
-# that never borrow explore on their own, and start afresh when they stall.
-_ROLES = ((0.5, 1), (0.3, 1), (0.1, 1), (0.1, 1), (0.0, 1), (0.0, 1), (0.0, 1), (0.0, 1))
+
+class _Role(NamedTuple):
+    borrowing: float  # The chance of taking a parent from the best of all islands.
+    share: float  # Of `max_size`.
+    lifetime: float  # In generations.
+
+
+# Some islands refine the best trees. The others explore alone and often start afresh: a law tends
+# to be found early or not at all, and small trees have no room to merely approximate it.
+_ROLES = (
+    *(_Role(borrowing, 1.0, math.inf) for borrowing in (0.5, 0.3, 0.1)),
+    *(_Role(0.0, 1.0, 60), _Role(0.0, 1.0, 15)),
+    *(_Role(0.0, 0.75, 30), _Role(0.0, 0.6, 15), _Role(0.0, 0.5, 10)),
+)
+MOST_THREADS = len(_ROLES)
 _WORK = 250_000
+_LEAST_ROOM = 20
 _STEPS = 12
 _STALL, _PROGRESS = 12, 0.9
 _GENERATIONS_A_BATCH = 40
@@ -42,11 +55,11 @@ class _Colony:
     """An island, its role and its progress."""
 
     island: Island
-    borrowing: float
-    max_size: int
+    role: _Role
     arrivals: list[Tree] = field(default_factory=list)
     record: float = math.inf
     idle: int = 0
+    age: int = 0
 
 
 class FormulaSearch:
@@ -61,12 +74,8 @@ class FormulaSearch:
         self.rules = settings.grammar(self.units, unit_of(rows.standard_target()))
         size = settings.max_size
         self.colonies = [
-            _Colony(
-                new_island(size, new_stream(seed, _ISLANDS, index)),
-                borrowing,
-                max_size=min(size, max(15, round(share * size))),
-            )
-            for index, (borrowing, share) in enumerate(_ROLES)
+            _Colony(new_island(size, new_stream(seed, _ISLANDS, index)), role)
+            for index, role in enumerate(_ROLES)
         ]
         self.best = new_stock(size, places=1)
         self.sample = rows
@@ -77,7 +86,7 @@ class FormulaSearch:
         self.generation = self.batch = self.idle = 0
         self.shortest = math.inf
         self.exact_size: int | None = None
-        self.is_proven = False
+        self.is_close = self.is_proven = False
 
     @functools.cached_property
     def table(self) -> Array:
@@ -115,7 +124,7 @@ class FormulaSearch:
 
     def result(self, message: str) -> tuple[list[Entry], str]:
         """Return the front, and why the search stopped."""
-        return self._finished(falling(self.best.costs[:, 0]), self.rows), message
+        return self._finished(falling(self.best.costs[:, 0])), message
 
     def record(self) -> dict[str, Any]:
         """Return the best trees as plain data, for a checkpoint."""
@@ -139,9 +148,9 @@ class FormulaSearch:
             self._review(colony)
         self._note_progress()
 
-    def _finished(self, sizes: list[int], rows: Rows) -> list[Entry]:
+    def _finished(self, sizes: list[int]) -> list[Entry]:
         found = [to_formula(_tree(self.best, size, 0), self.units) for size in sizes]
-        return finish(found, rows, self.sample, self.settings.max_size)
+        return finish(found, self.rows, self.sample, self.settings.max_size, self.team)
 
     def _change_batch(self) -> None:
         """Turn to other rows, on which every tree must earn its place again."""
@@ -150,7 +159,7 @@ class FormulaSearch:
         for colony in self.colonies:
             colony.arrivals = _evict(colony.island.stock)
         self.colonies[0].arrivals += _evict(self.best)
-        self.exact_size = None
+        self.exact_size, self.is_close, self.is_proven = None, False, False
 
     def _live(self, table: Array, benches: list[Bench], work: int, index: int) -> None:
         colony = self.colonies[index]
@@ -159,12 +168,15 @@ class FormulaSearch:
             row[: len(tree)] = tree
         lengths = np.array([len(tree) for tree in colony.arrivals], np.int64)
         colony.arrivals = []
+        most = self.settings.max_size
         plan = Plan(
             work=work,
-            max_size=min(colony.max_size, self.exact_size or colony.max_size),
+            max_size=min(
+                self.exact_size or most, max(_LEAST_ROOM, round(colony.role.share * most))
+            ),
             blocks=self.blocks,
             steps=_STEPS if self.settings.fit_constants else 0,
-            borrowing=max(colony.borrowing, 0.3 * self.is_proven),
+            borrowing=max(colony.role.borrowing, 0.3 * self.is_proven),
         )
         live(colony.island, self.best, arrivals, lengths, table, self.rules, plan, benches[index])
 
@@ -177,28 +189,34 @@ class FormulaSearch:
             places = stock.costs[sizes].argmin(axis=1)
             for ours, theirs in zip(self.best, stock, strict=True):
                 ours[sizes, 0] = theirs[sizes, places]
-        colony.idle += 1
+        colony.idle, colony.age = colony.idle + 1, colony.age + 1
         if costs.min() < _PROGRESS * colony.record:
             colony.record, colony.idle = costs.min(), 0
-        if colony.idle > _STALL and not colony.borrowing:
+        if not colony.role.borrowing and (
+            colony.idle > _STALL or colony.age >= colony.role.lifetime
+        ):
             _evict(stock)
             colony.island.tried.fill(0)
-            colony.record, colony.idle = math.inf, 0
+            colony.record, colony.idle, colony.age = math.inf, 0, 0
 
     def _note_progress(self) -> None:
         costs = self.best.costs[:, 0].tolist()
         sizes = falling(costs)
-        lengths = [description_length(size, costs[size], self.rows.evidence) for size in sizes]
+        evidence = self.rows.evidence
+        lengths = [description_length(size, size // 4, costs[size], evidence) for size in sizes]
         self.idle += 1
         if min(lengths, default=math.inf) < self.shortest - 1:
             self.shortest, self.idle = min(lengths), 0
         if sizes and costs[sizes[-1]] <= EXACT and sizes[-1] != self.exact_size:
             self.exact_size = sizes[-1]
-            self.is_proven = is_exact(self._finished(sizes[-1:], self.sample)[-1], self.rows)
+            # It may fit the batch alone, or have as many constants as there are rows.
+            front = self._finished(sizes[-1:])
+            best = front[pick(front, self.rows)]
+            self.is_close, self.is_proven = best.error < 10 * EXACT, is_exact(best, self.rows)
 
     def _stop_reason(self, clock: Clock) -> str | None:
         settings = self.settings
-        if self.exact_size and self.idle >= (_SHRINKING if self.is_proven else _DOUBTING):
+        if self.is_close and self.idle >= (_SHRINKING if self.is_proven else _DOUBTING):
             return "Found an exact fit." if self.is_proven else "Found a fit good to five digits."
         if self.generation >= (settings.max_generations or math.inf):
             return "Reached max_generations."

@@ -7,6 +7,7 @@ most searches take, and it multiplies out sums, which makes formulas larger.
 import functools
 import math
 from collections import Counter
+from decimal import Decimal
 from typing import NamedTuple, TypeAlias
 
 from geospiza.formulas.formula import Formula, apply, number
@@ -37,6 +38,23 @@ def simplify(formula: Formula) -> Formula:
         If a constant overflows or is undefined.
     """
     return _write_sum(_absorb_scales(_read(formula)))
+
+
+def fold_origins(formula: Formula) -> Formula:
+    """Turn (t - origin) + c into t - another origin, which may be 0. Do so after all fitting."""
+    formula = formula._replace(args=tuple(map(fold_origins, formula.args)))
+    if formula.op in ("+", "-"):
+        first, last = formula.args
+        if first.op == "column" and first.value and last.op == "number":
+            shift = -last.value if formula.op == "+" else last.value
+            return first._replace(value=_exact_sum(first.value, shift))
+        if formula.op == "-" and first.op == "number" and last.op == "column" and last.value:
+            return apply("-", number(_exact_sum(first.value, last.value)), last._replace(value=0.0))
+    return formula
+
+
+def _exact_sum(first: float, second: float) -> float:
+    return float(Decimal(repr(first)) + Decimal(repr(second)))
 
 
 def _read(formula: Formula) -> Sum:
@@ -125,6 +143,8 @@ def _power(terms: Sum, exponent: float) -> Sum:
     # A root passes to the factors only if none can be negative or hide a sign in an even power.
     signed = [power for atom, power in product if atom.op != "exp" and power.is_integer()]
     if not exponent.is_integer() and (coefficient < 0 or signed not in ([], [1], [-1])):
+        if exponent < 0 and any(power < 0 for _, power in product):
+            return _power(_power(terms, -1.0), -exponent)
         inside = _atom(_BRACKETS, _over(terms, abs(coefficient)))
         product, coefficient = ((inside, 1.0),), abs(coefficient)
     raised = tuple((atom, power * exponent) for atom, power in product)

@@ -24,7 +24,7 @@ from geospiza.formulas.nodes import (
 from geospiza.formulas.rows import Rows
 
 # A column this many times farther from 0 than it is wide is measured from an origin of its own.
-_REMOTE = 30
+_REMOTE = 100
 # Within this factor of 1 a column keeps its unit, in which it may be an angle or an exponent.
 _MODERATE = 16
 _MARGIN = 0.05

@@ -1,0 +1,207 @@
+"""Symbolic regression beside pyoperon. docs/benchmarks/formulas.md explains the method."""
+
+import csv
+import statistics
+import subprocess
+import sys
+import tempfile
+import warnings
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from harness import DATA, main, python, seconds, table
+from pyoperon.sklearn import SymbolicRegressor as Operon
+
+import geospiza as gs
+
+ARITHMETIC = ["add", "sub", "mul", "div"]
+FUNCTIONS = [*ARITHMETIC, "sqrt", "square", "sin", "cos", "exp", "log"]
+MATHS = {name: getattr(np, name) for name in ("sqrt", "exp", "sin", "cos", "tanh", "arcsin", "pi")}
+SOLVED = 1e-9
+
+
+def ours(max_time, seed=0, **options):
+    options = {"functions": FUNCTIONS, "max_size": 40, **options}
+    return gs.SymbolicRegressor(max_time=max_time, random_state=seed, **options)
+
+
+def operon(max_time, seed=0, functions=FUNCTIONS, **options):
+    options = {"optimizer_iterations": 3, "objectives": ["r2", "length"], **options}
+    return Operon(
+        allowed_symbols=",".join([*functions, "constant", "variable"]),
+        max_length=40,
+        max_time=max_time,
+        generations=10**6,
+        max_evaluations=10**12,
+        random_state=seed,
+        **options,
+    )
+
+
+def nmse(model, X, y):
+    with warnings.catch_warnings(action="ignore"):
+        error = np.mean((model.predict(X) - y) ** 2) / np.var(y)
+    return float(error) if np.isfinite(error) else np.inf
+
+
+def friedman(rows):
+    """Friedman's first problem: ten columns, five of them idle, and noise."""
+    chance = np.random.default_rng(0)
+    X = chance.uniform(size=(rows, 10))
+    y = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2
+    return X, y + 10 * X[:, 3] + 5 * X[:, 4] + chance.normal(size=rows)
+
+
+def equations():
+    """Yield each Feynman equation's name, with 1,000 rows to train on and 1,000 to test."""
+    with open(DATA / "regression" / "FeynmanEquations.csv", encoding="utf-8-sig") as file:
+        lines = [line for line in list(csv.reader(file))[1:] if line[0]]
+    for name, _, _, formula, _, *cells in lines:
+        chance = np.random.default_rng(0)
+        columns = {
+            cells[at]: chance.uniform(float(cells[at + 1]), float(cells[at + 2]), 2000)
+            for at in range(0, len(cells) - 2, 3)
+            if cells[at]
+        }
+        X = np.column_stack(list(columns.values()))
+        y = eval(formula, {**MATHS, "ln": np.log, **columns})
+        yield name, (X[:1000], y[:1000]), (X[1000:], y[1000:])
+
+
+def throughput(quick):
+    row = table("Rows", "Functions", "Geospiza, G node-rows/s", "Operon", "Ratio")
+    limit = 1 if quick else 3
+    for rows in (1000,) if quick else (1000, 100_000):
+        X, y = friedman(rows)
+        for functions in ARITHMETIC, [*ARITHMETIC, "sin", "exp", "log"]:
+            model = ours(limit, functions=functions, fit_constants=False, batch_size=rows)
+            taken, _ = seconds(partial(model.fit, X, y))
+            rate = model.n_node_rows_ / taken / 1e9
+            peer = operon(limit, functions=functions, optimizer_iterations=0, objectives=["r2"])
+            taken, _ = seconds(partial(peer.fit, X, y))
+            length = statistics.mean(tree.Genotype.Length for tree in peer.individuals_)
+            its_rate = peer.stats_["residual_evaluations"] * length * rows / taken / 1e9
+            row(f"{rows:,}", " ".join(functions), rate, its_rate, rate / its_rate)
+
+
+def feynman(quick):
+    row = table("", "Test NMSE under 1e-9", "Under 1e-20", "Median seconds", "Missed")
+    problems = list(equations())[3:4] if quick else list(equations())
+    most_accurate = partial(operon, model_selection_criterion="mean_squared_error")
+    for label, make in ("Geospiza", ours), ("Operon", most_accurate):
+        errors, times = {}, []
+        for name, train, test in problems:
+            taken, model = seconds(partial(make(1 if quick else 4).fit, *train))
+            errors[name] = nmse(model, *test)
+            times.append(taken)
+        missed = [name for name, error in errors.items() if not error < SOLVED]
+        solved = f"{len(errors) - len(missed)} of {len(errors)}"
+        # Operon computes in float32, which cannot reach the stricter mark.
+        exact = sum(error < 1e-20 for error in errors.values()) if make is ours else None
+        row(label, solved, exact, statistics.median(times), ", ".join(missed))
+
+
+def noise(quick):
+    row = table("Noise", "", "Median test NMSE", "Under a tenth of the noise", "Median size")
+    problems = list(equations())[:: 50 if quick else 7]
+    for level in (0.1,) if quick else (0.01, 0.1):
+        for label, make in ("Geospiza", ours), ("Operon", operon_by_bic):
+            errors, sizes = [], []
+            for _, (X, y), test in problems:
+                noisy = y + np.random.default_rng(1).normal(0, level * y.std(), len(y))
+                model = make(1 if quick else 4).fit(X, noisy)
+                errors.append(nmse(model, *test))
+                sizes.append(size_of(model))
+            close = f"{sum(error < level**2 / 10 for error in errors)} of {len(errors)}"
+            row(f"{level:.0%}", label, statistics.median(errors), close, statistics.median(sizes))
+
+
+def operon_by_bic(max_time, seed=0):
+    # Its default pick assumes noise of size 1, which would ruin it on small targets.
+    return operon(max_time, seed, model_selection_criterion="bayesian_information_criterion")
+
+
+def size_of(model):
+    return model.stats_["model_complexity"] if isinstance(model, Operon) else model.complexity_
+
+
+def tables(quick):
+    row = table("Table", "Geospiza in 2.5 s, R²", "Operon in 10 s, R²", "Our size", "Its size")
+    paths = sorted(set((DATA / "regression").glob("*.csv")) - set(DATA.glob("*/Feynman*")))
+    every = []
+
+    def show(label, runs):
+        r2, size, its_r2, its_size = np.median(runs, axis=0)
+        row(label, f"{r2:.4f}", f"{its_r2:.4f}", size, its_size)
+
+    for path in paths[:1] if quick else paths:
+        values, runs = pd.read_csv(path).to_numpy(float), []
+        for seed in range(1 if quick else 3):
+            shuffled = np.random.default_rng(seed).permutation(values)
+            X, y, cut = shuffled[:, :-1], shuffled[:, -1], len(values) * 3 // 4
+            X = (X - X[:cut].mean(axis=0)) / X[:cut].std(axis=0)
+            runs.append([])
+            for model in ours(0.5 if quick else 2.5, seed), operon_by_bic(1 if quick else 10, seed):
+                model.fit(X[:cut], y[:cut])
+                runs[-1] += [1 - nmse(model, X[cut:], y[cut:]), size_of(model)]
+        show(path.stem, runs)
+        every += runs
+    show("Median of all runs", every)
+
+
+def threads(quick):
+    row = table("Rows", "One thread, s", "Two, s", "Ratio", "Same front")
+    for rows in (1000,) if quick else (1000, 100_000):
+        X, y = friedman(rows)
+        models = [ours(None, max_generations=5 if quick else 100, n_jobs=jobs) for jobs in (1, 2)]
+        times = [[seconds(partial(model.fit, X, y))[0] for model in models] for _ in range(2)]
+        one, two = np.min(times, axis=0)
+        row(f"{rows:,}", one, two, one / two, models[0].front_.equals(models[1].front_))
+
+
+def memory(quick):
+    rows = 10_000 if quick else 1_000_000
+    row = table("Rows of 10 columns", "Data, MB", "Peak growth with the data, MB", "Ratio")
+    grown = python(
+        "import resource, numpy as np, psutil, geospiza as gs\n"
+        "gs.SymbolicRegressor(max_generations=1).fit(np.eye(9), np.arange(9))\n"
+        "before = psutil.Process().memory_info().rss\n"
+        f"X = np.random.default_rng(0).random(({rows}, 10))\n"
+        f"y = X[:, 0] * X[:, 1] + np.sin(9 * X[:, 2]) + np.random.default_rng(1).random({rows})\n"
+        f"gs.SymbolicRegressor(max_generations={2 if quick else 45}).fit(X, y).predict(X)\n"
+        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - before)"
+    )
+    row(f"{rows:,}", rows * 88e-6, int(grown) / 1e6, int(grown) / (rows * 88))
+
+
+def interfaces(quick):
+    row = table(
+        "Rows of 10 columns", "`fit`, s", "`predict`, ms", "Command, s", "With `--model`, s"
+    )
+    search = ["--target", "y", "--max-time", "1"]
+
+    def command(*arguments, before=()):
+        start = [sys.executable, "-c", "from geospiza.cli.app import main; main()", "formula"]
+        line = [*before, *start, *map(str, arguments)]
+        return seconds(partial(subprocess.run, line, check=True, capture_output=True))[0]
+
+    with tempfile.TemporaryDirectory() as folder:
+        saved = Path(folder, "model.json")
+        for rows in (100,) if quick else (100, 10_000, 1_000_000):
+            X, y = friedman(rows)
+            path = Path(folder, f"{rows}.csv")
+            np.savetxt(path, np.c_[X, y], "%.5f", ",", header=",".join("abcdefghijy"), comments="")
+            fitting, model = seconds(partial(ours(1).fit, X, y))
+            predicting = min(seconds(partial(model.predict, X))[0] for _ in range(3))
+            finding = command(path, *search, "--save", saved)
+            row(f"{rows:,}", fitting, 1e3 * predicting, finding, command(path, "--model", saved))
+        empty_cache = () if quick else ("env", f"NUMBA_CACHE_DIR={folder}")
+        cold = command(Path(folder, "100.csv"), *search, before=empty_cache)
+        row("100, first run ever", None, None, cold, None)
+
+
+if __name__ == "__main__":
+    ours(None, max_generations=1).fit(*friedman(100))
+    main(throughput, feynman, noise, tables, threads, interfaces, memory)
