@@ -11,13 +11,13 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.jit import REORDERED, helper, kernel
-from geospiza.core.random import Stream, below, uniform
+from geospiza.core.random import Stream, below, next_word, uniform
 from geospiza.formulas.constants import EXACT, WORK, Bench, fit
 from geospiza.formulas.evaluate import result_of
 from geospiza.formulas.intervals import is_bounded
 from geospiza.formulas.nodes import BLOCK, NODE, Tree, copy_nodes
-from geospiza.formulas.structure import fingerprint, survey
-from geospiza.formulas.variation import JITTER, MOST_NEW_NODES, Grammar, push_product, vary
+from geospiza.formulas.structure import POINTLESS, fingerprint, survey
+from geospiza.formulas.variation import JITTER, MOST_NEW_NODES, PRUNE, Grammar, push_product, vary
 
 UNBOUNDED = 2.0
 """The factor on the error of a tree that may not be finite over the inputs' whole range."""
@@ -71,7 +71,7 @@ def new_stock(max_size: int, places: int = _PLACES) -> Stock:
 def new_island(max_size: int, stream: Stream) -> Island:
     """Return an empty island."""
     room = 2 * max_size + MOST_NEW_NODES
-    tried, keys = np.zeros(_MEMORY, np.uint64), np.zeros(room, np.uint64)
+    tried, keys = np.zeros(_MEMORY, np.uint32), np.zeros(room, np.uint64)
     drafts, bounds = np.zeros((2, room), NODE), np.zeros((room, 2))
     return Island(new_stock(max_size), tried, stream, drafts, keys, bounds)
 
@@ -87,38 +87,32 @@ def live(
     plan: Plan,
     bench: Bench,
 ) -> None:
-    """Judge the arrivals, then breed and judge children until the generation's work is done."""
+    """Judge the arrivals, then breed and judge children until the generation's work is done.
+
+    The large steps are all called from here, as Numba compiles them again at each level of nesting.
+    """
     stock, stream, tally = island.stock, island.stream, bench.tally
     finish, arrived = tally[WORK] + plan.work, 0
     while tally[WORK] < finish or arrived < len(lengths):
         tally[WORK] += _WORK_A_CHILD
+        tree = _select(stock, best, plan, stream)
+        donor = tree if uniform(stream) < 0.25 else _select(stock, best, plan, stream)
         if arrived < len(lengths):
             tree, anew = island.drafts[0, : lengths[arrived]], True
             copy_nodes(arrivals[arrived], 0, len(tree), tree, 0)
-            size = survey(tree, rules.leaf_sizes)
-            arrived += 1
+            size, arrived = survey(tree, rules.leaf_sizes), arrived + 1
+        elif len(tree) and len(donor):
+            size, drafts, move, anew = 0, 0, _next_move(0, 0, rules, plan, stream), False
+            while move >= 0:
+                child, anew = island.drafts[drafts % 2], move == JITTER
+                tree = child[: vary(tree, donor, child, move, rules, stream)]
+                size, drafts = survey(tree, rules.leaf_sizes), drafts + 1
+                move = _next_move(drafts, size, rules, plan, stream)
         else:
-            tree = _select(best if uniform(stream) < plan.borrowing else stock, plan, stream)
-            donor = _select(best if uniform(stream) < plan.borrowing else stock, plan, stream)
-            if len(tree) and len(donor):
-                donor = tree if uniform(stream) < 0.25 else donor
-                draft, size, move = 0, 0, 0
-                while size <= plan.max_size and draft < 2 and (draft == 0 or uniform(stream) < 0.3):
-                    move, child = rules.moves[below(stream, len(rules.moves))], island.drafts[draft]
-                    tree = child[: vary(tree, donor, child, move, rules, stream)]
-                    size, draft = survey(tree, rules.leaf_sizes), draft + 1
-                anew = move == JITTER
-            else:
-                child = island.drafts[0]
-                tree, anew = child[: push_product(child, 0, rules, stream)], False
-                size = survey(tree, rules.leaf_sizes)
-        if size > plan.max_size:
+            tree, anew = island.drafts[0, : push_product(island.drafts[0], 0, rules, stream)], False
+            size = survey(tree, rules.leaf_sizes)
+        if size > plan.max_size or not (_is_new(tree, size, island, plan) or anew):
             continue
-        key = fingerprint(tree, plan.steps == 0, island.keys) + np.uint64(size)
-        slot = key & np.uint64(_MEMORY - 1)
-        if island.tried[slot] == key and not anew:
-            continue
-        island.tried[slot] = key
 
         place = _worst_place(stock, size)
         bar = stock.costs[size, place]
@@ -139,17 +133,40 @@ def live(
 
 
 @helper(allocates=True, inline=False)
-def _select(stock: Stock, plan: Plan, stream: Stream) -> Tree:
+def _select(own: Stock, best: Stock, plan: Plan, stream: Stream) -> Tree:
     """Hold a tournament among trees of about one size. The winner may be an empty place."""
-    top = 5 + below(stream, plan.max_size - 2)
-    size = place = 0
+    stock = best if uniform(stream) < plan.borrowing else own
+    top, bits = 5 + below(stream, plan.max_size - 2), np.int64(next_word(stream))
+    size, place, least = 0, 0, math.inf
     for _ in range(4):
-        rival = min(top - below(stream, 5), plan.max_size)
-        spot = below(stream, stock.costs.shape[1])
-        if stock.costs[rival, spot] < stock.costs[size, place]:
-            size, place = rival, spot
+        rival = min(top - ((bits & 255) * 5 >> 8), plan.max_size)
+        spot, bits = (bits >> 8 & 255) * stock.costs.shape[1] >> 8, bits >> 16
+        cost = stock.costs[rival, spot]
+        wins = cost < least
+        size, place = size + wins * (rival - size), place + wins * (spot - place)
+        least = cost if wins else least
     winner: Tree = stock.trees[size, place, : stock.lengths[size, place]]
     return winner
+
+
+@helper
+def _next_move(drafts: int, size: int, rules: Grammar, plan: Plan, stream: Stream) -> int:
+    """Return the next change to a child, or -1. One that has grown too large is cut back."""
+    if size > plan.max_size:
+        return PRUNE if size != POINTLESS and drafts < 4 else -1
+    if drafts == 0 or (drafts == 1 and uniform(stream) < 0.3):
+        return int(rules.moves[below(stream, len(rules.moves))])
+    return -1
+
+
+@helper
+def _is_new(tree: Tree, size: int, island: Island, plan: Plan) -> bool:
+    """Remember a tree in place of an older one, and return whether the island had not tried it."""
+    key = fingerprint(tree, plan.steps == 0, island.keys) + np.uint64(size)
+    slot, mark = key & np.uint64(_MEMORY - 1), np.uint32(key >> np.uint64(32))
+    is_new = island.tried[slot] != mark
+    island.tried[slot] = mark
+    return bool(is_new)
 
 
 @helper

@@ -22,6 +22,7 @@ from geospiza.formulas.nodes import (
     SQUARE,
     Tree,
     copy_nodes,
+    is_constant,
     left_of,
 )
 
@@ -62,6 +63,10 @@ def vary(parent: Tree, donor: Tree, child: Tree, move: int, rules: Grammar, stre
     at = len(parent) - 1
     if uniform(stream) > (0.25 if move <= MULTIPLY else 0.0):
         at = below(stream, len(parent))
+    # A leaf has nothing to prune, and a function of a number is only another number.
+    is_futile = parent[at]["op"] == LEAF if move == PRUNE else is_constant(parent[at])
+    if is_futile & (move != REPLACE) & (move < SWAP) & (at < len(parent) - 1):
+        at = int(parent[at]["parent"])
     node, start = parent[at], at + 1 - parent[at]["span"]
     level = _level(parent, at)
     end = copy_nodes(parent, 0, start if move == REPLACE else at + 1, child, 0)
