@@ -143,8 +143,7 @@ def test_no_pole_is_planted_beside_an_outlier():
     x = np.linspace(-3, 3, 80)
     model = fitted(x[:, None], x + noise(80, 0.2) + 1.5 * (np.arange(80) == 30))
     between = np.linspace(-3, 3, 100_001)[:, None]
-    for size in model.front_.complexity:
-        assert np.abs(model.predict(between, size)).max() < 100
+    assert np.abs(model.predict(between)).max() < 10
 
 
 @pytest.mark.parametrize("scale", [1e-12, 1e12])

@@ -20,7 +20,7 @@ from geospiza.formulas.nodes import (
 )
 
 # Bounds so many times wider than the target's are as bad as a pole.
-_WILD = 1e3
+_WILD = 50
 
 
 @helper(inline=False)

@@ -5,7 +5,7 @@ to large ones, and are the stock from which better large ones are bred.
 """
 
 import math
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -136,7 +136,8 @@ def live(
 def _select(own: Stock, best: Stock, plan: Plan, stream: Stream) -> Tree:
     """Hold a tournament among trees of about one size. The winner may be an empty place."""
     stock = best if uniform(stream) < plan.borrowing else own
-    top, bits = 5 + below(stream, plan.max_size - 2), np.int64(next_word(stream))
+    top = 5 + below(stream, plan.max_size - 2)
+    bits: Any = np.int64(next_word(stream))  # A byte for each rival's size, and one for its place.
     size, place, least = 0, 0, math.inf
     for _ in range(4):
         rival = min(top - ((bits & 255) * 5 >> 8), plan.max_size)

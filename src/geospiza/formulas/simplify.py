@@ -118,14 +118,21 @@ def _from_factors(factors: Product, coefficient: float) -> Sum:
     for atom, power in factors:
         if atom.op == "exp":
             exponent = _add(exponent, _times(dict(atom.inside), power))
-        else:
-            powers[atom] = powers.get(atom, 0.0) + power
+            continue
+        if power < 0 and _is_fraction(atom):
+            atom, power = _atom(_BRACKETS, _power(dict(atom.inside), -1.0)), -power
+        powers[atom] = powers.get(atom, 0.0) + power
     if exponent:
         powers[_atom("exp", exponent)] = 1.0
     product = tuple(sorted((atom, power) for atom, power in powers.items() if power))
     if len(product) == 1 and product[0][0].op == _BRACKETS and product[0][1] == 1:
         return _times(dict(product[0][0].inside), coefficient)
     return {product: coefficient}
+
+
+def _is_fraction(atom: Atom) -> bool:
+    is_one_term = atom.op == _BRACKETS and len(atom.inside) == 1
+    return is_one_term and any(power < 0 for _, power in atom.inside[0][0])
 
 
 def _multiply(first: Sum, second: Sum) -> Sum:
@@ -143,8 +150,6 @@ def _power(terms: Sum, exponent: float) -> Sum:
     # A root passes to the factors only if none can be negative or hide a sign in an even power.
     signed = [power for atom, power in product if atom.op != "exp" and power.is_integer()]
     if not exponent.is_integer() and (coefficient < 0 or signed not in ([], [1], [-1])):
-        if exponent < 0 and any(power < 0 for _, power in product):
-            return _power(_power(terms, -1.0), -exponent)
         inside = _atom(_BRACKETS, _over(terms, abs(coefficient)))
         product, coefficient = ((inside, 1.0),), abs(coefficient)
     raised = tuple((atom, power * exponent) for atom, power in product)
