@@ -67,6 +67,8 @@ class Settings:
         adds, multiplies, wraps = nodes.ADD in allowed, len(products) > 0, len(unary) > 0
         odds = {
             variation.ADD_TERM: 5 * adds,
+            variation.IN_PARALLEL: 1 * ({nodes.ADD, nodes.DIV} <= allowed),
+            variation.IN_QUADRATURE: 1 * ({nodes.ADD, nodes.SQUARE, nodes.SQRT} <= allowed),
             variation.MODULATE: 2 * adds * multiplies,
             variation.DAMP: 1 * multiplies * (nodes.EXP in allowed),
             variation.RAISE: 1 * ({nodes.EXP, nodes.LOG} <= allowed),
