@@ -54,13 +54,13 @@ class Record:
         if len(nearest):
             costs = self.costs[nearest]
             nearest = nearest[uncovered(costs) if len(self.names) > 1 else [costs.argmin()]]
-        return np.asarray(nearest, np.int64)
+        return nearest
 
     def improvements(self, objective: int) -> Indices:
         """Return the places of the evaluations that beat all before them in one objective."""
         order = best_first(self.costs[:, objective], self.violations)
         order = order[self.violations[order] < FAILED]
-        return order[order == np.minimum.accumulate(order)][::-1]
+        return np.unique(np.minimum.accumulate(order))
 
     def info(self, at: int) -> Info:
         """Return what else an evaluation gave."""
