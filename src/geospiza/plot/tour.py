@@ -36,20 +36,21 @@ def plot_tour(
         ax = pyplot.subplots(figsize=(7, 7), layout="constrained")[1]
     x, y = points.T
     x = _without_a_seam(x) if degrees else x
-    weight = min(1.6, 28 / math.sqrt(len(x)))
+    weight = min(1.6, 40 / math.sqrt(len(x)))
     path = np.arange(len(x) + closed) % len(x)
     if closed:
         ax.fill(x, y, color=_FILL, linewidth=0)
     ax.plot(x[path], y[path], color=_INK, linewidth=weight, solid_joinstyle="round")
     if len(x) <= _MOST_DOTS:
-        ax.plot(x, y, "o", color=_INK, markersize=2.6 * weight, markeredgewidth=0)
+        ax.plot(x, y, "o", color=_INK, markersize=2.4 * weight, markeredgewidth=0)
     ends = [0] if closed else [0, len(x) - 1]
     ax.plot(x[ends], y[ends], "o", color=_START, markersize=7, markeredgecolor="white")
     # Users' text stays text: a name with two dollar signs is no formula.
     with mpl.rc_context({"text.parse_math": False, "text.usetex": False}):
         ax.set_title(title)
-        for at in (range(len(x)) if len(x) <= _MOST_NAMES else ends) if names else ():
-            ax.annotate(names[at], (x[at], y[at]), (4, 4), textcoords="offset points", fontsize=8)
+        for at, name in enumerate(names or ()):
+            if len(x) <= _MOST_NAMES or at in ends:
+                ax.annotate(name, (x[at], y[at]), (4, 4), textcoords="offset points", fontsize=8)
     middle = math.radians(min(abs(y.min() + y.max()) / 2, 80))
     ax.set_aspect(1 / math.cos(middle) if degrees else 1)
     ax.set_axis_off()

@@ -16,7 +16,7 @@ from geospiza.tsp.eax import Nursery, breed, new_nursery
 from geospiza.tsp.local_search import Descent, descend, new_descent
 from geospiza.tsp.metric import Metric
 from geospiza.tsp.neighbours import WIDTH, find_neighbours
-from geospiza.tsp.tours import Tours, ring_of
+from geospiza.tsp.tours import Tours, publish, ring_of
 
 SHALLOW = np.array([WIDTH, WIDTH])
 """Breadths for every move of up to three cuts."""
@@ -25,8 +25,8 @@ DEEP = np.array([WIDTH, 5, 3, 2, 2])
 
 _SKIP = 0.5
 _CITIES_A_DESCENT = 4_000
-_CITIES_A_BREEDING = 200_000
-_CITIES_WORTH_A_THREAD = 6_000
+_CITIES_A_CALL = 200_000
+_CITIES_WORTH_A_THREAD = 3_000
 
 
 class _Room(NamedTuple):
@@ -95,11 +95,27 @@ class Crew:
                     breed(self.metric, self.near, tours, census, *arguments)
                 undone[slice(*span)] = False
 
-        work, undone = len(pairs) * self.cities, np.ones(len(pairs), bool)
-        for_threads = min(work // _CITIES_WORTH_A_THREAD, 8 * (self.team.size - 1))
-        parts = max(work // _CITIES_A_BREEDING, for_threads)
-        self.team.map(cross_some, split(0, len(pairs), parts))
+        undone = np.ones(len(pairs), bool)
+        self.team.map(cross_some, self._shares(len(pairs)))
         return pairs[undone]
+
+    def publish(self, tours: Tours, census: Census) -> None:
+        """Let every tour see what the others have become."""
+        moves = int(tours.moves.sum())
+        parts = max(moves // _CITIES_A_CALL, min(moves // _CITIES_WORTH_A_THREAD, self.team.size))
+        self.team.map(lambda span: publish(tours, census, *span), split(0, self.cities, parts))
+        tours.moves[:] = 0
+
+    def _shares(self, pairs: int) -> list[tuple[int, int]]:
+        """Cut the pairs into runs that shrink, so that the threads finish together."""
+        least, most = (math.ceil(n / self.cities) for n in (_CITIES_WORTH_A_THREAD, _CITIES_A_CALL))
+        shares, start = [], 0
+        while start < pairs:
+            even = (pairs - start) // (2 * self.team.size - 1)
+            stop = min(pairs, start + max(least, min(even, most)))
+            shares.append((start, stop))
+            start = stop
+        return shares
 
     @contextlib.contextmanager
     def _room(self) -> Iterator[_Room]:

@@ -118,10 +118,11 @@ def _find_move(
             if added >= so_far:
                 depth -= 1
                 break
-            closes = depth > 1 or _may_close(ring, trail, depth, side, joined, choice & 1)
+            way, closing = _ways_to_close(ring, trail, depth, side, joined)
+            way, closes = way ^ (choice & 1), choice & 1 < closing
             if (last and not closes) | adjacent(ring, loose, joined):
                 continue
-            freed = beside(ring, joined, choice & 1)
+            freed = beside(ring, joined, way)
             length = cost(metric, joined, freed)
             gain, scale = so_far - added + length, descent.scale[depth] + length
             closes = closes and gain - cost(metric, freed, origin) > TOLERANCE * scale
@@ -143,17 +144,20 @@ def _find_move(
 
 
 @helper
-def _may_close(ring: Ring, trail: Array, depth: int, side: int, joined: int, way: int) -> bool:
-    """Return whether a second or third cut, on this way from `joined`, closes into one tour."""
-    if depth == 0:
-        return way == side
+def _ways_to_close(ring: Ring, trail: Array, depth: int, side: int, joined: int) -> tuple[int, int]:
+    """Return the side of `joined` to cut first, and on how many sides a cut may give one tour.
+
+    Up to the third cut this is exact, which spares most calls to `is_one_tour`.
+    """
+    if depth != 1:
+        return side, 2 if depth else 1
     start, size = index(ring.place[trail[1]]), len(ring.order)
     second = (index(ring.place[trail[2]]) - start) * (1 - 2 * side)
     third = (index(ring.place[joined]) - start) * (1 - 2 * side)
     second, third = second + size * (second < 0), third + size * (third < 0)
     if beside(ring, index(trail[2]), side) == trail[3]:
-        return (third < second) != (way == side)
-    return third <= second
+        return side ^ index(third < second), 1
+    return side, 2 * index(third <= second)
 
 
 @helper

@@ -36,7 +36,8 @@ class Reduction:
             self.kept = self.node = np.arange(len(problem))
             data = _finite_costs(problem.data, open_path)
         else:
-            self.kept, self.node = _renumber(problem.data, ties[ties < len(problem)])
+            pinned = np.append(ties[ties < len(problem)], start or 0)
+            self.kept, self.node = _renumber(problem.data, pinned)
             data = problem.data[np.append(self.kept, self.kept[: int(open_path)])]
         ties, size = np.append(self.node, len(self.kept))[ties], len(data)
         hub = size - 1 if open_path and not self.directed else NOBODY
@@ -59,11 +60,10 @@ class Reduction:
             ring = ring[ring < size][:: 1 if arrives_first else -1]
         place = np.empty(size, np.int64)
         place[ring] = np.arange(size)
-        order = np.argsort(place[self.node], kind="stable")
-        if self.open_path:
-            order = np.roll(order, -np.count_nonzero(place[self.node] < place[-1]))
-        else:
-            order = np.roll(order, -int(np.argmax(order == (self.start or 0))))
+        first = place[-1] if self.open_path else place[self.node[self.start or 0]]
+        # Cities that share a node follow one another, by number.
+        cities = len(self.node)
+        order = np.sort((place[self.node] - first) % size * cities + np.arange(cities)) % cities
         return order if self.directed else self._turned(order)
 
     def nodes(self, order: Indices) -> Indices:
@@ -77,7 +77,7 @@ class Reduction:
         """Of a tour's two directions, return the one asked for, or else always the same one."""
         if not self.open_path:
             backwards = len(order) > 2 and order[1] > order[-1]
-            return np.roll(order[::-1], 1) if backwards else order
+            return np.concatenate([order[:1], order[:0:-1]]) if backwards else order
         if self.start is not None:
             backwards = order[0] != self.start
         else:
@@ -114,10 +114,10 @@ def _finite_costs(matrix: Floats, open_path: bool) -> Floats:
     return np.pad(matrix, (0, 1)) if open_path else matrix
 
 
-def _renumber(points: Floats, tied: Indices) -> tuple[Indices, Indices]:
-    """Return the city of each node, and the node of each city."""
+def _renumber(points: Floats, pinned: Indices) -> tuple[Indices, Indices]:
+    """Return the city of each node, and the node of each city. `pinned` cities share no node."""
     alone = np.full(len(points), NOBODY)
-    alone[tied] = tied
+    alone[pinned] = pinned
     ranked = np.lexsort((alone, *points.T))
     keys = np.column_stack([points, alone])[ranked]
     # Two stay, as rounded distances can make it shorter to pass through a place twice.

@@ -10,12 +10,14 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Indices
 from geospiza.core.clock import Clock
-from geospiza.core.random import Stream, generator
+from geospiza.core.jit import kernel
+from geospiza.core.random import Stream, generator, shuffle
 from geospiza.tsp.census import new_census
 from geospiza.tsp.crew import DEEP, SHALLOW, Crew
-from geospiza.tsp.tours import CHAMPION, new_tours, publish, set_tour
+from geospiza.tsp.tours import CHAMPION, new_tours, set_tour
 
-_FIRST_POPULATION = 40
+_FIRST_POPULATIONS = 40, 20, 10, 5
+_CITIES_IN_A_FIRST_ROUND = 200_000
 _TRUSTED_POPULATION = 160
 _LARGEST_POPULATION = 640
 _MOST_CITIES_IN_ALL = 16_000_000
@@ -81,7 +83,8 @@ class Rounds:
 
     def _begin_round(self) -> None:
         champion = self.tours.order[CHAMPION].copy(), float(self.tours.length[CHAMPION])
-        cities, larger = self.crew.cities, 2 * self.population or _FIRST_POPULATION
+        cities = self.crew.cities
+        larger = 2 * self.population or _first_population(cities)
         if larger > min(_LARGEST_POPULATION, _MOST_CITIES_IN_ALL / cities):
             self.converged, self.founders = True, []
         else:
@@ -103,16 +106,17 @@ class Rounds:
             self.founders = list(
                 zip(tours.order[1:].copy(), tours.length[1:].tolist(), strict=True)
             )
-            publish(tours, self.census)
+            self.crew.publish(tours, self.census)
 
     def _breed(self, clock: Clock) -> None:
         if not len(self.pairs):
-            self.pairs = _in_a_circle(generator(self.stream).permutation(self.population) + 1)
+            self.pairs = np.empty((self.population + 1, 2), np.int64)
+            _pair_up(self.stream, self.pairs)
         heat, with_blocks = self.temperature * self.unit, self.temperature < _BLOCKS_BELOW
         self.pairs = self.crew.cross(self.tours, self.census, self.pairs, heat, with_blocks, clock)
         if not len(self.pairs):
-            changed = publish(self.tours, self.census)
-            self.idle = 0 if changed or self.temperature else self.idle + 1
+            self.idle = 0 if self.temperature or self.tours.moves[1:].any() else self.idle + 1
+            self.crew.publish(self.tours, self.census)
             self.temperature *= _COOLING if self.temperature > _COLDEST else 0.0
 
     def _end_round(self) -> None:
@@ -122,17 +126,25 @@ class Rounds:
         both_ways = np.array([[CHAMPION, winner], [winner, CHAMPION]])
         for _ in range(_MERGES):
             self.crew.cross(tours, self.census, both_ways, 0.0, True, Clock())
-            publish(tours, self.census)
+            self.crew.publish(tours, self.census)
         set_tour(tours, CHAMPION, *self.best())
         self.polishing = [(DEEP, span) for span in self.crew.spans()]
 
 
-def _in_a_circle(rows: Indices) -> Indices:
-    """Pair the champion with the first row, and each row with the next."""
-    pairs = np.empty((len(rows) + 1, 2), np.int64)
-    pairs[0, 0], pairs[1:, 0] = CHAMPION, rows
-    pairs[:-1, 1], pairs[-1, 1] = rows, rows[0]
-    return pairs
+def _first_population(cities: int) -> int:
+    """Begin small on a large problem, where a round is long and time may be short."""
+    fitting = [size for size in _FIRST_POPULATIONS if size * cities <= _CITIES_IN_A_FIRST_ROUND]
+    return max(fitting, default=_FIRST_POPULATIONS[-1])
+
+
+@kernel
+def _pair_up(stream: Stream, pairs: Indices) -> None:
+    """Put the population in a random circle, where each takes from the next."""
+    for row in range(len(pairs)):
+        pairs[row, 0] = row
+    shuffle(stream, pairs[1:, 0])
+    for row in range(len(pairs)):
+        pairs[row, 1] = pairs[row % (len(pairs) - 1) + 1, 0]
 
 
 def _same(length: float, other: float) -> bool:

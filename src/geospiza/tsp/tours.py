@@ -71,15 +71,15 @@ def note_moved(tours: Tours, row: int, cities: Array) -> None:
 
 
 @kernel
-def publish(tours: Tours, census: Census) -> int:
-    """Bring the links and the census up to date. Return how many of the population changed."""
-    changed = 0
+def publish(tours: Tours, census: Census, start: int, stop: int) -> None:
+    """Bring the links and the census up to date for these cities. The caller clears `moves`."""
     for row in range(len(tours.length)):
         ring, links, counted = ring_of(tours, row), tours.links[row], row != CHAMPION
         everywhere = tours.moves[row] > tours.moved.shape[1]
-        changed += counted and tours.moves[row] > 0
-        for entry in range(len(links) if everywhere else tours.moves[row]):
-            city = entry if everywhere else index(tours.moved[row, entry])
+        for entry in range(stop - start if everywhere else tours.moves[row]):
+            city = start + entry if everywhere else index(tours.moved[row, entry])
+            if not start <= city < stop:
+                continue
             old = index(links[city, 0]), index(links[city, 1])
             new = beside(ring, city, index(0)), beside(ring, city, index(1))
             links[city, 0], links[city, 1] = min(new[0], new[1]), max(new[0], new[1])
@@ -87,5 +87,3 @@ def publish(tours: Tours, census: Census) -> int:
                 for other in these:
                     if counted and other > city and other != those[0] and other != those[1]:
                         recount(census, city, other, change)
-        tours.moves[row] = 0
-    return changed
