@@ -7,20 +7,33 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from geospiza import lcs as lcs
     from geospiza import operators as operators
     from geospiza import problems as problems
+    from geospiza import tsp as tsp
     from geospiza.algorithms.algorithm import Algorithm as Algorithm
     from geospiza.algorithms.algorithm import Setup as Setup
     from geospiza.algorithms.algorithm import State as State
     from geospiza.algorithms.auto.choice import Auto as Auto
+    from geospiza.algorithms.cmaes import CMAES as CMAES
+    from geospiza.algorithms.de import DE as DE
+    from geospiza.algorithms.ep import EP as EP
+    from geospiza.algorithms.es import ES as ES
     from geospiza.algorithms.ga import GA as GA
+    from geospiza.algorithms.islands import Islands as Islands
+    from geospiza.algorithms.nsga2 import NSGA2 as NSGA2
+    from geospiza.algorithms.nsga3 import NSGA3 as NSGA3
     from geospiza.algorithms.random_search import RandomSearch as RandomSearch
+    from geospiza.formulas.regressor import SymbolicRegressor as SymbolicRegressor
+    from geospiza.lcs.rule_classifier import RuleClassifier as RuleClassifier
     from geospiza.run.checkpoint.options import Checkpoint as Checkpoint
     from geospiza.run.checkpoint.options import CheckpointError as CheckpointError
     from geospiza.run.drivers import maximize as maximize
     from geospiza.run.drivers import minimize as minimize
+    from geospiza.run.front import Front as Front
     from geospiza.run.outcome import Failure as Failure
     from geospiza.run.outcome import Outcome as Outcome
+    from geospiza.run.pareto import pareto as pareto
     from geospiza.run.result import Result as Result
     from geospiza.run.search import Search as Search
     from geospiza.spaces.binary import Binary as Binary
@@ -30,6 +43,7 @@ if TYPE_CHECKING:
     from geospiza.spaces.genes import Kind as Kind
     from geospiza.spaces.integer import Integer as Integer
     from geospiza.spaces.permutation import Permutation as Permutation
+    from geospiza.spaces.program import Program as Program
     from geospiza.spaces.real import Real as Real
 
 __version__ = "0.1.0"
