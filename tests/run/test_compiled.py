@@ -28,9 +28,10 @@ def fragile(x):
 @pytest.fixture
 def sprints(monkeypatch):
     """The sprints that ran. A busy machine must not talk the driver out of them."""
-    calls, real = [], sprint._sprint
-    monkeypatch.setattr(sprint, "_SLOWEST_BATCH_SECONDS", np.inf)
-    monkeypatch.setattr(sprint, "_sprint", lambda *given: (calls.append(1), real(*given)))
+    calls, real = [], sprint._run_addressed
+    monkeypatch.setattr(sprint, "_SLOWEST_GENERATION_SECONDS", np.inf)
+    monkeypatch.setattr(sprint, "_SLOWEST_COMPILED_BATCH_SECONDS", np.inf)
+    monkeypatch.setattr(sprint, "_run_addressed", lambda *given: (calls.append(1), real(*given)))
     return calls
 
 

@@ -1,6 +1,7 @@
 """Crossovers that keep a permutation one, by order or by position.
 
-Positions are unsigned here, which spares each look-up Numba's test for a negative index.
+Positions are unsigned here, which spares each look-up Numba's test for a negative index. Tables
+hold 32-bit words whatever the genes' type, as scattered bytes take twice as long to store.
 """
 
 from collections.abc import Callable
@@ -34,7 +35,7 @@ class Order(Crossover):
         return 2
 
     def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
-        return partial(_order_batch, *mating, cuts, np.ones((3, genes.size + 1), mating[0].dtype))
+        return partial(_order_batch, *mating, cuts, np.ones((3, genes.size + 1), np.uint32))
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class PartiallyMapped(Crossover):
         return 2
 
     def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
-        identity = np.arange(genes.size, dtype=mating[0].dtype)
+        identity = np.arange(genes.size, dtype=np.uint32)
         return partial(_mapped_batch, *mating, cuts, np.tile(identity, (3, 1)))
 
 
@@ -59,7 +60,7 @@ class Cycle(Crossover):
     kinds = PERMUTATIONS
 
     def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
-        return partial(_cycle_batch, *mating, np.full((4, genes.size), _UNVISITED, mating[0].dtype))
+        return partial(_cycle_batch, *mating, np.full((5, genes.size), _UNVISITED, np.uint32))
 
 
 @helper
@@ -85,8 +86,9 @@ def _order_child(
             rest[end] = value = part[gene]
             end += index(wanted[index(value)])
     copy_row(keeper, child)
-    copy_row(rest, child[stop:])
-    copy_row(rest[len(child) - stop :], child[:start])
+    for genes, gap in (rest, child[stop:]), (rest[len(child) - stop :], child[:start]):
+        for gene in range(len(gap)):
+            gap[gene] = genes[gene]
 
 
 @helper
@@ -149,21 +151,21 @@ def _cycle(
     _stream: Stream,
     scratch: Array,
 ) -> None:
-    place, following, swapped = scratch[0], scratch[1], scratch[2]
-    copy_row(scratch[3], swapped)
+    following, preceding, parity, swapped = scratch[0], scratch[1], scratch[2], scratch[3]
+    copy_row(scratch[4], parity)
     for gene in range(len(first)):
-        place[index(first[gene])] = gene
-    for gene in range(len(first)):
-        following[gene] = place[index(second[gene])]
+        one, other = first[gene], second[gene]
+        following[index(one)], preceding[index(other)] = other, one
     turn = 0
-    for start in range(len(first)):
-        if swapped[start] == _UNVISITED:
-            swapped[start] = turn
-            position = index(following[start])
-            while position != index(start):
-                swapped[position] = turn
-                position = index(following[position])
+    for gene in range(len(first)):
+        ahead = behind = value = index(first[gene])
+        if parity[value] == _UNVISITED:
+            # Each step waits for the last, so the cycle is walked both ways at once.
+            while parity[ahead] == _UNVISITED:
+                parity[ahead] = parity[behind] = turn
+                ahead, behind = index(following[ahead]), index(preceding[behind])
             turn ^= 1
+        swapped[gene] = parity[value]
     exchange(first, second, daughter, son, swapped)
 
 

@@ -56,10 +56,15 @@ class Optimisation(Generic[Found]):
             for failed in (batch for batch in generations if self.raises and batch.errors):
                 raise self._noted(failed)
             return evolution.reason
-        batch = self._sprint.run() if self._sprint else None
-        if batch is None:
-            return evolution.reason or self._carry_out(evolution.propose(), clock)
-        return self._carry_out(batch, clock, is_evaluated=True)
+        if self._sprint and not evolution.reason:
+            try:
+                self._sprint.run(clock)
+            finally:
+                if batch := self._sprint.unsettled:
+                    self._carry_out(batch, clock, is_evaluated=True)
+            if batch or (evolution.nfev and clock.expired()):
+                return evolution.reason
+        return evolution.reason or self._carry_out(evolution.propose(), clock)
 
     def result(self, message: str) -> Found:
         return self.evolution.result(message)

@@ -1,122 +1,112 @@
-"""Running whole generations in compiled code, when the objective and the algorithm both allow.
+"""Running many quick generations with their book-keeping left to the end.
 
-A sprint makes the same calls as the ordinary steps would, so the run is the same either way.
+A sprint makes the same calls as the ordinary steps would, so the run is the same either way. When
+the objective and the algorithm are both compiled, no Python runs between generations at all.
 """
 
 import math
+from functools import cached_property, partial
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from geospiza.algorithms.routine import Routine
 from geospiza.core.arrays import Array, Floats, Indices
-from geospiza.core.calls import addressed, are_kernels, make_compiled
-from geospiza.core.clock import Pace
+from geospiza.core.calls import Call, addressed, are_kernels, make_compiled
+from geospiza.core.clock import Clock, Pace, work_time
+from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import kernel
 from geospiza.core.ranking import is_better, to_costs
 from geospiza.run.batch import Batch
 from geospiza.run.best import Best
 from geospiza.run.compiled import Compiled
+from geospiza.run.evaluators import Evaluator
 from geospiza.run.evolution import Evolution
 from geospiza.run.journal import Entry
 
-# Above this, Python's share of a generation is too small to matter.
-_SLOWEST_BATCH_SECONDS = 1e-4
+_SECONDS = 0.02
+# Above this, book-keeping is too small a share of a generation to matter.
+_SLOWEST_GENERATION_SECONDS = 2e-3
+# Above this, threads would gain more than leaving Python does.
+_SLOWEST_COMPILED_BATCH_SECONDS = 1e-4
 # Shorter runs would not repay the start.
 _FEWEST_GENERATIONS = 50
-_LOG_GENES = 2**16
+_MOST_BESTS = 1024
+_MOST_BEST_GENES = 2**16
+
+# A tally holds the generations done, those to do, and the new bests found.
+_DONE, _DUE, _BESTS = range(3)
+_SIGN, _COST, _VIOLATION, _GOAL = range(4)
 
 
-class _Log(NamedTuple):
-    """A sprint's new bests. `counts` holds the generations done, and the bests logged."""
-
-    counts: Indices
-    places: Indices
-    values: Floats
-    genomes: Array
+class _DetourError(Exception):
+    """A batch came back with more than numbers, or unfinished."""
 
 
 class Sprint:
-    """Runs stretches of an evolution's generations."""
+    """Runs stretches of an evolution's generations.
 
-    def __init__(self, evolution: Evolution[Any], best: Best, evaluator: Compiled) -> None:
+    Attributes
+    ----------
+    unsettled
+        The batch at which a stretch broke off, evaluated as far as it got.
+    """
+
+    def __init__(self, evolution: Evolution[Any], best: Best, evaluator: Evaluator) -> None:
         self.evolution, self.best, self.evaluator = evolution, best, evaluator
-        self.pace = Pace(seconds=0.02, size=256)
-        self._routine: Routine | None = None
-        self._phases: Any = None
+        self.unsettled: Batch | None = None
+        self._course: _Course | None = None
+        self._then, self._nit_then = -math.inf, -1
+        self._has_detoured = False
 
     @classmethod
-    def of(cls, evolution: Evolution[Any], evaluator: object) -> "Sprint | None":
-        """Return a sprint, unless something needs Python between generations."""
+    def of(cls, evolution: Evolution[Any], evaluator: Evaluator) -> "Sprint | None":
+        """Return a sprint, unless something needs to look at every generation."""
         best, screened = evolution.keeper, evolution.constraints or evolution.cache
-        if isinstance(evaluator, Compiled) and evaluator.takes_genes and isinstance(best, Best):
-            return None if screened else cls(evolution, best, evaluator)
+        if isinstance(best, Best) and len(best.layout.blocks) == 1 and not screened:
+            return cls(evolution, best, evaluator)
         return None
 
-    def run(self) -> Batch | None:
-        """Run what generations it can, and return the next batch if the objective failed in it.
+    def run(self, clock: Clock) -> None:
+        """Run what generations it can. It stops short of any limit but the target and the time."""
+        evolution, self.unsettled = self.evolution, None
+        routine: Any = getattr(evolution.state, "routine", None)
+        if routine is None or self.best.journal.room or evolution.backlog or self._has_detoured:
+            return
+        now, nit = work_time(), evolution.nit
+        is_quick = now - self._then < _SLOWEST_GENERATION_SECONDS * (nit - self._nit_then)
+        self._then, self._nit_then = now, nit
+        count = evolution.generations_left(len(routine.phases[0].offspring)) - 1
+        course = self._course
+        if course is None or course.routine is not routine:
+            if count < _FEWEST_GENERATIONS or not is_quick:
+                return
+            course = self._course = _Course(routine, self.evaluator, clock)
+        if is_quick and count >= 1:
+            self._run(course, count)
 
-        It stops short of any limit but the target.
-        """
-        routine: Any = getattr(self.evolution.state, "routine", None)
-        if routine is None or self.best.journal.room or self.evolution.backlog is not None:
-            return None
-        rows = len(routine.phases[0].offspring)
-        count = min(self.pace.size, self.evolution.generations_left(rows) - 1)
-        if routine is not self._routine:
-            if count < _FEWEST_GENERATIONS or self.evaluator.seconds(rows) > _SLOWEST_BATCH_SECONDS:
-                return None
-            self._prepare(routine, rows)
-        return self._run(routine, int(count)) if self._phases and count > 0 else None
-
-    def _prepare(self, routine: Routine, rows: int) -> None:
-        self._routine, self._phases, self._values = routine, None, np.empty(rows)
-        if all(are_kernels(phase.ask + phase.tell) for phase in routine.phases):
-            self._phases = tuple(
-                (
-                    addressed([*ask, self.evaluator.call(offspring.genomes[0], self._values)]),
-                    (offspring.genomes[0], offspring.costs, offspring.violations),
-                    addressed(tell),
-                )
-                for ask, offspring, tell in routine.phases
-            )
-
-    def _run(self, routine: Routine, count: int) -> Batch | None:
+    def _run(self, course: "_Course", count: float) -> None:
         best, target = self.best, self.evolution.limits.target
-        block = routine.phases[0].offspring.genomes[0]
-        size = min(count, max(1, _LOG_GENES // block.shape[1]))
-        genomes = np.empty((size, block.shape[1]), block.dtype)
-        log = _Log(np.zeros(2, np.int64), np.empty((size, 2), np.int64), np.empty(size), genomes)
         goal = math.nan if target is None else best.sign * target
-        scores = best.sign, best.cost, best.violation, goal
-        began = perf_counter()
+        course.standing[:] = best.sign, best.cost, best.violation, goal
         try:
-            _sprint(self._phases, routine.turn[0], count, self._values, scores, *log)
-        except Exception as error:
-            failed = routine.phases[(routine.turn[0] + log.counts[0]) % len(routine.phases)]
-            batch = Batch(failed.offspring.genomes, None, ())
-            batch.values[:] = self._values
-            self.evaluator.note_failure(batch, 0, self.evaluator.cursor, error)
-            return batch
+            course.run(count)
+        except _DetourError:
+            self._has_detoured = True
         finally:
-            self._account(routine, log)
-        self.pace.record(max(1, int(log.counts[0])), perf_counter() - began)
-        return None
+            self.unsettled, course.unsettled = course.unsettled, None
+            self._account(course)
 
-    def _account(self, routine: Routine, log: _Log) -> None:
-        evolution, rows = self.evolution, len(self._values)
-        generations, bests = log.counts.tolist()
-        values, genomes, feasible = (
-            log.values[:bests].copy(),
-            log.genomes[:bests].copy(),
-            np.zeros(1),
-        )
-        for at, (generation, row) in enumerate(log.places[:bests].tolist()):
+    def _account(self, course: "_Course") -> None:
+        evolution, routine, rows = self.evolution, course.routine, course.rows
+        generations, _, bests = course.tally.tolist()
+        scores, genomes = course.scores[:, :bests].copy(), course.genomes[:bests].copy()
+        for at, (generation, row) in enumerate(course.places[:bests].tolist()):
             nfev, nit = evolution.nfev + generation * rows, evolution.nit + generation + 1
-            mine = slice(at, at + 1)
+            value, violation = scores[:, at : at + 1]
             self.best.improve(
-                Entry(nfev + row + 1, nit, [genomes[mine]], values[mine], feasible, {})
+                Entry(nfev + row + 1, nit, [genomes[at : at + 1]], value, violation, {})
             )
             evolution.improved_nfev, evolution.improved_nit = nfev + rows, nit
         evolution.nfev += generations * rows
@@ -125,32 +115,117 @@ class Sprint:
         routine.turn[0] = (routine.turn[0] + generations) % len(routine.phases)
 
 
+class _Course:
+    """A routine's phases with evaluation and scoring put in, and a log of new bests."""
+
+    def __init__(self, routine: Routine, evaluator: Evaluator, clock: Clock) -> None:
+        self.routine, self.evaluator, self.clock = routine, evaluator, clock
+        self.batches = [Batch(phase.offspring.genomes, None, ()) for phase in routine.phases]
+        self.unsettled: Batch | None = None
+        (block,) = self.batches[0].genomes
+        self.rows, self.pace = len(block), Pace(_SECONDS, size=256)
+        self.tally, self.standing = np.zeros(3, np.int64), np.zeros(4)
+        size = min(_MOST_BESTS, max(1, _MOST_BEST_GENES // block.shape[1]))
+        self.places, self.scores = np.empty((size, 2), np.int64), np.empty((2, size))
+        self.genomes = np.empty((size, block.shape[1]), block.dtype)
+
+    def run(self, count: float) -> None:
+        """Run up to `count` generations, for a moment."""
+        evaluator = self.evaluator
+        if (
+            isinstance(evaluator, Compiled)
+            and evaluator.seconds(self.rows) <= _SLOWEST_COMPILED_BATCH_SECONDS
+            and self._addressed
+        ):
+            self._run_compiled(evaluator, int(min(count, self.pace.size)))
+        else:
+            self._run_in_python(int(min(count, 2**31)))
+
+    def _run_in_python(self, count: int) -> None:
+        self.tally[:] = 0, count, 0
+        tally, phases, turn = self.tally.data, self._plain, self.routine.turn[0]
+        deadline, expired = perf_counter() + _SECONDS, self.clock.expired
+        while tally[_DONE] < tally[_DUE] and perf_counter() < deadline and not expired():
+            for call in phases[(turn + tally[_DONE]) % len(phases)]:
+                call()
+
+    def _run_compiled(self, evaluator: Compiled, count: int) -> None:
+        self.tally[:] = 0, count, 0
+        turn, began = self.routine.turn[0], perf_counter()
+        try:
+            _run_addressed(self._addressed, turn, self.tally)
+        except Exception as error:
+            self.unsettled = self.batches[(turn + self.tally[_DONE]) % len(self.batches)]
+            self.unsettled.done[:] = bytes(self.rows)
+            evaluator.note_failure(self.unsettled, 0, evaluator.cursor, error)
+            raise _DetourError from None
+        self.pace.record(int(self.tally[_DONE]), perf_counter() - began)
+
+    @cached_property
+    def _plain(self) -> list[list[Call]]:
+        return self._phases([partial(self._evaluate, batch) for batch in self.batches])
+
+    @cached_property
+    def _addressed(self) -> tuple[Any, ...]:
+        """The phases as a kernel takes them, or none if some call needs Python."""
+        evaluator = self.evaluator
+        if not (isinstance(evaluator, Compiled) and evaluator.takes_genes):
+            return ()
+        phases = self._phases([evaluator.call(b.genomes[0], b.values) for b in self.batches])
+        return tuple(map(addressed, phases)) if all(map(are_kernels, phases)) else ()
+
+    def _phases(self, evaluations: list[Call]) -> list[list[Call]]:
+        log = self.tally, self.standing, self.places, self.scores, self.genomes
+        phases = []
+        for (ask, pool, tell), batch, evaluation in zip(
+            self.routine.phases, self.batches, evaluations, strict=True
+        ):
+            offspring = pool.genomes[0], pool.costs, pool.violations
+            score = partial(_score, batch.values, batch.violations, *offspring, *log)
+            phases.append([*ask, evaluation, score, *tell])
+        return phases
+
+    def _evaluate(self, batch: Batch) -> None:
+        clock, batch.done[:] = self.clock, bytes(self.rows)
+        self.unsettled, clock.exposed = batch, True
+        try:
+            self.evaluator.evaluate(batch, clock, True)
+        finally:
+            clock.exposed = False
+        if batch.errors or batch.infos or 0 in batch.done:
+            raise _DetourError
+        self.unsettled = None
+
+
 @kernel
-def _sprint(
-    phases: Any,
-    turn: int,
-    count: int,
+def _run_addressed(phases: Any, turn: int, tally: Indices) -> None:
+    while tally[_DONE] < tally[_DUE]:
+        make_compiled(phases[(turn + tally[_DONE]) % len(phases)])
+
+
+@kernel
+def _score(
     values: Floats,
-    scores: tuple[float, float, float, float],
-    counts: Indices,
-    places: Indices,
-    best_values: Floats,
+    reported_violations: Floats,
+    genomes: Array,
+    costs: Floats,
+    violations: Floats,
+    tally: Indices,
+    standing: Floats,
+    best_places: Indices,
+    best_scores: Floats,
     best_genomes: Array,
 ) -> None:
-    sign, cost, violation, goal = scores
-    while counts[0] < count and counts[1] < len(places) and not (violation == 0 and cost <= goal):
-        breed_and_evaluate, (genomes, costs, violations), tell = phases[
-            (turn + counts[0]) % len(phases)
-        ]
-        make_compiled(breed_and_evaluate)
-        for row in range(len(violations)):
-            violations[row] = 0.0
-        row = to_costs(values, sign, costs, violations)
-        if is_better(costs[row], violations[row], cost, violation):
-            cost, violation, at = costs[row], violations[row], counts[1]
-            places[at, 0], places[at, 1], best_values[at] = counts[0], row, values[row]
-            for gene in range(genomes.shape[1]):
-                best_genomes[at, gene] = genomes[row, gene]
-            counts[1] += 1
-        make_compiled(tell)
-        counts[0] += 1
+    """Score a generation, log its best if that is new, and end the stretch if it must."""
+    for row in range(len(violations)):
+        violations[row], reported_violations[row] = reported_violations[row], 0.0
+    row = to_costs(values, standing[_SIGN], costs, violations)
+    if is_better(costs[row], violations[row], standing[_COST], standing[_VIOLATION]):
+        standing[_COST], standing[_VIOLATION], at = costs[row], violations[row], tally[_BESTS]
+        best_places[at, 0], best_places[at, 1] = tally[_DONE], row
+        best_scores[0, at], best_scores[1, at] = values[row], violations[row]
+        copy_row(genomes[row], best_genomes[at])
+        tally[_BESTS] += 1
+        if at + 1 == len(best_places) or (violations[row] == 0 and costs[row] <= standing[_GOAL]):
+            tally[_DUE] = 0
+    tally[_DONE] += 1

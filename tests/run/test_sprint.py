@@ -1,0 +1,91 @@
+"""Sprints with an objective in Python. A callback rules sprints out, and so gives the reference."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import geospiza as gs
+from geospiza import operators as op
+from geospiza.run import journal, sprint
+
+SPACE, GA = gs.Real(-5, 5, size=6), gs.GA(population=11)
+STEPWISE = {"callback": lambda result: None}
+
+
+@pytest.fixture(autouse=True)
+def stretches(monkeypatch):
+    """Start sprints early however busy the machine, and fail a test in which none ran."""
+    calls, real = [], sprint._Course._run_in_python
+    monkeypatch.setattr(journal, "_MOST_ROWS", 100)
+    monkeypatch.setattr(sprint, "_SLOWEST_GENERATION_SECONDS", np.inf)
+    monkeypatch.setattr(
+        sprint._Course, "_run_in_python", lambda *given: (calls.append(1), real(*given))
+    )
+    yield
+    assert calls
+
+
+def summary(result):
+    return repr((result.x, result.info, result.nfev, result.nit, result.message, result.history))
+
+
+def bowl(x):
+    return ((x - 1) ** 2).sum(axis=-1)
+
+
+def partly_nan(x):
+    return np.nan if x[0] > 1 else bowl(x)
+
+
+def sometimes_constrained(x):
+    return gs.Outcome(bowl(x), constraints=[x[0] - 0.5]) if x[0] > 0 else bowl(x)
+
+
+def late_info(x):
+    return gs.Outcome(bowl(x), info={"first": x[0]}) if bowl(x) < 0.05 else bowl(x)
+
+
+@pytest.mark.parametrize(
+    ("f", "options"),
+    [
+        (bowl, {"max_evals": 2001}),
+        (bowl, {"max_generations": 150, "vectorized": True}),
+        (bowl, {"target": 0.05}),
+        (bowl, {"patience": 60, "max_evals": 5000}),
+        (bowl, {"max_evals": 2000, "algorithm": gs.GA(population=11, selection=op.Roulette())}),
+        (bowl, {"max_evals": 2000, "algorithm": gs.DE(population=10, strategy="rand1bin")}),
+        (partly_nan, {"max_evals": 2000}),
+        (sometimes_constrained, {"max_evals": 2000}),
+        (late_info, {"max_evals": 3000}),
+    ],
+)
+def test_a_sprint_makes_the_stepwise_run(f, options):
+    options = {"algorithm": GA, "seed": 1} | options
+    sprinted = gs.minimize(f, SPACE, **options)
+    assert summary(sprinted) == summary(gs.minimize(f, SPACE, **options, **STEPWISE))
+
+
+@pytest.mark.parametrize("kind", [ValueError, KeyboardInterrupt])
+def test_an_exception_in_a_sprint_keeps_every_evaluation(kind):
+    outcomes = []
+    for options in {}, STEPWISE:
+        calls = itertools.count(1)
+
+        def f(x, calls=calls):
+            if (call := next(calls)) == 1000:
+                raise kind
+            return -call
+
+        with pytest.raises(kind) as caught:
+            gs.minimize(f, SPACE, algorithm=GA, max_evals=5000, seed=1, **options)
+        assert caught.value.result.fun == -999
+        outcomes.append((getattr(caught.value, "__notes__", None), summary(caught.value.result)))
+    assert outcomes[0] == outcomes[1]
+
+
+def test_a_sprint_stops_when_time_is_up(monkeypatch):
+    calls = []
+    monkeypatch.setattr("geospiza.core.clock.work_time", lambda: len(calls))
+    result = gs.minimize(lambda x: calls.append(x) or 0.0, SPACE, algorithm=GA, max_time=1000)
+    assert (result.nfev, len(calls), result.message) == (1000, 1000, "Reached max_time.")
