@@ -145,7 +145,6 @@ def test_any_real_number_will_do(returned):
     assert result.fun == float(np.ravel(returned)[0])
 
 
-@pytest.mark.xfail(strict=True)
 @pytest.mark.parametrize("verdict", [lambda x: x[0] < 1, lambda x: x < 1, lambda x: [True]])
 def test_a_constraint_that_answers_true_or_false_is_refused(verdict):
     with pytest.raises(TypeError, match="a - b"):

@@ -6,6 +6,8 @@ whole generations without it.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from geospiza.core.arrays import Floats, Genomes, Indices
 from geospiza.core.calls import Call
 from geospiza.core.pool import Pool
@@ -24,11 +26,13 @@ class Routine:
 
     A state offers one as its ``routine``, a cached property, once its generations are all alike.
     All that changes lies in the state's own arrays, the one-element `turn` among them, so a
-    routine can be dropped and built again.
+    routine can be dropped and built again. A call that sets the one-element `ended` hands the
+    next generation back to the state's own `ask`, as for a restart.
     """
 
-    def __init__(self, phases: list[Phase], turn: Indices) -> None:
+    def __init__(self, phases: list[Phase], turn: Indices, ended: Floats | None = None) -> None:
         self.phases, self.turn = phases, turn.data
+        self.ended = np.zeros(1) if ended is None else ended
 
     def ask(self) -> Genomes:
         """Breed the next batch."""

@@ -49,7 +49,7 @@ class Batch:
     def store(self, row: int, returned: Any) -> None:
         """Take what the objective returned for one solution."""
         if isinstance(returned, Outcome):
-            excesses = as_numbers(returned.constraints, "An Outcome's constraints")
+            excesses = as_excesses(returned.constraints, "An Outcome's constraints")
             self.violations[row] = total_violation(excesses.ravel())
             if returned.info:
                 self.infos[row] = Info(returned.info)
@@ -139,9 +139,29 @@ def as_numbers(returned: Any, source: str) -> Floats:
     raise TypeError(f"{source} must be real numbers, not {reprlib.repr(returned)}")
 
 
+def as_excesses(returned: Any, source: str) -> Floats:
+    """Return the values of constraints as an array, refusing True and False as well."""
+    # True would count as 1, so "x <= limit" would be feasible just where it is false.
+    parts = returned if isinstance(returned, list | tuple) else [returned]
+    if any(
+        type(part) is bool or (type(part) is not float and _holds_verdicts(part)) for part in parts
+    ):
+        raise TypeError(
+            f"{source} must be numbers that are 0 or less where feasible, not True or False: "
+            "write a <= b as a - b"
+        )
+    return as_numbers(returned, source)
+
+
+def _holds_verdicts(array: Any) -> bool:
+    # PyTorch's types have no kind, and naming one of NumPy's takes microseconds.
+    dtype = getattr(array, "dtype", None)
+    return bool(dtype.kind == "b") if isinstance(dtype, np.dtype) else str(dtype) == "torch.bool"
+
+
 def column_violations(columns: Any, count: int, source: str) -> Floats:
     """Return each solution's violation, from one array of excesses or a list of them."""
-    excesses = as_numbers(columns, source)
+    excesses = as_excesses(columns, source)
     if isinstance(columns, list | tuple) or excesses.ndim == 1:
         excesses = excesses.reshape(0, count).T if not excesses.size else np.atleast_2d(excesses).T
     if excesses.ndim != 2 or len(excesses) != count:

@@ -8,7 +8,7 @@ import numpy as np
 from geospiza.core.arrays import Floats, Genomes, Indices
 from geospiza.core.ranking import FAILED, total_violation
 from geospiza.core.seen import Seen, digests
-from geospiza.run.batch import as_numbers, column_violations
+from geospiza.run.batch import as_excesses, column_violations
 from geospiza.run.describe import note_solution
 from geospiza.spaces.layout import Layout
 
@@ -40,31 +40,18 @@ class Constraints:
     def _violations(self, index: int, genomes: Genomes) -> Floats:
         function, name = self.functions[index], f"constraints[{index}]"
         if self.vectorized:
-            returned = _not_a_verdict(function(self.layout.decode(genomes)), name)
-            return column_violations(returned, len(genomes[0]), name)
+            return column_violations(function(self.layout.decode(genomes)), len(genomes[0]), name)
         excesses: list[float] = []
         try:
             for solution in self.layout.solutions(genomes):
                 excess = function(solution)
                 if not isinstance(excess, float) and type(excess) is not int:
-                    numbers = as_numbers(_not_a_verdict(excess, name), f"The values of {name}")
-                    excess = total_violation(numbers.ravel())
+                    excess = total_violation(as_excesses(excess, f"The values of {name}").ravel())
                 excesses.append(excess)
         except Exception as error:
             note_solution(error, name, self.layout.solution(genomes, len(excesses)))
             raise
         return np.array(excesses, float)
-
-
-def _not_a_verdict(returned: Any, name: str) -> Any:
-    # True would count as 1, so "x <= limit" would be feasible just where it is false.
-    parts = returned if isinstance(returned, list | tuple) else [returned]
-    if any(str(getattr(part, "dtype", type(part).__name__)).endswith("bool") for part in parts):
-        raise TypeError(
-            f"{name} returned True or False, but must return a number that is 0 or less where "
-            "feasible: write a <= b as a - b"
-        )
-    return returned
 
 
 class Cache:

@@ -72,7 +72,8 @@ class Sprint:
         """Run what generations it can. It stops short of any limit but the target and the time."""
         evolution, self.unsettled = self.evolution, None
         routine: Any = getattr(evolution.state, "routine", None)
-        if routine is None or self.best.journal.room or evolution.backlog or self._has_detoured:
+        is_regular = not (self.best.journal.room or evolution.backlog or self._has_detoured)
+        if routine is None or routine.ended[0] or not is_regular:
             return
         now, nit = work_time(), evolution.nit
         is_quick = now - self._then < _SLOWEST_GENERATION_SECONDS * (nit - self._nit_then)
@@ -144,8 +145,10 @@ class _Course:
     def _run_in_python(self, count: int) -> None:
         self.tally[:] = 0, count, 0
         tally, phases, turn = self.tally.data, self._plain, self.routine.turn[0]
-        deadline, expired = perf_counter() + _SECONDS, self.clock.expired
-        while tally[_DONE] < tally[_DUE] and perf_counter() < deadline and not expired():
+        ended, deadline = self.routine.ended.data, perf_counter() + _SECONDS
+        while tally[_DONE] < tally[_DUE] and not (
+            ended[0] or perf_counter() > deadline or self.clock.expired()
+        ):
             for call in phases[(turn + tally[_DONE]) % len(phases)]:
                 call()
 
@@ -153,7 +156,7 @@ class _Course:
         self.tally[:] = 0, count, 0
         turn, began = self.routine.turn[0], perf_counter()
         try:
-            _run_addressed(self._addressed, turn, self.tally)
+            _run_addressed(self._addressed, turn, self.tally, self.routine.ended)
         except Exception as error:
             self.unsettled = self.batches[(turn + self.tally[_DONE]) % len(self.batches)]
             self.unsettled.done[:] = bytes(self.rows)
@@ -198,8 +201,8 @@ class _Course:
 
 
 @kernel
-def _run_addressed(phases: Any, turn: int, tally: Indices) -> None:
-    while tally[_DONE] < tally[_DUE]:
+def _run_addressed(phases: Any, turn: int, tally: Indices, ended: Floats) -> None:
+    while tally[_DONE] < tally[_DUE] and not ended[0]:
         make_compiled(phases[(turn + tally[_DONE]) % len(phases)])
 
 
