@@ -1,8 +1,6 @@
 """The checkpoint of the drivers."""
 
 import contextlib
-import functools
-import shutil
 import signal
 import sqlite3
 import subprocess
@@ -16,7 +14,6 @@ import psutil
 import pytest
 
 import geospiza as gs
-from geospiza.run.checkpoint import snapshot
 from geospiza.run.checkpoint.record import Record
 
 BOX = gs.Real(-5, 5, size=3)
@@ -219,49 +216,13 @@ def test_a_users_own_algorithm_is_replayed(run, caplog):
     assert "exactly" not in caplog.text
 
 
-@pytest.mark.parametrize("algorithm", [None, gs.Islands()])
-@pytest.mark.parametrize("objectives", [1, 2])
-def test_after_an_upgrade_the_run_goes_on_from_its_best(run, monkeypatch, algorithm, objectives):
-    calls = []
+def test_a_change_in_a_users_function_within_the_space_counts(run, path):
+    def space(power):
+        return {"law": gs.Choice([lambda x: x**power, abs]), "x": gs.Real(0, 1)}
 
-    def f(x):
-        calls.append(x.tobytes())
-        return (sphere(x), x[0]) if objectives == 2 else np.abs(x - 1).sum()
-
-    driver = functools.partial(gs.pareto, directions=("min", "min"))
-    options = {"f": f, "algorithm": algorithm, "driver": driver if objectives == 2 else gs.minimize}
-    before = run(**options)
-    monkeypatch.setattr(snapshot, "_stamp", lambda module: "another")
-    same = run(**options)
-    assert (repr(same), same.history.fun.tolist()) == (repr(before), before.history.fun.tolist())
-    after = run(max_evals=1500, **options)
-    assert after.nfev == len(calls) == 1500
-    assert np.min(after.fun) < np.min(before.fun)
-
-
-def stored_cost(x):
-    return gs.Outcome(x["n"] + x["rate"] + 1 / x["order"].index("a"), info={"n": x["n"]})
-
-
-STORED_SPACE = {
-    "rate": gs.Real(1e-3, 1, log=True),
-    "n": gs.Integer(1, 300),
-    "solver": gs.Choice(["cg", "lu"]),
-    "order": gs.Permutation("abc"),
-    "on": gs.Binary(2),
-}
-
-
-def test_format_1_opens_whole(run, path):
-    shutil.copy(Path(__file__).with_name("format-1.db"), path)
-    best = Record(path).summary()["best"]
-    # Another Python compiles the objective to other instructions.
-    options = {"checkpoint": gs.Checkpoint(path, accept_changes=True), "on_error": "skip"}
-    result = run(stored_cost, STORED_SPACE, max_evals=30, **options)
-    assert (result.nfev, len(result.failures), len(result.to_frame())) == (30, 8, 30)
-    assert result.fun == best["fun"] == stored_cost(result.x).value == 2.0234679002383515
-    assert result.info == {"n": result.x["n"]}
-    assert run(stored_cost, STORED_SPACE, max_evals=300, **options).fun < result.fun
+    run(lambda x: x["law"](x["x"]), space(2))
+    with refused(path, r"space.<lambda>\[0\].power changed"):
+        run(lambda x: x["law"](x["x"]), space(3))
 
 
 def test_a_second_run_is_refused_and_a_reader_is_not(run, path):

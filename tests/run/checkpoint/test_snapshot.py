@@ -65,18 +65,40 @@ def test_foreign_objects_are_never_stored(foreign):
         snapshot.dump([foreign], {})
 
 
-@pytest.mark.parametrize("name", [("os", "getcwd"), ("geospiza.run.checkpoint.store", "Path")])
-def test_only_this_packages_names_are_loaded(name):
-    structure = json.dumps([{}, ["name", *name]]).encode()
+@pytest.mark.parametrize(
+    "name",
+    [
+        "os.getcwd",
+        "geospiza.__main__.main",
+        "geospiza.run.best.np",
+        "geospiza.run.drivers.minimize",
+        "geospiza.run.workers.command.Command",
+        "geospiza.files.atomic.write_atomically",
+        "geospiza.spaces.trees.language.Language",
+        "geospiza.tsp.tour_file.write_atomically",
+    ],
+)
+def test_only_the_parts_of_a_search_are_loaded(name):
+    structure = json.dumps([snapshot._stamp(), ["name", *name.rsplit(".", 1)]]).encode()
     saved = snapshot._HEADER.pack(zlib.crc32(structure), len(structure)) + structure
-    with pytest.raises(ValueError, match="not part of Geospiza"):
+    with pytest.raises(ValueError, match="no part of a search"):
         snapshot.load(saved, {})
 
 
-def test_a_changed_byte_or_class_is_noticed(monkeypatch):
-    saved = snapshot.dump([gs.GA(), np.ones(3)], {})
+def test_a_changed_byte_or_release_is_noticed(monkeypatch):
+    saved = snapshot.dump([np.ones(3)], {})
     with pytest.raises(ValueError, match="checksum"):
         snapshot.load(saved[:-1] + b"\0", {})
-    monkeypatch.setattr(snapshot, "_stamp", lambda module: "another")
-    with pytest.raises(snapshot.OutdatedError, match=r"algorithms\.ga"):
+    monkeypatch.setattr(snapshot, "_stamp", lambda: "another")
+    with pytest.raises(snapshot.OutdatedError, match="another version"):
         snapshot.load(saved, {})
+
+
+def test_plain_data_holds_no_object_and_outlasts_the_release(monkeypatch):
+    with pytest.raises(snapshot.UnsavableError):
+        snapshot.dump([gs.GA()])
+    with pytest.raises(ValueError, match="no part of a search"):
+        snapshot.load(snapshot.dump([gs.GA()], {}))
+    saved = snapshot.dump({"best": np.arange(3)})
+    monkeypatch.setattr(snapshot, "_stamp", lambda: "another")
+    assert snapshot.load(saved)["best"].tolist() == [0, 1, 2]

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from geospiza.run.checkpoint.snapshot import attributes, is_ours
+from geospiza.run.checkpoint.snapshot import attributes, foreign, is_ours
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
@@ -57,6 +57,18 @@ def fingerprint(roots: Mapping[str, Any]) -> dict[str, str]:
     name. What is installed in a library counts by its name alone.
     """
     return _Survey(roots).parts
+
+
+def users_parts(name: str, settings: Any) -> dict[str, Any]:
+    """Return the user's functions and objects in a space or an algorithm, as roots to fingerprint.
+
+    Our own attributes are left out, and no name depends on them, so that a release may change them.
+    """
+    parts: dict[str, list[Any]] = {}
+    for part in {id(part): part for part in foreign(settings)}.values():
+        own_name = getattr(part, "__name__", type(part).__name__)
+        parts.setdefault(f"{name}.{own_name}", []).append(part)
+    return parts
 
 
 def _digest(content: Any) -> str:

@@ -11,6 +11,7 @@ from geospiza.core.clock import Clock
 from geospiza.core.pool import Pool
 from geospiza.core.ranking import best_first
 from geospiza.run.batch import Batch, Watched
+from geospiza.run.checkpoint import history
 from geospiza.run.checkpoint.rows import batch_of, fill, genes_of, rows_of
 from geospiza.run.checkpoint.snapshot import OutdatedError
 from geospiza.run.checkpoint.store import Row, Store
@@ -80,20 +81,23 @@ class Logged(Optimisation[Found]):
         least = max(_COSTLY_SECONDS, genes * _COSTLY_SECONDS_A_GENE)
         return bool(seconds > least * (_CHEAP_KIND_FACTOR if evolution.cheap else 1))
 
-    def replay(self, budgets: list[list[float]]) -> None:
-        """Settle the stored batches since the snapshot, all but the last, which may be unfinished.
+    def replay(self, budgets: list[list[float]], settled: int, clock: Clock) -> None:
+        """Settle the stored batches that come next, but hold the last if it may be unfinished.
 
-        `budgets` holds the evaluations and generations allowed from each count of evaluations on.
+        `budgets` holds the evaluations and generations allowed from each count of evaluations on,
+        and `settled` is a count that the run is known to have passed.
         """
         evolution, self._last_stored = self.evolution, self.store.last_number()
         while self._last_stored > evolution.nfev:
+            if clock.interrupted:
+                raise KeyboardInterrupt
             _, evals, generations = [one for one in budgets if one[0] <= evolution.nfev][-1]
             evolution.limits = Limits(evals, generations)
             if evolution.stop_reason():
                 raise OutdatedError("the algorithm stops sooner than it did")
             batch = evolution.propose()
             self._fill(batch, self._stored(batch))
-            if self._last_stored <= evolution.nfev + len(batch.done):
+            if settled <= evolution.nfev and self._last_stored <= evolution.nfev + len(batch.done):
                 evolution.hold(batch)
                 return
             if 0 in batch.done:
@@ -101,20 +105,34 @@ class Logged(Optimisation[Found]):
             evolution.settle(batch)
 
     def carry_on(self, nfev: int, nit: int) -> None:
-        """Give a new evolution every stored evaluation, and start its algorithm from the best."""
-        evolution, stored, best = self.evolution, self.store.rows(), None
-        runs = itertools.groupby(enumerate(stored), lambda p: (p[1].number - p[0], p[1].generation))
-        for _, pairs in runs:
-            rows = [row for _, row in pairs]
-            with self.store.explaining():
-                batch = batch_of(evolution.layout, evolution.keeper.shape, rows)
-            evolution.nfev, evolution.nit = rows[0].number - 1, rows[0].generation - 1
-            pool = Pool(batch.genomes, evolution.absorb(batch), batch.violations)
-            best = leaders(pool if best is None else best.join(pool), _CARRIED_SOLUTIONS)
-        evolution.nfev = max(evolution.nfev, nfev + sum(r.tries for r in stored if r.number > nfev))
+        """Give a new evolution all that is stored, and start its algorithm from the best.
+
+        `nfev` and `nit` are the counts at the last snapshot.
+        """
+        evolution, later = self.evolution, self.store.rows(nfev)
+        with self.store.explaining():
+            best = self._absorb(self.store.rows(0, nfev), None)
+            history.load(evolution.keeper, self.store.snapshot("history"))
+            best = self._absorb(later, best)
+        evolution.nfev = max(evolution.nfev, nfev + sum(row.tries for row in later))
         evolution.nit, self._last_stored = max(evolution.nit - 1, nit), 0
         if best:
             evolution.restart(best)
+
+    def _absorb(self, stored: list[Row], best: Pool | None) -> Pool | None:
+        """Record each run of consecutive rows, and return the best of them and of `best`."""
+        evolution, cache = self.evolution, self.evolution.cache
+        runs = itertools.groupby(enumerate(stored), lambda p: (p[1].number - p[0], p[1].generation))
+        for _, pairs in runs:
+            rows = [row for _, row in pairs]
+            batch = batch_of(evolution.layout, evolution.keeper.shape, rows)
+            evolution.nfev, evolution.nit = rows[0].number - 1, rows[0].generation - 1
+            pool = Pool(batch.genomes, evolution.absorb(batch), batch.violations)
+            if cache is not None:
+                entries, _ = cache.look_up(pool.genomes)
+                cache.costs[entries], cache.violations[entries] = pool.costs, pool.violations
+            best = leaders(pool if best is None else best.join(pool), _CARRIED_SOLUTIONS)
+        return best
 
     def _evaluate(self, batch: Batch, clock: Clock) -> None:
         if 0 not in batch.done or (self._last_stored and clock.expired()):

@@ -66,6 +66,10 @@ class Saver:
                     seconds = float(self.store.about["seconds"])
                 self._resume(self.store.about)
                 clock.set_elapsed(seconds)
+            if self._finished is not None:
+                # Merely opening a finished run, perhaps with another release, changes nothing.
+                yield
+                return
             self._begin()
             try:
                 yield
@@ -121,28 +125,30 @@ class Saver:
     def _commit(self, about: dict[str, Any]) -> None:
         engine: Resumable = self.engine
         about["record"] = jsonable(engine.record())
-        self.store.commit(about, snapshot=snapshot.dump(self._state(), self.anchors))
+        self.store.commit(about, snapshots={"state": snapshot.dump(self._state(), self.anchors)})
 
     def _resume(self, about: dict[str, Any]) -> None:
-        try:
-            snapshot.assign(self.engine, self._load())
-        except snapshot.OutdatedError as error:
-            self._say_inexact(error)
-            self.engine.carry_on(about["record"])
         if about["finished"] and about["finished"][0] == self.limits:
             self._finished = about["finished"][1]
         elif about["seconds"] >= self.clock.limit:
             self._finished = "Reached max_time."
+        try:
+            snapshot.assign(self.engine, self._load())
+        except snapshot.OutdatedError as error:
+            self.engine.carry_on(about["record"])
+            self._say_inexact(error)
 
-    def _load(self) -> Any:
+    def _load(self) -> dict[str, Any]:
         with self.store.explaining():
-            return snapshot.load(self.store.snapshot(), self.anchors)
+            state: dict[str, Any] = snapshot.load(self.store.snapshot("state"), self.anchors)
+        return state
 
     def _say_inexact(self, why: Exception) -> None:
-        logging.getLogger("geospiza").warning(
-            f"{self.options.path} cannot be resumed exactly, as {why}. Nothing it recorded is "
-            "lost: the search carries on from the best that it found."
-        )
+        if self._finished is None:
+            logging.getLogger("geospiza").warning(
+                f"{self.options.path} cannot be resumed exactly, as {why}. Nothing it recorded is "
+                "lost: the search carries on from the best that it found."
+            )
 
     def _check(self, about: dict[str, Any]) -> None:
         recorded = {"call": about["kind"]} | about["problem"]

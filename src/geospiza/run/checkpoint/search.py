@@ -1,6 +1,7 @@
 """The checkpoint of `minimize`, `maximize` and `pareto`."""
 
 import os
+import platform
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from geospiza.core.arrays import concatenate
 from geospiza.core.clock import Clock
 from geospiza.run.batch import Batch
 from geospiza.run.best import Best
-from geospiza.run.checkpoint import snapshot
-from geospiza.run.checkpoint.fingerprint import fingerprint
+from geospiza.run.checkpoint import history, snapshot
+from geospiza.run.checkpoint.fingerprint import fingerprint, users_parts
 from geospiza.run.checkpoint.logged import Logged
 from geospiza.run.checkpoint.options import Checkpoint, CheckpointError
 from geospiza.run.checkpoint.rows import rows_of
@@ -27,13 +28,15 @@ from geospiza.run.workers.command import Command
 KIND = "search"
 _GIVEN = ("layout", "limits", "constraints", "algorithm")
 _MOST_IMPROVEMENTS = 32
+_PYTHON = ".".join(platform.python_version_tuple()[:2])
 
 
 class SearchSaver(Saver):
     """Saves a `Logged` optimisation.
 
-    A user's own algorithm has no snapshot, so all its evaluations are logged, and a resume replays
-    them from the start.
+    A resume takes the first way that is open: the snapshot, if this code wrote it; a replay of the
+    whole run, if every evaluation was logged and the algorithm still asks for them; or a new start
+    from the best. A user's own algorithm has no snapshot, so it is always logged.
     """
 
     engine: Logged[Any]
@@ -61,9 +64,9 @@ class SearchSaver(Saver):
             "f": objective,
             "constraints": evolution.constraints.functions if evolution.constraints else [],
             "the starting solutions": evolution.initial,
-            "algorithm": evolution.algorithm,
-            "space": evolution.layout.space,
         }
+        self.code |= users_parts("algorithm", evolution.algorithm)
+        self.code |= users_parts("space", evolution.layout.space)
         if isinstance(objective, Command):
             self.code |= objective.identity | {"f": None}
         self.prints: dict[str, str | None] = dict(fingerprint(self.code))
@@ -73,6 +76,8 @@ class SearchSaver(Saver):
 
     def step(self, clock: Clock) -> str | None:
         engine = self.engine
+        if self._finished is not None:
+            return self._finished
         self.is_whole = False
         message = engine.step(clock)
         self.is_whole = True
@@ -94,6 +99,7 @@ class SearchSaver(Saver):
             kind=KIND,
             problem=self.problem,
             fingerprint=self.prints,
+            python=_PYTHON,
             budgets=self.budgets,
             directions=self.directions,
             names=self.names,
@@ -119,8 +125,11 @@ class SearchSaver(Saver):
             return
         evolution, rows = self.evolution, self._sample()
         about |= {"nfev": evolution.nfev, "nit": evolution.nit}
-        saved = snapshot.dump(self._state(), self.anchors) if self.has_snapshots else None
-        self.store.commit(about, snapshot=saved, samples=rows)
+        saved = {"history": history.dump(evolution.keeper)}
+        if self.has_snapshots:
+            anchors = self.anchors | {"history": history.holder(evolution.keeper)}
+            saved["state"] = snapshot.dump(self._state(), anchors)
+        self.store.commit(about, snapshots=saved, samples=rows)
         self._sampled = evolution.nfev
 
     def _finish(self) -> None:
@@ -136,10 +145,12 @@ class SearchSaver(Saver):
         then = about["fingerprint"]
         changed = [path for path, one in self.prints.items() if then.get(path) not in (None, one)]
         if changed and not self.options.accept_changes:
+            doubt = f", or only seems to, as Python {about['python']} compiled it"
             raise CheckpointError(
                 f"the checkpoint {self.options.path} is of another objective or problem: "
-                f"{', '.join(changed[:3])} changed. It is unchanged. If its stored values still "
-                "hold, resume with checkpoint=Checkpoint(path, accept_changes=True), or "
+                f"{', '.join(changed[:3])} changed{doubt * (about['python'] != _PYTHON)}. The "
+                "checkpoint is unchanged. If its stored values still hold, resume with "
+                "checkpoint=Checkpoint(path, accept_changes=True), or "
                 "--accept-changes on the command line; otherwise name another file."
             )
         self.prints |= {path: None for path, one in then.items() if one is None}
@@ -149,25 +160,44 @@ class SearchSaver(Saver):
         with self.store.explaining():
             self.budgets, self._sampled = about["budgets"], about["nfev"]
             evolution.seed, nit = int(about["problem"]["seed"]), about["nit"]
-        engine.store, limits = self.store, evolution.limits
-        blank = self._state() | {"state": None}
-        blank_saved = snapshot.dump(blank, self.anchors)
-        try:
-            if self.has_snapshots:
-                snapshot.assign(evolution, self._load())
-            else:
-                evolution.limits = Limits(*self.budgets[0][1:])
-                evolution.start(evolution.initial)
-            engine.replay(self.budgets)
-        except snapshot.OutdatedError as error:
-            self._say_inexact(error)
-            snapshot.assign(evolution, snapshot.load(blank_saved, self.anchors))
+        engine.store, limits, obstacle = self.store, evolution.limits, None
+        blank = snapshot.dump(self._state() | {"state": None}, self.anchors)
+
+        def start_over(limits: Limits) -> None:
+            snapshot.assign(evolution, snapshot.load(blank, self.anchors))
             evolution.limits = limits
             evolution.start(evolution.initial)
+
+        try:
+            if not self._restore():
+                start_over(Limits(*self.budgets[0][1:]))
+            engine.replay(self.budgets, self._sampled, self.clock)
+        except snapshot.OutdatedError as error:
+            start_over(limits)
             engine.carry_on(self._sampled, nit)
+            obstacle = error
         evolution.limits = limits
-        evolution.reason = evolution.stop_reason()
+        self._finished = evolution.reason = evolution.stop_reason()
+        if obstacle is not None:
+            self._say_inexact(obstacle)
         engine.prepare()
+
+    def _restore(self) -> bool:
+        """Load the snapshot, or return False if the run must be replayed from its start."""
+        if not self.has_snapshots:
+            return False
+        keeper = self.evolution.keeper
+        with self.store.explaining():
+            history.load(keeper, self.store.snapshot("history"))
+            anchors = self.anchors | {"history": history.holder(keeper)}
+            try:
+                state = snapshot.load(self.store.snapshot("state"), anchors)
+            except snapshot.OutdatedError:
+                if self.store.count(self._sampled) < self._sampled:
+                    raise
+                return False
+        snapshot.assign(self.evolution, state)
+        return True
 
     def _sample(self) -> list[Row]:
         """Return the new bests and failures, which the table must have even if none was logged."""

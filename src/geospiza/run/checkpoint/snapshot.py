@@ -1,17 +1,20 @@
 """An engine's state as bytes: JSON for its structure, and then the contents of its arrays.
 
-Loading runs nothing from the bytes, and makes only containers, arrays and this package's objects.
-Anything else, such as a user's operator, is an anchor: a name for an object that the resuming call
-has made again. Sharing between objects, and between views of one array, is kept.
+The bytes hold no code. Loading makes only containers, arrays and the objects that searches are made
+of. Anything else, such as a user's operator, is an anchor: a name for an object that the resuming
+call has made again. Sharing between objects, and between views of one array, is kept.
+
+Plain data, with no such objects, is part of the checkpoint's format, and any release must load it.
 """
 
 import enum
 import functools
 import hashlib
 import importlib
+import inspect
 import json
+import re
 import struct
-import sys
 import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -31,6 +34,13 @@ _SCALARS = frozenset({type(None), bool, int, float, str})
 _COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 # Longer text, such as a traceback, is stored once however often it occurs.
 _LONGEST_REPEATED = 80
+# A file may name nothing that starts a process, writes a file or turns text into code.
+_CLASS_HOMES = re.compile(
+    r"geospiza\.(?!core\.kernel_cache|spaces\.(program|trees\.(?!genes))"
+    r"|run\.(checkpoint|workers|problem_file))"
+    r"(algorithms|core|formulas|lcs|operators|run|spaces|tsp)\.[\w.]+"
+)
+_FUNCTION_HOMES = ("geospiza.algorithms.", "geospiza.operators.")
 
 
 class UnsavableError(TypeError):
@@ -70,6 +80,11 @@ def holds(roots: Mapping[str, Any], kind: type) -> bool:
     return any(isinstance(item, kind) for _, item in _walk(roots))
 
 
+def foreign(root: Any) -> list[Any]:
+    """Return what our own objects hold that is neither plain data nor ours."""
+    return [item for _, item in _walk({"": root}) if _parts(item) is None and not is_ours(item)]
+
+
 def _walk(roots: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     waiting, seen = deque(roots.items()), set()
     while waiting:
@@ -97,56 +112,56 @@ def _parts(item: Any) -> Iterable[tuple[Any, Any]] | None:
     return attributes(item).items() if is_ours(type(item)) and type(item) is not Team else None
 
 
-def dump(state: Any, anchors: Mapping[str, Any]) -> bytes:
-    """Return `state` as bytes."""
+def dump(state: Any, anchors: Mapping[str, Any] | None = None) -> bytes:
+    """Return `state` as bytes: for this code alone, or with no `anchors` as plain data."""
     writer = _Writer(anchors)
-    root = writer.write(state)
-    stamps = {module: _stamp(module) for module in writer.modules}
-    structure = json.dumps([stamps, root], separators=(",", ":")).encode()
+    stamp = None if anchors is None else _stamp()
+    structure = json.dumps([stamp, writer.write(state)], separators=(",", ":")).encode()
     checksum = zlib.crc32(structure)
     for content in writer.contents:
         checksum = zlib.crc32(content, checksum)
     return b"".join([_HEADER.pack(checksum, len(structure)), structure, *writer.contents])
 
 
-def load(saved: bytes, anchors: Mapping[str, Any]) -> Any:
+def load(saved: bytes, anchors: Mapping[str, Any] | None = None) -> Any:
     """Return the state that `dump` saved. Damage is a ValueError."""
     body = memoryview(saved)[_HEADER.size :]
     if len(saved) < _HEADER.size or zlib.crc32(body) != _HEADER.unpack_from(saved)[0]:
         raise ValueError("the snapshot's checksum is wrong")
     length = _HEADER.unpack_from(saved)[1]
-    stamps, root = json.loads(bytes(body[:length]))
-    for module, stamp in stamps.items():
-        if _stamp(module) != stamp:
-            raise OutdatedError(f"{module} has changed")
+    stamp, root = json.loads(bytes(body[:length]))
+    if anchors is not None and stamp != _stamp():
+        raise OutdatedError("another version of Geospiza wrote it")
     return _Reader(anchors, body[length:]).read(root)
 
 
 @functools.cache
-def _stamp(module: str) -> str | None:
-    """Digest a module's source. Any change may have changed what its attributes mean."""
-    path = Path(geospiza.__file__).parents[1].joinpath(*module.split(".")).with_suffix(".py")
-    if not module.startswith("geospiza.") or not path.is_file():
-        return None
-    return hashlib.sha256(geospiza.__version__.encode() + path.read_bytes()).hexdigest()[:16]
+def _stamp() -> str:
+    """Digest the package. A change anywhere, in a kernel too, may change what an array means."""
+    digest = hashlib.sha256(geospiza.__version__.encode())
+    for path in sorted(Path(geospiza.__file__).parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
 
 
+@functools.cache
 def _look_up(module: str, name: str) -> Any:
-    home = importlib.import_module(module) if module.startswith("geospiza.") else None
-    found = getattr(home, name, None)
-    if not is_ours(found):
-        raise ValueError(f"the snapshot names {module}.{name}, which is not part of Geospiza")
-    return found
+    """Return the class, kernel or function with this name, or None if no snapshot may hold it."""
+    if not _CLASS_HOMES.fullmatch(module):
+        return None
+    found = getattr(importlib.import_module(module), name, None)
+    is_allowed = not inspect.isfunction(found) or module.startswith(_FUNCTION_HOMES)
+    return found if is_allowed and getattr(found, "__module__", None) == module else None
 
 
 class _Writer:
     """Turns objects into nested lists, each with its kind first. Both sides number them alike."""
 
-    def __init__(self, anchors: Mapping[str, Any]) -> None:
-        self.paths = {id(item): path for path, item in reversed(list(anchors.items()))}
+    def __init__(self, anchors: Mapping[str, Any] | None) -> None:
+        self.is_plain = anchors is None
+        self.paths = {id(item): path for path, item in reversed(list((anchors or {}).items()))}
         # Holding on to each object keeps its id from being used again.
         self.seen: dict[int, tuple[int, Any]] = {}
-        self.modules: set[str] = set()
         self.contents: list[Any] = []
 
     def write(self, item: Any) -> Any:
@@ -201,10 +216,8 @@ class _Writer:
     def _own(self, item: Any) -> list[Any]:
         named = item if hasattr(item, "__qualname__") else type(item)
         module, name = getattr(named, "__module__", ""), named.__qualname__
-        known = is_ours(named) and getattr(sys.modules[module], name, None) is named
-        if not known or type(item) is Team:
+        if self.is_plain or _look_up(module, name) is not named or type(item) is Team:
             raise UnsavableError(f"a checkpoint cannot hold {item!r}")
-        self.modules.add(module)
         if named is item:
             return ["name", module, name]
         if isinstance(item, enum.Enum):
@@ -218,7 +231,7 @@ class _Writer:
 class _Reader:
     """Undoes `_Writer`."""
 
-    def __init__(self, anchors: Mapping[str, Any], contents: memoryview) -> None:
+    def __init__(self, anchors: Mapping[str, Any] | None, contents: memoryview) -> None:
         self.anchors, self.contents = anchors, contents
         self.seen: list[Any] = []
 
@@ -262,10 +275,12 @@ class _Reader:
             case "array" | "view":
                 return self._array(first, *rest)
             case "anchor":
-                if first not in self.anchors:
+                if self.anchors is None or first not in self.anchors:
                     raise OutdatedError(f"this call has no {first}")
                 return self.anchors[first]
-        return self._own(kind, _look_up(first, rest[0]), *rest[1:])
+        if self.anchors is None or (named := _look_up(first, rest[0])) is None:
+            raise ValueError(f"it names {first}.{rest[0]}, which is no part of a search")
+        return self._own(kind, named, *rest[1:])
 
     def _array(self, descr: Any, shape: list[int], writeable: bool, *where: Any) -> Array:
         dtype = descr_to_dtype(self.read(descr))

@@ -1,8 +1,8 @@
 """The checkpoint file.
 
-Format 1 is an SQLite database with three tables. `about` holds JSON by name, and `evaluations` a
-row for each that was kept: both must be readable by every later release. `snapshot` is good only
-for the code that wrote it.
+Format 1 is an SQLite database with three tables. `about` holds JSON by name, `evaluations` a row
+for each that was kept, and `snapshots` bytes by name. Every later release must read all of it but
+the snapshot "state", which is good only for the code that wrote it.
 """
 
 import contextlib
@@ -24,7 +24,7 @@ _SCHEMA = (
     "CREATE TABLE about (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     "CREATE TABLE evaluations (number INTEGER PRIMARY KEY, generation INTEGER, tries INTEGER,"
     " x TEXT, fun, violation REAL, info TEXT, error TEXT, traceback TEXT, genes BLOB)",
-    "CREATE TABLE snapshot (part INTEGER PRIMARY KEY, content BLOB NOT NULL)",
+    "CREATE TABLE snapshots (part INTEGER PRIMARY KEY, name TEXT NOT NULL, content BLOB NOT NULL)",
 )
 _INTO_EVALUATIONS = "INTO evaluations VALUES (?,?,?,?,?,?,?,?,?,?)"
 # SQLite refuses a value of a gigabyte.
@@ -68,6 +68,7 @@ class Store:
                 stack.enter_context(_sole_writer(path))
             self._db = sqlite3.connect(path, 30, isolation_level=None, check_same_thread=False)
             stack.callback(self._db.close)
+            self._db.execute("PRAGMA trusted_schema = OFF")
             if not writing:
                 # One transaction, so that a run still going shows as it was at one moment.
                 self._db.execute("BEGIN")
@@ -105,17 +106,23 @@ class Store:
         with self.explaining():
             return self._db.execute("SELECT max(number) FROM evaluations").fetchone()[0] or 0
 
-    def snapshot(self) -> bytes:
-        """Return the snapshot, which is empty if there is none."""
+    def count(self, up_to: int) -> int:
+        """Return how many evaluations the rows up to a number stand for, retries included."""
+        query = "SELECT total(tries) FROM evaluations WHERE number <= ?"
         with self.explaining():
-            parts = self._db.execute("SELECT content FROM snapshot ORDER BY part")
-            return b"".join(content for (content,) in parts)
+            return int(self._db.execute(query, (up_to,)).fetchone()[0])
+
+    def snapshot(self, name: str) -> bytes:
+        """Return a snapshot, which is empty if there is none."""
+        query = "SELECT content FROM snapshots WHERE name = ? ORDER BY part"
+        with self.explaining():
+            return b"".join(content for (content,) in self._db.execute(query, (name,)))
 
     def commit(
         self,
         about: Mapping[str, Any] | None = None,
         rows: Iterable[Row] = (),
-        snapshot: bytes | None = None,
+        snapshots: Mapping[str, bytes] | None = None,
         samples: Iterable[Row] = (),
     ) -> None:
         """Write all of these or none, `samples` only if they are new. Any thread may call it."""
@@ -132,21 +139,21 @@ class Store:
                 db.executemany(f"REPLACE {_INTO_EVALUATIONS}", rows)
                 if about:
                     db.executemany(f"INSERT OR IGNORE {_INTO_EVALUATIONS}", samples)
-                    self._write(about, snapshot)
+                    self._write(about, snapshots or {})
             self.about.update(about or {})
             if time.monotonic() > self._synced + _SYNC_SECONDS:
                 db.execute("PRAGMA wal_checkpoint(PASSIVE)")
                 self._synced = time.monotonic()
 
-    def _write(self, about: Mapping[str, Any], snapshot: bytes | None) -> None:
+    def _write(self, about: Mapping[str, Any], snapshots: Mapping[str, bytes]) -> None:
         db = self._db
         for name, value in about.items():
             db.execute("REPLACE INTO about VALUES (?, ?)", (name, json.dumps(value)))
-        if snapshot is not None:
-            db.execute("DELETE FROM snapshot")
+        for name, snapshot in snapshots.items():
+            db.execute("DELETE FROM snapshots WHERE name = ?", (name,))
             for start in range(0, len(snapshot), _PART_BYTES):
                 part = memoryview(snapshot)[start : start + _PART_BYTES]
-                db.execute("INSERT INTO snapshot VALUES (NULL, ?)", (part,))
+                db.execute("INSERT INTO snapshots VALUES (NULL, ?, ?)", (name, part))
 
     def _read_about(self, writing: bool) -> None:
         def ask(query: str) -> Any:
