@@ -97,3 +97,9 @@ def test_bad_input_gets_one_message(rows, arguments, message):
     result = run(*arguments.split())
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_a_checkpoint_resumes_without_a_seed(rows):
+    line = ["orders.csv", "--target", "late", "--checkpoint", "run.db"]
+    assert run(*line).stdout == run(*line).stdout == run(*line[:3], "--seed", "0").stdout != ""
+    assert "another max_rules" in run(*line, "--max-rules", "3").stderr

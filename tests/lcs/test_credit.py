@@ -55,7 +55,7 @@ def test_long_run_reward(credit, reward):
     training = agent._training(TASK, 100_000)
     while training.step(None) is None:
         pass
-    assert training.scenes[0]["earned"] / 100_000 == pytest.approx(reward, abs=8)
+    assert training.episode.scenes[0]["earned"] / 100_000 == pytest.approx(reward, abs=8)
 
 
 def test_with_its_own_copy_of_the_shared_rule_the_brigade_is_right():

@@ -26,6 +26,10 @@ def command(
     ] = None,
     max_rules: Annotated[int | None, typer.Option(min=1, help="The most rules.")] = None,
     max_conditions: Annotated[int | None, typer.Option(min=1, help="The most in a rule.")] = None,
+    penalty: Annotated[
+        float | None, typer.Option(help="Above 1 gives fewer and shorter rules; below, more.")
+    ] = None,
+    generations: Annotated[int | None, typer.Option(min=1, help="The search's length.")] = None,
     voting: Annotated[bool, typer.Option(help='Allow "or" and "at least 2 of".')] = True,
     balanced: Annotated[
         bool, typer.Option("--balanced", help="Give rare classes as much weight as common ones.")
@@ -38,17 +42,32 @@ def command(
     output: Annotated[
         Path | None, typer.Option(help="Write the table here, with each row's prediction.")
     ] = None,
+    checkpoint: Annotated[
+        Path | None, typer.Option(help="Keep the search here, and resume it.")
+    ] = None,
     seed: Seed = None,
     max_time: MaxTime = None,
     as_json: Json = False,
 ) -> None:
     """Find a short list of rules that predicts a column, or apply saved rules."""
-    check_output(save, table)
-    check_output(output, table, model)
-    if save and output and save.resolve() == output.resolve():
-        raise ValueError("--save and --output must be different files")
+    written = [path.resolve() for path in (save, output, checkpoint) if path]
+    if len(set(written)) < len(written):
+        raise ValueError("--save, --output and --checkpoint must name different files")
+    for path in save, output, checkpoint:
+        check_output(path, table, model)
+    settings = {
+        "max_rules": max_rules,
+        "max_conditions": max_conditions,
+        "penalty": penalty,
+        "generations": generations,
+        "voting": None if voting else False,
+        "class_weight": "balanced" if balanced else None,
+        "max_time": max_time,
+        "checkpoint": checkpoint,
+    }
+    given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
     if model is not None:
-        if any([ignore, max_rules, max_conditions, not voting, balanced, save]):
+        if given or ignore or save:
             raise ValueError("--model applies saved rules, so it takes no option for finding them")
         from geospiza.cli.rule_jobs.apply import apply
 
@@ -60,12 +79,7 @@ def command(
         from geospiza.core.random import resolve_seed
         from geospiza.lcs.rule_classifier import RuleClassifier
 
-        learner = RuleClassifier(
-            max_rules=max_rules,
-            voting=voting,
-            class_weight="balanced" if balanced else None,
-            max_time=max_time,
-            random_state=resolve_seed(seed),
-        )
-        learner.max_conditions = max_conditions or learner.max_conditions
+        # A resumed search must hold out the same rows.
+        seed = resolve_seed(0 if seed is None and checkpoint else seed)
+        learner = RuleClassifier(**given, random_state=seed)
         find(learner, table, table_options, target, ignore or [], holdout, save, output, as_json)

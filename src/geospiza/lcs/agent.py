@@ -1,35 +1,21 @@
 """What every classifier system offers: learn, predict and score."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Self, cast
-
-import numpy as np
 
 from geospiza.core.arrays import Array, Indices
 from geospiza.core.checks import store, whole
-from geospiza.core.clock import Clock, Pace, work_time
-from geospiza.core.random import Stream, new_stream, resolve_seed
-from geospiza.lcs.bits import pack, read_bits, words_for
+from geospiza.core.random import new_stream, resolve_seed
+from geospiza.lcs.bits import pack, read_bits
 from geospiza.lcs.environment import Environment, Score
 from geospiza.lcs.gym import Gym
 from geospiza.lcs.store import Store
-from geospiza.lcs.world import new_scenes
-from geospiza.run.loop import Engine, drive
-from geospiza.run.progress import Status
+from geospiza.lcs.training import Memory, Training
+from geospiza.run.checkpoint.options import CheckpointLike, saver_for
+from geospiza.run.loop import drive
 
 _MOST_TRIALS = 2**62
-
-
-@dataclass
-class Memory:
-    """All of an agent that changes. `mind` holds its rules, in the form that its kernels take."""
-
-    stream: Stream
-    mind: Any = None
-    actions: int | None = None
-    trials: int = 0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -38,10 +24,11 @@ class Agent(ABC):
 
     seed: int | None = None
     memory: Memory = field(init=False, repr=False)
+    _chosen_seed: int | None = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         seed = resolve_seed(self.seed)
-        store(self, seed=seed, memory=Memory(new_stream(seed)))
+        store(self, _chosen_seed=self.seed, seed=seed, memory=Memory(seed, new_stream(seed)))
 
     @property
     def trials(self) -> int:
@@ -54,6 +41,7 @@ class Agent(ABC):
         trials: int | None = None,
         *,
         max_time: float | None = None,
+        checkpoint: CheckpointLike = None,
         progress: bool | None = None,
     ) -> Self:
         """Learn from an environment, and return the agent. A further call learns on.
@@ -66,6 +54,9 @@ class Agent(ABC):
             The number of episodes. In a single-step task each is one input.
         max_time
             Seconds after which to stop.
+        checkpoint
+            A file that keeps this call's learning. The same call, on an agent made in the same way,
+            resumes it, and more `trials` extend it.
         progress
             Whether to show a bar. By default a long run shows one on a terminal.
         """
@@ -77,7 +68,13 @@ class Agent(ABC):
             self._check_fits(environment)
         self._prepare(environment)
         self.memory.actions = environment.actions
-        drive(self._training(environment, trials), max_time=max_time, progress=progress)
+        problem = {} if checkpoint is None else self._problem(environment)
+        saver = saver_for(checkpoint, f"{type(self).__name__}.learn", problem, {"trials": trials})
+        training = self._training(environment, trials)
+        try:
+            drive(training, max_time=max_time, progress=progress, checkpoint=saver)
+        finally:
+            store(self, memory=training.memory, seed=training.memory.seed)
         return self
 
     def predict(self, bits: Any) -> Indices:
@@ -106,6 +103,15 @@ class Agent(ABC):
     def _store(self) -> Store:
         return cast(Store, self._mind.store)
 
+    def _problem(self, environment: Environment) -> dict[str, Any]:
+        """Return what a call must share with the one that wrote a checkpoint."""
+        settings = {each.name: getattr(self, each.name) for each in fields(self) if each.init}
+        start: Any = "a new agent"
+        if self.trials:
+            start = [f"an agent after {self.trials:,} trials", self.memory.stream]
+        place = {"environment": environment.identity, "starting point": start}
+        return settings | {"seed": self._chosen_seed} | place
+
     def _check_fits(self, environment: Environment) -> None:
         width, actions = self._store.width, self.memory.actions
         if width != environment.bits:
@@ -129,58 +135,20 @@ class Agent(ABC):
         """Refuse an environment that does not suit, and make the mind if there is none."""
 
     @abstractmethod
-    def _training(self, environment: Environment, trials: int) -> Engine[None]:
+    def _training(self, environment: Environment, trials: int) -> Training:
         """Return the engine that learns."""
+
+    @abstractmethod
+    def _record_of(self, mind: Any) -> dict[str, Any]:
+        """Return what a mind has learned as plain data, which every later release must take."""
+
+    @abstractmethod
+    def _mind_from(self, record: dict[str, Any], environment: Environment) -> Any:
+        """Return the mind that has learned what a record holds."""
 
     @abstractmethod
     def _decide(self, inputs: Array) -> Indices:
         """Return an action for each row of packed inputs, changing nothing."""
-
-
-class Training:
-    """Plays `mind` for some episodes, coming back to Python many times a second."""
-
-    def __init__(
-        self,
-        play: Callable[..., None],
-        mind: Any,
-        memory: Memory,
-        environment: Environment,
-        trials: int,
-        turn: int = -1,
-    ) -> None:
-        self.play, self.mind, self.memory, self.environment = play, mind, memory, environment
-        self.trials = trials
-        self.scenes = new_scenes(trials, turn)
-        self.bits = np.zeros(words_for(environment.bits), np.uint64)
-        self.pace = Pace(size=16)
-
-    @property
-    def remaining(self) -> int:
-        """The number of episodes still to play."""
-        return int(self.scenes[0]["remaining"])
-
-    def step(self, clock: Clock) -> str | None:
-        before, start, steps = self.remaining, work_time(), self.pace.size
-        try:
-            self.environment.run(
-                self.play, self.mind, self.scenes, self.bits, self.memory.stream, steps
-            )
-        finally:
-            self.memory.trials += before - self.remaining
-        self.pace.record(steps, work_time() - start)
-        return None if self.remaining else "Reached trials."
-
-    def result(self, message: str) -> None:
-        return None
-
-    def status(self) -> Status:
-        return trial_status(self.trials - self.remaining, self.trials)
-
-
-def trial_status(done: int, trials: int) -> Status:
-    """Say how many of the episodes asked for have been played."""
-    return Status(done / max(trials, 1), f"{done:,} trials")
 
 
 def _as_environment(environment: Any) -> Environment:

@@ -99,7 +99,7 @@ def read_actions(outcomes: list[str]) -> Array:
 
 def spell(value: Array, width: int, care: Array | None = None) -> list[str]:
     """Return packed rows as strings, with ``#`` wherever `care` is off."""
-    symbols = np.where(unpack(value, width), "1", "0")
+    codes = ord("0") + unpack(value, width)
     if care is not None:
-        symbols = np.where(unpack(care, width), symbols, "#")
-    return ["".join(row) for row in symbols.tolist()]
+        codes = np.where(unpack(care, width), codes, np.uint8(ord("#")))
+    return list(map(bytes.decode, codes.view(f"S{width}").ravel().tolist()))

@@ -9,7 +9,7 @@ from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.checks import chance, number, positive, store, whole
 from geospiza.core.jit import helper, kernel
 from geospiza.core.random import Stream, below, below_except, generator, uniform
-from geospiza.lcs.agent import Agent, Training
+from geospiza.lcs.agent import Agent
 from geospiza.lcs.bits import pack, read_actions, read_bits, split_rules
 from geospiza.lcs.environment import Environment
 from geospiza.lcs.genetics import (
@@ -34,6 +34,7 @@ from geospiza.lcs.store import (
     toggle,
     vote,
 )
+from geospiza.lcs.training import Training
 from geospiza.lcs.world import player
 
 _LEAST_STRENGTH = 1e-100
@@ -133,7 +134,7 @@ class BOOLE(Agent):
             starting_strengths(self.strength, self.population)
         else:
             symbols, outcomes = split_rules(self.start, "action")
-            self._begin(symbols, read_actions(outcomes))
+            self.memory.mind = self._new_mind(symbols, read_actions(outcomes))
 
     @property
     def rules(self) -> list[str]:
@@ -150,11 +151,11 @@ class BOOLE(Agent):
         (packed,) = pack(read_bits(bits, self._store.width))
         _reinforce_once(self._mind, packed, whole("action", action, 0, 2**31), bool(correct))
 
-    def _begin(self, symbols: Array, actions: Indices) -> None:
+    def _new_mind(self, symbols: Array, actions: Indices) -> Mind:
         count, width = symbols.shape
         rules = filled_store(symbols, actions, spare=1)
         settings = {name: getattr(self, name) for name in Tuning._fields[1:-1]}
-        self.memory.mind = Mind(
+        return Mind(
             rules,
             np.append(starting_strengths(self.strength, count), 0.0),
             Tuning(actions=2, wildcards=_wildcards(width), **settings),
@@ -170,12 +171,22 @@ class BOOLE(Agent):
         if self.memory.mind is None:
             random, width = generator(self.memory.stream), environment.bits
             symbols = random_symbols(random, (self.population, width), _wildcards(width))
-            self._begin(symbols, random.integers(environment.actions, size=self.population))
+            actions = random.integers(environment.actions, size=self.population)
+            self.memory.mind = self._new_mind(symbols, actions)
         tuning = self._mind.tuning._replace(actions=environment.actions)
         self.memory.mind = self._mind._replace(tuning=tuning)
 
     def _training(self, environment: Environment, trials: int) -> Training:
-        return Training(_play, self._mind, self.memory, environment, trials)
+        return Training(self, _play, environment, trials)
+
+    def _record_of(self, mind: Mind) -> dict[str, Any]:
+        return {"rules": rules_of(mind.store), "strengths": mind.strengths[:-1]}
+
+    def _mind_from(self, record: dict[str, Any], environment: Environment) -> Mind:
+        symbols, outcomes = split_rules(record["rules"], "action")
+        mind = self._new_mind(symbols, read_actions(outcomes))
+        mind.strengths[:-1] = record["strengths"]
+        return mind._replace(tuning=self._mind.tuning)
 
     def _decide(self, inputs: Array) -> Indices:
         return vote(self._store, inputs, self._mind.strengths)

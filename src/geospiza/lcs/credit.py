@@ -9,11 +9,12 @@ from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.checks import chance, one_of, store
 from geospiza.core.jit import helper
 from geospiza.core.random import Stream, below
-from geospiza.lcs.agent import Agent, Training
+from geospiza.lcs.agent import Agent
 from geospiza.lcs.bits import read_actions, split_rules
 from geospiza.lcs.environment import Environment
 from geospiza.lcs.genetics import roulette, starting_strengths
 from geospiza.lcs.store import Matches, Store, filled_store, match, new_matches, rules_of, vote
+from geospiza.lcs.training import Training
 from geospiza.lcs.world import ENDED, GOING, player
 
 CREDITS = ("profit sharing", "bucket brigade", "none")
@@ -107,7 +108,14 @@ class RuleList(Agent):
         self.memory.mind = self._mind._replace(actions=environment.actions)
 
     def _training(self, environment: Environment, trials: int) -> Training:
-        return Training(play, self._mind, self.memory, environment, trials)
+        return Training(self, play, environment, trials)
+
+    def _record_of(self, mind: Mind) -> dict[str, Any]:
+        return {"rules": rules_of(mind.store), "strengths": mind.strengths[:NO_CREDIT]}
+
+    def _mind_from(self, record: dict[str, Any], environment: Environment) -> Mind:
+        strengths = np.array(record["strengths"])
+        return new_mind(self._store, strengths, self.credit, self.rate, environment.actions)
 
     def _decide(self, inputs: Array) -> Indices:
         return decide(self._mind, inputs)

@@ -8,7 +8,8 @@ import numpy as np
 
 from geospiza.core.arrays import Array
 from geospiza.core.random import Stream
-from geospiza.lcs.world import EXAMPLES, MULTIPLEXER, PARITY, World
+from geospiza.lcs.bits import words_for
+from geospiza.lcs.world import EXAMPLES, MULTIPLEXER, PARITY, SCENE, World
 
 Policy: TypeAlias = Callable[[Array], Array]
 """Gives an action for each row of packed inputs."""
@@ -37,6 +38,19 @@ class Score(NamedTuple):
         return cls(float(np.mean(rewards)), float(np.mean(steps)), float(rewarded.mean()))
 
 
+class Episode:
+    """Where play stands: one `SCENE`, and the input.
+
+    An environment that kernels cannot see into also keeps its `seed` and its `moves` so far.
+    """
+
+    def __init__(self, width: int) -> None:
+        self.scenes, self.bits = np.zeros(1, SCENE), np.zeros(words_for(width), np.uint64)
+        self.scenes["turn"] = -1
+        self.seed = 0
+        self.moves: list[int] = []
+
+
 class Environment(ABC):
     """A task for a classifier system.
 
@@ -62,17 +76,24 @@ class Environment(ABC):
         """Whether the environment knows the right action for each input."""
         return self.world.kind in (MULTIPLEXER, PARITY, EXAMPLES)
 
+    @property
+    def identity(self) -> Any:
+        """What tells this task from another, for a checkpoint."""
+        world = self.world
+        tables = world.views, world.labels, world.starts, world.moves, world.rewards
+        name = f"{type(self).__name__} of {self.bits} bits, in {world.max_steps} steps at most"
+        return [name, *(table for table in tables if table.size)]
+
     def run(
         self,
         play: Callable[..., None],
         mind: Any,
-        scenes: Array,
-        bits: Array,
+        episode: Episode,
         stream: Stream,
         steps: int,
     ) -> None:
         """Let a kernel made by `player` take up to `steps` steps."""
-        play(mind, self.world, scenes, bits, stream, steps)
+        play(mind, self.world, episode.scenes, episode.bits, stream, steps)
 
     @abstractmethod
     def assess(self, policy: Policy, trials: int | None, seed: int) -> Score:

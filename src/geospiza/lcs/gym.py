@@ -10,11 +10,12 @@ from geospiza.core.checks import whole
 from geospiza.core.extras import needs_extra
 from geospiza.core.random import Stream, generator
 from geospiza.lcs.bits import MOST_ACTIONS, MOST_BITS, pack, read_bits
-from geospiza.lcs.environment import Environment, Policy, Score
+from geospiza.lcs.environment import Environment, Episode, Policy, Score
 from geospiza.lcs.world import CUT_OFF, ENDED, EXTERNAL, GOING, IDLE, PAID, SEEING, World
 
 _TEST_EPISODES = 100
 _MOST_KNOWN = 2**16
+_SEEDS = 2**31
 
 
 class Gym(Environment):
@@ -59,6 +60,7 @@ class Gym(Environment):
         self.first_action = int(moves.start)
         self._own_encode, self._levels = encode, whole("levels", levels, 2, MOST_BITS)
         self._known: dict[int, Array] = {}
+        self._playing: Episode | None = None
         seen = self.encode(self.environment.reset(seed=0)[0])
         first = read_bits(np.ravel(seen), name="encode's result")
         self.bits = whole("the number of bits in an observation", first.shape[1], 1, MOST_BITS)
@@ -70,42 +72,56 @@ class Gym(Environment):
             return self._own_encode(observation)
         return _encode(self.environment.observation_space, observation, self._levels)
 
+    @property
+    def identity(self) -> Any:
+        from geospiza.run.checkpoint.fingerprint import fingerprint
+
+        arguments = getattr(self.environment.unwrapped.spec, "kwargs", None)
+        encoding = fingerprint({"encode": self._own_encode, "levels": self._levels})
+        return [*super().identity, str(self.environment), arguments, encoding]
+
     def run(
         self,
         play: Callable[..., None],
         mind: Any,
-        scenes: Array,
-        bits: Array,
+        episode: Episode,
         stream: Stream,
         steps: int,
     ) -> None:
-        scene = scenes[0]
+        scene, bits = episode.scenes[0], episode.bits
+        if self._playing is not episode and scene["stage"] != IDLE:
+            # A checkpoint cannot hold the environment, so its episode is played again.
+            self._reset(episode.seed)
+            for move in episode.moves:
+                self._step(move, 0)
+        self._playing = episode
         for _ in range(steps):
             if scene["stage"] != IDLE:
-                bits[:], scene["reward"], scene["ending"] = self._step(
-                    scene["action"], scene["steps"]
-                )
+                move = int(scene["action"])
+                bits[:], scene["reward"], scene["ending"] = self._step(move, scene["steps"])
                 scene["stage"] = PAID
+                episode.moves.append(move)
             elif scene["remaining"]:
-                bits[:] = self._reset(generator(stream))
+                episode.seed, episode.moves = int(generator(stream).integers(_SEEDS)), []
+                bits[:] = self._reset(episode.seed)
                 scene["stage"], scene["steps"] = SEEING, 0
             else:
                 return
-            play(mind, self.world, scenes, bits, stream, 2)
+            play(mind, self.world, episode.scenes, bits, stream, 2)
 
     def assess(self, policy: Policy, trials: int | None, seed: int) -> Score:
         random = np.random.default_rng(seed)
         rewards, steps = np.zeros((2, trials or _TEST_EPISODES))
         for episode in range(len(rewards)):
-            bits, ending = self._reset(random), GOING
+            bits, ending = self._reset(int(random.integers(_SEEDS))), GOING
             while ending == GOING:
                 bits, reward, ending = self._step(policy(bits[None])[0], steps[episode])
                 rewards[episode] += reward
                 steps[episode] += 1
         return Score.of(rewards, steps)
 
-    def _reset(self, random: np.random.Generator) -> Array:
-        return self._packed(self.environment.reset(seed=int(random.integers(2**31)))[0])
+    def _reset(self, seed: int) -> Array:
+        return self._packed(self.environment.reset(seed=seed)[0])
 
     def _step(self, action: int, steps: int) -> tuple[Array, float, int]:
         seen, reward, ended, cut_off, _ = self.environment.step(self.first_action + int(action))

@@ -9,7 +9,7 @@ import numpy as np
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.checks import chance, number, one_of, store, whole
 from geospiza.core.random import generator
-from geospiza.lcs.agent import Agent, Training
+from geospiza.lcs.agent import Agent
 from geospiza.lcs.bits import pack, read_bits, read_symbols, spell, split_rules
 from geospiza.lcs.environment import Environment
 from geospiza.lcs.genetics import random_symbols, starting_strengths, wildcards_for
@@ -26,6 +26,7 @@ from geospiza.lcs.holland_cycle import (
 )
 from geospiza.lcs.holland_trace import Cycle, Message, Payment, Trace
 from geospiza.lcs.store import MOST_RULES, Store, conditions_of, filled_store, new_matches
+from geospiza.lcs.training import Training
 from geospiza.lcs.world import REWARD
 
 _NEVER = 2**62
@@ -129,16 +130,12 @@ class ClassifierSystem(Agent):
             self._tuning(self.population)
             starting_strengths(0 if self.strength is None else self.strength, self.population)
         else:
-            symbols, outcomes = split_rules(self.start, "message")
-            messages = read_symbols(outcomes, "01", "message", symbols.shape[1]) == "1"
-            self._begin(symbols, messages, _GIVEN_STRENGTH)
+            self.memory.mind = self._new_mind(*_read_rules(self.start), _GIVEN_STRENGTH)
 
     @property
     def rules(self) -> list[str]:
         """The rules, as ``condition:message``."""
-        mind = self._mind
-        messages = spell(mind.messages[mind.everyone], mind.store.width)
-        return list(map("{}:{}".format, conditions_of(mind.store, mind.everyone), messages))
+        return _spell_rules(self._mind)
 
     @property
     def strengths(self) -> Floats:
@@ -192,7 +189,7 @@ class ClassifierSystem(Agent):
         }
         return Tuning(**settings, actions=2)
 
-    def _begin(self, symbols: Array, messages: Array, strength: float) -> None:
+    def _new_mind(self, symbols: Array, messages: Array, strength: float) -> Mind:
         count = len(symbols)
         tuning = self._tuning(count)
         rules = filled_store(symbols, 0, spare=2 * tuning.pairs)
@@ -200,7 +197,7 @@ class ClassifierSystem(Agent):
         packed[:count] = pack(messages)
         strengths = starting_strengths(strength if self.strength is None else self.strength, count)
         board = _new_board(rules, count)
-        self.memory.mind = Mind(rules, packed, strengths, np.arange(count), tuning, board)
+        return Mind(rules, packed, strengths, np.arange(count), tuning, board)
 
     def _prepare(self, environment: Environment) -> None:
         if math.log2(environment.actions) > environment.bits:
@@ -210,18 +207,37 @@ class ClassifierSystem(Agent):
         if self.memory.mind is None:
             random, shape = generator(self.memory.stream), (self.population, environment.bits)
             symbols = random_symbols(random, shape, wildcards_for(shape[1], specified=4, least=0.4))
-            self._begin(symbols, random.random(shape) < 0.5, REWARD / max(self.bid, 1e-3))
+            messages, strength = random.random(shape) < 0.5, REWARD / max(self.bid, 1e-3)
+            self.memory.mind = self._new_mind(symbols, messages, strength)
         tuning = self._mind.tuning._replace(actions=environment.actions)
         self.memory.mind = self._mind._replace(tuning=tuning)
 
     def _training(self, environment: Environment, trials: int) -> Training:
-        return Training(play, self._mind, self.memory, environment, trials)
+        return Training(self, play, environment, trials)
+
+    def _record_of(self, mind: Mind) -> dict[str, Any]:
+        return {"rules": _spell_rules(mind), "strengths": mind.strengths}
+
+    def _mind_from(self, record: dict[str, Any], environment: Environment) -> Mind:
+        mind = self._new_mind(*_read_rules(record["rules"]), 0.0)
+        mind.strengths[:] = record["strengths"]
+        return mind._replace(tuning=mind.tuning._replace(actions=environment.actions))
 
     def _decide(self, inputs: Array) -> Indices:
         mind = self._mind._replace(board=_new_board(self._store, len(self._mind.strengths)))
         chosen = np.empty(len(inputs), np.int64)
         decide(mind, inputs, chosen, self.memory.stream)
         return chosen
+
+
+def _read_rules(rules: Any) -> tuple[Array, Array]:
+    symbols, outcomes = split_rules(rules, "message")
+    return symbols, read_symbols(outcomes, "01", "message", symbols.shape[1]) == "1"
+
+
+def _spell_rules(mind: Mind) -> list[str]:
+    messages = spell(mind.messages[mind.everyone], mind.store.width)
+    return list(map("{}:{}".format, conditions_of(mind.store, mind.everyone), messages))
 
 
 def _new_board(rules: Store, count: int) -> Board:

@@ -1,20 +1,22 @@
 """RUDI, after Grefenstette: a genetic algorithm over whole lists of rules."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.checks import chance, one_of, positive, store, whole
-from geospiza.core.clock import Clock
 from geospiza.core.random import generator
-from geospiza.lcs.agent import Agent, Training, trial_status
+from geospiza.lcs.agent import Agent
+from geospiza.lcs.bits import read_actions, split_rules
 from geospiza.lcs.credit import BUCKET_BRIGADE, CREDITS, NO_CREDIT, Mind, decide, new_mind, play
 from geospiza.lcs.environment import Environment
 from geospiza.lcs.genetics import random_symbols, wildcards_for
 from geospiza.lcs.store import MOST_RULES, Store, filled_store, rules_of
-from geospiza.run.progress import Status
+from geospiza.lcs.training import Training
+from geospiza.lcs.world import IDLE
+from geospiza.run.checkpoint.options import CheckpointLike
 
 _SYMBOLS = "01#"
 
@@ -104,6 +106,7 @@ class RUDI(Agent):
         *,
         generations: int | None = None,
         max_time: float | None = None,
+        checkpoint: CheckpointLike = None,
         progress: bool | None = None,
     ) -> Self:
         """Learn for `trials` episodes, or for `generations` of population × episodes each."""
@@ -111,7 +114,9 @@ class RUDI(Agent):
             if trials is not None:
                 raise TypeError("give trials or generations, not both")
             trials = whole("generations", generations, least=0) * self.population * self.episodes
-        return super().learn(environment, trials, max_time=max_time, progress=progress)
+        return super().learn(
+            environment, trials, max_time=max_time, checkpoint=checkpoint, progress=progress
+        )
 
     @property
     def rules(self) -> list[str]:
@@ -140,6 +145,19 @@ class RUDI(Agent):
     def _training(self, environment: Environment, trials: int) -> "_Evolution":
         return _Evolution(self, environment, trials)
 
+    def _record_of(self, mind: _Generation) -> dict[str, Any]:
+        rules = mind.lists.ravel()
+        texts = map("{}:{}".format, map("".join, rules["symbols"].tolist()), rules["action"])
+        return {"rules": list(texts), "strengths": rules["strengths"], "history": mind.history}
+
+    def _mind_from(self, record: dict[str, Any], environment: Environment) -> _Generation:
+        rules = self._mind.lists.flatten()
+        rules["symbols"], outcomes = split_rules(record["rules"], "action")
+        rules["action"], rules["strengths"] = read_actions(outcomes), record["strengths"]
+        lists = rules.reshape(self.population, self.length)
+        best = _mind_of(self, lists[0], environment.actions)
+        return _Generation(lists, best, np.zeros(self.population), history=record["history"])
+
     def _decide(self, inputs: Array) -> Indices:
         return decide(self._mind.best, inputs)
 
@@ -149,39 +167,34 @@ def _mind_of(settings: RUDI, rules: Array, actions: int) -> Mind:
     return new_mind(conditions, rules["strengths"].T, settings.credit, settings.rate, actions)
 
 
-class _Evolution:
+class _Evolution(Training):
     """Evaluates the lists one after another, and breeds them when all have played."""
 
-    def __init__(self, agent: RUDI, environment: Environment, trials: int) -> None:
-        self.agent, self.environment, self.trials, self.done = agent, environment, trials, 0
-        self.generation: _Generation = agent.memory.mind
+    given = (*Training.given, "settings")
 
-    def step(self, clock: Clock) -> str | None:
-        agent, generation = self.agent, self.generation
-        if self.done < self.trials:
-            self._play(clock)
+    def __init__(self, agent: RUDI, environment: Environment, trials: int) -> None:
+        super().__init__(agent, play, environment, trials)
+        # A copy, as the agent itself leads to its memory, which a checkpoint must hold.
+        self.settings = replace(agent)
+        self.playing: Mind | None = None
+
+    def _advance(self) -> None:
+        agent, generation, scene = self.settings, self.memory.mind, self.episode.scenes[0]
+        row, played = divmod(generation.played, agent.episodes)
+        if self.playing is None or scene["stage"] == IDLE:
+            self.playing = _mind_of(agent, generation.lists[row], self.environment.actions)
+            # A generation's lists meet the same starts, and the next generation those after them.
+            scene["turn"] = len(generation.history) * agent.episodes + played
+            scene["earned"] = generation.earned[row]
+        episodes = min(agent.episodes - played, self.trials - self.done)
+        generation.played += self._play(self.playing, episodes)
+        generation.lists[row]["strengths"] = self.playing.strengths[:NO_CREDIT].T
+        generation.earned[row] = scene["earned"]
         if generation.played == agent.population * agent.episodes:
             self._breed()
-        return "Reached trials." if self.done == self.trials else None
-
-    def _play(self, clock: Clock) -> None:
-        agent, generation = self.agent, self.generation
-        row, played = divmod(generation.played, agent.episodes)
-        mind = _mind_of(agent, generation.lists[row], self.environment.actions)
-        episodes = min(agent.episodes - played, self.trials - self.done)
-        # All lists of a generation meet the same starts, and the next generation those after them.
-        turn = len(generation.history) * agent.episodes + played
-        training = Training(play, mind, agent.memory, self.environment, episodes, turn)
-        training.pace.size = 1024
-        while training.step(clock) is None and not clock.expired():
-            pass
-        generation.lists[row]["strengths"] = mind.strengths[:NO_CREDIT].T
-        generation.earned[row] += training.scenes[0]["earned"]
-        generation.played += episodes - training.remaining
-        self.done += episodes - training.remaining
 
     def _breed(self) -> None:
-        agent, generation, actions = self.agent, self.generation, self.environment.actions
+        agent, generation, actions = self.settings, self.memory.mind, self.environment.actions
         random, earned = generator(agent.memory.stream), generation.earned
         lists = clustered(generation.lists) if agent.clustering else generation.lists
         rivals = random.integers(len(lists), size=(2, 2, len(lists)))
@@ -192,12 +205,6 @@ class _Evolution:
         generation.history.append(float(earned.mean()) / agent.episodes)
         generation.lists, generation.best = children, _mind_of(agent, children[0], actions)
         generation.earned, generation.played = np.zeros(len(lists)), 0
-
-    def result(self, message: str) -> None:
-        return None
-
-    def status(self) -> Status:
-        return trial_status(self.done, self.trials)
 
 
 def clustered(lists: Array) -> Array:

@@ -20,6 +20,7 @@ with needs_extra("learn"):
 
 from geospiza.lcs.rule_lists.learner import Learner, Settings
 from geospiza.lcs.rule_lists.saving import KIND, READERS, VERSION, Saved, to_content
+from geospiza.run.checkpoint.options import CheckpointLike
 
 _USUAL_RULES = 12
 _MOST_RULES = 1500
@@ -50,6 +51,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Seconds. If they would run out first, the search hurries to finish within them.
     random_state
         Fixes the result, unless `max_time` is what limits the search.
+    checkpoint
+        A file that keeps the search. The same fit resumes it, and more `generations` extend it.
+        With no `random_state`, the seed is then 0.
     progress
         Whether to show a bar. By default a long fit shows one on a terminal.
 
@@ -84,6 +88,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         generations: int | None = None,
         max_time: float | None = None,
         random_state: Any = None,
+        checkpoint: CheckpointLike = None,
         progress: bool | None = None,
     ) -> None:
         self.max_rules = max_rules
@@ -94,6 +99,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.generations = generations
         self.max_time = max_time
         self.random_state = random_state
+        self.checkpoint = checkpoint
         self.progress = progress
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -159,6 +165,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Write the fitted model as JSON, which every later version of Geospiza reads."""
         check_is_fitted(self)
         settings = self.get_params()
+        del settings["checkpoint"]
         if not isinstance(self.random_state, numbers.Integral):
             settings["random_state"] = None
         named = hasattr(self, "feature_names_in_")
@@ -210,6 +217,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if isinstance(seed, np.random.RandomState | np.random.Generator):
             seed = int.from_bytes(seed.bytes(4))
+        elif seed is None and self.checkpoint is not None:
+            seed = 0  # A resumed search must draw the same rows.
         return Settings(
             whole("max_rules", max_rules, 1, _MOST_RULES),
             whole("max_conditions", self.max_conditions, 1, _MOST_CONDITIONS),
@@ -218,6 +227,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             None if self.generations is None else whole("generations", self.generations, least=1),
             None if self.max_time is None else number("max_time", self.max_time, least=0),
             resolve_seed(seed, "random_state"),
+            self.checkpoint,
             one_of("progress", self.progress, (None, True, False)),
         )
 

@@ -5,7 +5,7 @@ index instead. For each group of four positions and each of its 16 values, the i
 of rules that reject it, so one word operation tests 64 rules on four positions.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,10 +49,16 @@ def filled_store(symbols: Array, actions: Array | int, spare: int = 0) -> Store:
     """Return a store of the conditions in a table of symbols, followed by `spare` free slots."""
     count, width = symbols.shape
     store = new_store(count + spare, width)
-    store.care[:count], store.value[:count] = pack(symbols != "#"), pack(symbols == "1")
-    store.actions[:count] = actions
+    write_rules(store, symbols, actions)
     _enter_first(store, count)
     return store
+
+
+def write_rules(store: Store, symbols: Array, actions: Any) -> None:
+    """Write a table of symbols into the first slots, which must be free."""
+    count = len(symbols)
+    store.care[:count], store.value[:count] = pack(symbols != "#"), pack(symbols == "1")
+    store.actions[:count] = actions
 
 
 def new_matches(store: Store) -> Matches:

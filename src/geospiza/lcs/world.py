@@ -50,13 +50,6 @@ class World(NamedTuple):
     rewards: Floats = np.empty((0, 0))
 
 
-def new_scenes(episodes: int, turn: int = -1) -> Array:
-    """Return an array of one `SCENE`, ready for so many episodes."""
-    scenes = np.zeros(1, SCENE)
-    scenes["remaining"], scenes["turn"] = episodes, turn
-    return scenes
-
-
 @helper
 def _answer(world: World, bits: Array) -> int:
     if world.kind == PARITY:

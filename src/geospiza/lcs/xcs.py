@@ -7,15 +7,17 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Indices
 from geospiza.core.checks import chance, number, one_of, positive, store, whole
-from geospiza.lcs.agent import Agent, Training
-from geospiza.lcs.bits import words_for
+from geospiza.lcs.agent import Agent
+from geospiza.lcs.bits import read_symbols, words_for
 from geospiza.lcs.environment import Environment
 from geospiza.lcs.genetics import wildcards_for
 from geospiza.lcs.store import MOST_RULES, conditions_of, new_matches, used_slots, vote
+from geospiza.lcs.training import Training
 from geospiza.lcs.xcs_cycle import Mind, Tuning, play
-from geospiza.lcs.xcs_population import keep_leaders, new_population
+from geospiza.lcs.xcs_population import keep_leaders, new_population, repopulate
 
 _RECENT_INPUTS = 2**14
+_RECORDED = "prediction", "error", "fitness", "niche", "copies", "experience"
 
 
 class Classifier(NamedTuple):
@@ -128,6 +130,8 @@ class XCS(Agent):
         mind = self._mind
         seen = mind.population.totals[0]["clock"]
         inputs = mind.recent[1 : seen + 1] if seen < len(mind.recent) else mind.recent
+        if not len(inputs):
+            return self
         leading = np.zeros(len(mind.niche), bool)
         leaders = np.empty(len(mind.values), np.int64)
         keep_leaders(mind.population, inputs, mind.matches, leaders, leading)
@@ -142,13 +146,13 @@ class XCS(Agent):
         if self.memory.mind is None:
             self.memory.mind = self._new_mind(environment)
 
-    def _new_mind(self, environment: Environment) -> Mind:
+    def _new_mind(self, environment: Environment, least_population: int = 0) -> Mind:
         width, actions = environment.bits, environment.actions
         given = {name: getattr(self, name) for name in _CHECKS if getattr(self, name) is not None}
         settings = _defaults(width, actions, environment.multi_step, self.supervised) | given
         limit = whole("population", settings.pop("population"), least=actions)
         deletion = settings.pop("deletion_age"), settings.pop("deletion_fraction")
-        population = new_population(limit, width, actions, *deletion)
+        population = new_population(max(limit, least_population), width, actions, *deletion)
         return Mind(
             population,
             Tuning(multi_step=environment.multi_step, **settings),
@@ -160,7 +164,23 @@ class XCS(Agent):
         )
 
     def _training(self, environment: Environment, trials: int) -> Training:
-        return Training(play, self._mind, self.memory, environment, trials)
+        return Training(self, play, environment, trials)
+
+    def _record_of(self, mind: Mind) -> dict[str, Any]:
+        slots, population = used_slots(mind.store), mind.population
+        return {
+            "conditions": conditions_of(mind.store, slots),
+            "actions": mind.store.actions[slots],
+            "estimates": {name: population.rules[name][slots] for name in _RECORDED},
+            "greatest_reward": population.totals[0]["greatest_reward"],
+        }
+
+    def _mind_from(self, record: dict[str, Any], environment: Environment) -> Mind:
+        mind = self._new_mind(environment, least_population=sum(record["estimates"]["copies"]))
+        symbols = read_symbols(record["conditions"], "01#", "condition", environment.bits)
+        repopulate(mind.population, symbols, record["actions"], record["estimates"])
+        mind.population.totals["greatest_reward"] = record["greatest_reward"]
+        return mind
 
     def _decide(self, inputs: Array) -> Indices:
         rules = self._mind.population.rules

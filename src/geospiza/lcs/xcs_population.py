@@ -7,7 +7,16 @@ import numpy as np
 from geospiza.core.arrays import Array, Indices
 from geospiza.core.jit import helper, kernel
 from geospiza.core.random import Stream, below
-from geospiza.lcs.store import Matches, Store, copy_rule, free_slot, match, new_store, toggle
+from geospiza.lcs.store import (
+    Matches,
+    Store,
+    copy_rule,
+    free_slot,
+    match,
+    new_store,
+    toggle,
+    write_rules,
+)
 
 ESTIMATES = np.dtype(
     [
@@ -68,6 +77,22 @@ def new_population(
         deletion_age,
         deletion_fraction,
     )
+
+
+def repopulate(
+    population: Population, symbols: Array, actions: list[int], estimates: dict[str, Any]
+) -> None:
+    """Fill an empty population with rules, given a list for each of some `ESTIMATES`."""
+    write_rules(population.store, symbols, actions)
+    for name in estimates.keys() - {"copies"}:
+        population.rules[name][: len(symbols)] = estimates[name]
+    _enter_copies(population, np.array(estimates["copies"], np.int64))
+
+
+@kernel
+def _enter_copies(population: Population, copies: Indices) -> None:
+    for slot in range(len(copies)):
+        add_copies(population, slot, copies[slot])
 
 
 @helper

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from geospiza.core.arrays import Array
-from geospiza.lcs.rule_lists.columns import CATEGORY, NUMBER, Categories, kind_of, read
+from geospiza.lcs.rule_lists.columns import CATEGORY, NUMBER, Categories, Values, kind_of, read
 from geospiza.lcs.rule_lists.drawing import Draw
 from geospiza.lcs.rule_lists.model import Condition
 
@@ -48,6 +48,16 @@ class Feature:
         bounds, first = (None, *self.marks, None), passing.index(True)
         above, up_to = bounds[first], bounds[first + sum(passing)]
         return Condition(self.column, self.kind, above, up_to, missing=missing)
+
+    def mask(self, condition: Condition) -> int:
+        """Return the mask of the bins that a condition passes, judged by each bin's top value."""
+        values: Values
+        if self.kind == CATEGORY:
+            others = "".join(condition.values) + "?"
+            values = Categories(np.arange(-1, len(self.marks) + 1), [*self.marks, others])
+        else:
+            values = np.array([np.nan, *self.marks, np.inf])
+        return sum(1 << index for index in np.flatnonzero(condition.passes(values)).tolist())
 
 
 def bin_table(

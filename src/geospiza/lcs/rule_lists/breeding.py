@@ -201,6 +201,15 @@ def _copy_counts(source: Floats, target: Floats, slots: Indices) -> None:
 
 
 @kernel
+def appraise(sample: Sample, lists: Lists, room: Room, member: int) -> None:
+    """Work out the covers, counts and cost of a list whose tests were written from outside."""
+    order = lists.orders[member, : lists.lengths[member]]
+    for slot in order[:-1]:
+        settle(sample, lists.rules, slot, room.within, room.rows)
+    lists.costs[member] = cost_of(sample, lists.rules, order, lists.counts, room.rows)
+
+
+@kernel
 def breed(
     sample: Sample, lists: Lists, room: Room, children: int, temperature: float, stream: Stream
 ) -> None:

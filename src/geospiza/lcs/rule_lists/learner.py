@@ -1,5 +1,6 @@
 """From a table to a list of rules: draw, bin, search, refine and measure."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,8 +14,9 @@ from geospiza.lcs.rule_lists.binning import bin_table
 from geospiza.lcs.rule_lists.drawing import Targets, draw_rows
 from geospiza.lcs.rule_lists.model import DecisionList, Rule
 from geospiza.lcs.rule_lists.sample import make_sample
-from geospiza.lcs.rule_lists.search import BinnedRule, ListSearch
+from geospiza.lcs.rule_lists.search import ListSearch
 from geospiza.lcs.rule_lists.thresholds import refine
+from geospiza.run.checkpoint.options import CheckpointLike, saver_for
 from geospiza.run.loop import drive
 
 _GENERATIONS = 500
@@ -36,6 +38,7 @@ class Settings:
     generations: int | None
     max_time: float | None
     seed: int
+    checkpoint: CheckpointLike
     progress: bool | None
 
 
@@ -52,13 +55,14 @@ class Learner:
         self.draw = draw_rows(targets, limit, self.random)
         self.features, self.ignored = bin_table(table, self.draw)
 
-    def search(self) -> list[BinnedRule]:
+    def search(self) -> list[Rule]:
         """Return the best list found. Whatever stops the search early carries it as `result`."""
         settings = self.settings
         if not self.features or not self.draw.losses.any() or settings.max_rules == 1:
             return []
         engine = ListSearch(
             make_sample(self.features, self.draw, settings.penalty),
+            [feature for feature, _ in self.features],
             settings.max_rules,
             settings.max_conditions,
             settings.voting,
@@ -66,19 +70,29 @@ class Learner:
             new_stream(settings.seed),
         )
         seconds = max(0.0, _SEARCH_SHARE_OF_TIME * self.clock.remaining())
-        return drive(engine, max_time=seconds, progress=settings.progress)
+        problem = {} if settings.checkpoint is None else self._problem()
+        limits = {"generations": engine.generations}
+        saver = saver_for(settings.checkpoint, "RuleClassifier", problem, limits)
+        return drive(engine, max_time=seconds, progress=settings.progress, checkpoint=saver)
 
-    def finish(self, found: list[BinnedRule], classes: Sequence[Any]) -> DecisionList:
+    def finish(self, found: list[Rule], classes: Sequence[Any]) -> DecisionList:
         """Return a list in the table's own terms, with exact bounds, measured on every row."""
-        rules = []
-        for tests, misses in found:
-            conditions = tuple(self.features[feature][0].condition(mask) for feature, mask in tests)
-            rules.append(Rule(conditions, len(tests) - misses))
-        rules.append(Rule((), 0))
+        rules = [*found, Rule((), 0)]
         if found:
             draw = draw_rows(self.targets, _REFINING_ROWS, self.random)
             rules = refine(rules, DecisionList(tuple(rules)).read(self.table, draw.rows), draw)
         return self._measured(DecisionList(tuple(rules)), classes)
+
+    def _problem(self) -> dict[str, Any]:
+        """Return what a call must share with the one that wrote a checkpoint."""
+        names = "max_rules", "max_conditions", "voting", "penalty", "seed"
+        labels, weights, _, class_weights = self.targets
+        return {name: getattr(self.settings, name) for name in names} | {
+            "table": {name: _checksum(column) for name, column in self.table.items()},
+            "target": labels,
+            "sample_weight": weights,
+            "class_weight": class_weights.tolist(),
+        }
 
     def _measured(self, rules: DecisionList, classes: Sequence[Any]) -> DecisionList:
         labels, weights, totals, class_weights = self.targets
@@ -102,3 +116,8 @@ class Learner:
             if decided.any() or not rule.conditions
         ]
         return DecisionList(tuple(measured))
+
+
+def _checksum(column: pd.Series) -> str:
+    plain = column.astype(str) if column.dtype == object else column
+    return f"{zlib.crc32(pd.util.hash_pandas_object(plain, index=False).to_numpy().data):08x}"

@@ -1,13 +1,16 @@
 """Evolves a small population of rule lists while the temperature falls."""
 
-from typing import NamedTuple
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
 from geospiza.core.clock import Clock
 from geospiza.core.random import Stream
-from geospiza.lcs.rule_lists.breeding import FEATURES_PICKED, PLAN, Lists, breed
+from geospiza.lcs.rule_lists.binning import Feature
+from geospiza.lcs.rule_lists.breeding import FEATURES_PICKED, PLAN, Lists, appraise, breed
 from geospiza.lcs.rule_lists.guidance import Room
+from geospiza.lcs.rule_lists.model import Condition, Rule
 from geospiza.lcs.rule_lists.scoring import Rules, Sample
 from geospiza.run.progress import Status
 
@@ -19,26 +22,23 @@ _HOT, _COLD = 2.5, 0.12
 """The first and last temperature, as shares of the price of a typical test."""
 
 
-class BinnedRule(NamedTuple):
-    """Tests, each a feature and the mask of its passing bins, and how many may fail."""
-
-    tests: list[tuple[int, int]]
-    misses: int
-
-
 class ListSearch:
     """The engine. Its result is the best list, without its last rule, which has no test."""
+
+    given = ("sample", "features", "generations")
 
     def __init__(
         self,
         sample: Sample,
+        features: list[Feature],
         max_rules: int,
         max_tests: int,
         voting: bool,
         generations: int,
         stream: Stream,
     ) -> None:
-        self.sample, self.generations, self.stream = sample, generations, stream
+        self.sample, self.features = sample, features
+        self.generations, self.stream = generations, stream
         self.lists = _empty_lists(sample, max_rules, max_tests, voting)
         words, classes = len(sample.rows), len(sample.weights)
         self.room = Room(
@@ -52,10 +52,47 @@ class ListSearch:
         )
         self.test_price = float(np.median(sample.features["price"]))
         self.generation = 0
-        self.best: list[BinnedRule] = []
+        self.best: list[Rule] = []
         self.best_cost = self.lists.costs[0]
 
     def step(self, clock: Clock) -> str | None:
+        if self.generation < self.generations:
+            self._advance(clock)
+        return None if self.generation < self.generations else "Reached generations."
+
+    def result(self, message: str) -> list[Rule]:
+        return self.best
+
+    def status(self) -> Status:
+        return Status(self.generation / self.generations, f"{len(self.best) + 1} rules")
+
+    def record(self) -> dict[str, Any]:
+        """Return the best list as plain data, in the table's own terms."""
+        rules = [
+            {"conditions": list(map(asdict, rule.conditions)), "needed": rule.needed}
+            for rule in self.best
+        ]
+        return {"summary": self.status().text, "generation": self.generation, "rules": rules}
+
+    def carry_on(self, record: dict[str, Any]) -> None:
+        """Go on from the list that another release recorded."""
+        lists, rules = self.lists, self.lists.rules
+        columns = {feature.column for feature in self.features}
+        for rule in record["rules"][: len(lists.child) - 2]:
+            conditions = [Condition(**condition) for condition in rule["conditions"]]
+            if {condition.column for condition in conditions} <= columns:
+                slot, size = lists.orders[0, lists.lengths[0] - 1], len(conditions)
+                tests = zip(*map(self._binned, conditions), strict=True)
+                rules.features[slot, :size], rules.masks[slot, :size] = tests
+                rules.sizes[slot], rules.misses[slot] = size, size - rule["needed"]
+                lists.lengths[0] += 1
+        appraise(self.sample, lists, self.room, 0)
+        for member in range(1, len(lists.lengths)):
+            _clone(lists, 0, member)
+        self.generation = record["generation"]
+        self.best, self.best_cost = self._rules_of(0), lists.costs[0]
+
+    def _advance(self, clock: Clock) -> None:
         # A time limit that comes first speeds the cooling up, so that the search still ends cold.
         spent = max(self.generation / self.generations, clock.elapsed() / max(clock.limit, 1e-9))
         temperature = self.test_price * _HOT * (_COLD / _HOT) ** min(spent, 1.0)
@@ -66,21 +103,21 @@ class ListSearch:
             self.best, self.best_cost = self._rules_of(best), self.lists.costs[best]
         if self.generation % max(1, self.generations // _SELECTIONS) == 0:
             _clone(self.lists, best, worst)
-        return "Reached generations." if self.generation == self.generations else None
 
-    def result(self, message: str) -> list[BinnedRule]:
-        return self.best
-
-    def status(self) -> Status:
-        return Status(self.generation / self.generations, f"{len(self.best) + 1} rules")
-
-    def _rules_of(self, member: int) -> list[BinnedRule]:
+    def _rules_of(self, member: int) -> list[Rule]:
         rules, found = self.lists.rules, []
         for slot in self.lists.orders[member, : self.lists.lengths[member] - 1]:
-            tests = zip(rules.features[slot].tolist(), rules.masks[slot].tolist(), strict=True)
-            tests_used = sorted(list(tests)[: rules.sizes[slot]])
-            found.append(BinnedRule(tests_used, int(rules.misses[slot])))
+            size = int(rules.sizes[slot])
+            tests = zip(rules.features[slot, :size], rules.masks[slot].tolist(), strict=False)
+            conditions = (self.features[index].condition(mask) for index, mask in sorted(tests))
+            found.append(Rule(tuple(conditions), size - int(rules.misses[slot])))
         return found
+
+    def _binned(self, condition: Condition) -> tuple[int, int]:
+        """Return the feature and the mask nearest to a condition."""
+        own = [at for at, feature in enumerate(self.features) if feature.column == condition.column]
+        index = max(own, key=lambda at: len({*self.features[at].marks} & {*condition.values}))
+        return index, self.features[index].mask(condition)
 
 
 def _empty_lists(sample: Sample, max_rules: int, max_tests: int, voting: bool) -> Lists:

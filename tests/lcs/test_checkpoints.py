@@ -1,0 +1,176 @@
+"""Every agent, and the rule learner, resumes from a checkpoint to the unbroken run's result."""
+
+import functools
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import geospiza as gs
+from geospiza.core.clock import Pace
+from geospiza.files.models import to_plain
+from geospiza.lcs import (
+    BOOLE,
+    RUDI,
+    XCS,
+    ClassifierSystem,
+    Examples,
+    Gym,
+    Maze,
+    Multiplexer,
+    RewardGrid,
+    RuleList,
+    TwoPaths,
+)
+from geospiza.lcs.rule_lists.search import ListSearch
+from geospiza.lcs.training import Training
+from geospiza.run.checkpoint.options import CheckpointError
+
+
+def slippery_lake():
+    pytest.importorskip("gymnasium")
+    return Gym("FrozenLake-v1", max_steps=30)
+
+
+CASES = {
+    "XCS": (XCS, lambda: Maze("Maze4")),
+    "supervised": (functools.partial(XCS, supervised=True), lambda: Multiplexer(11)),
+    "Gymnasium": (XCS, slippery_lake),
+    "BOOLE": (BOOLE, lambda: Multiplexer(6)),
+    "Holland": (functools.partial(ClassifierSystem, noise=1), lambda: Maze("Woods1")),
+    "RuleList": (functools.partial(RuleList, start=TwoPaths.RULES), TwoPaths),
+    "RUDI": (functools.partial(RUDI, population=4, episodes=9), RewardGrid),
+}
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "run.db"
+
+
+@pytest.fixture
+def as_another_release(monkeypatch):
+    return lambda: monkeypatch.setattr("geospiza.run.checkpoint.snapshot._stamp", lambda _: "new")
+
+
+def count_steps(monkeypatch, engine, interrupt_at=()):
+    """Return a list that grows with each step, and press Ctrl-C during some."""
+    step, steps = engine.step, []
+
+    def counted(self, clock):
+        steps.append(self)
+        clock.interrupted = len(steps) in interrupt_at
+        return step(self, clock)
+
+    monkeypatch.setattr(engine, "step", counted)
+    return steps
+
+
+def learned(agent):
+    record = agent._record_of(agent.memory.mind)
+    return to_plain(record, repr), agent.rules, agent.trials, agent.seed
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_an_agent_resumes_from_the_middle_of_an_episode(case, file, monkeypatch):
+    make, task = CASES[case]
+    unbroken = make(seed=3).learn(task(), 200)
+    monkeypatch.setattr(Pace, "record", lambda pace, *_: setattr(pace, "size", 13))
+    count_steps(monkeypatch, Training, interrupt_at=(3, 7, 10))
+    for _ in range(3):
+        with pytest.raises(KeyboardInterrupt):
+            make(seed=3).learn(task(), 200, checkpoint=file)
+    resumed = make().learn(task(), 200, checkpoint=file)
+    assert learned(resumed) == learned(unbroken)
+    extended = make(seed=3).learn(task(), 300, checkpoint=file)
+    assert learned(extended) == learned(unbroken.learn(task(), 100))
+    assert learned(make(seed=3).learn(task(), 10, checkpoint=file)) == learned(extended)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_another_release_keeps_what_an_agent_learned(case, file, as_another_release):
+    make, task = CASES[case]
+    before = make(seed=3).learn(task(), 216, checkpoint=file)
+    as_another_release()
+    after = make().learn(task(), 216, checkpoint=file)
+    assert learned(after) == learned(before)
+    assert after.score(task(), 5) == before.score(task(), 5)
+    assert after.learn(task(), 50).trials == 266
+
+
+def test_a_killed_agent_resumes(file):
+    code = f"""
+import os, geospiza as gs
+from geospiza.run.checkpoint.saver import Saver
+save = Saver.save
+Saver._is_due = lambda saver: True
+Saver.save = lambda saver, **about: (
+    os.kill(os.getpid(), 9) if saver.engine.done > 300 else save(saver, **about))
+gs.lcs.XCS(seed=1).learn(gs.lcs.Multiplexer(11), 20_000, checkpoint={str(file)!r})
+"""
+    unbroken = XCS(seed=1).learn(Multiplexer(11), 20_000)
+    assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGKILL
+    assert XCS().learn(Multiplexer(11), 20_000, checkpoint=file).rules == unbroken.rules
+
+
+def test_another_lesson_is_refused(file):
+    task = Examples(["01", "10"], [0, 1])
+    agent = XCS(seed=1).learn(task, 50, checkpoint=file)
+    for other, environment, cause in [
+        (XCS(seed=2), task, "seed"),
+        (XCS(discount=0.5), task, "discount"),
+        (XCS(), Examples(["01", "10"], [1, 0]), "environment"),
+        (BOOLE(), task, "call"),
+        (agent, task, "starting point: it has 'a new agent', and .* after 50 trials"),
+    ]:
+        with pytest.raises(CheckpointError, match=f"another {cause}"):
+            other.learn(environment, 50, checkpoint=file)
+    assert XCS().learn(task, 50, checkpoint=file).rules == agent.rules
+
+
+class TestRuleClassifier:
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "kg": np.where(random.random(600) < 0.1, np.nan, random.random(600)),
+            "km": random.random(600),
+            "town": random.choice([*"abcdefg", None], 600),
+        }
+    )
+    y = (~(X["kg"] < 0.7) & (X["km"] > 0.3) | X["town"].isin(["a", "b"])) ^ (X.index % 9 == 0)
+
+    def fit(self, **settings):
+        return gs.RuleClassifier(**{"generations": 9} | settings).fit(self.X, self.y)
+
+    def test_it_resumes_exactly_and_repeats_no_generation(self, file, monkeypatch):
+        steps = count_steps(monkeypatch, ListSearch, interrupt_at=(2, 5))
+        for _ in range(2):
+            with pytest.raises(KeyboardInterrupt):
+                self.fit(checkpoint=file)
+        resumed, ended = self.fit(checkpoint=file), steps[-1]
+        assert self.fit(checkpoint=file).rules_ == resumed.rules_
+        assert len(steps) == 9
+        assert self.fit(random_state=0).rules_ == resumed.rules_
+        assert (steps[-1].lists.rules.masks == ended.lists.rules.masks).all()
+        assert steps[-1].stream == ended.stream
+        self.fit(checkpoint=file, generations=12)
+        assert len(steps) == 9 + 9 + 3
+
+    def test_another_release_keeps_the_rules(self, file, as_another_release):
+        before = self.fit(checkpoint=file)
+        as_another_release()
+        assert self.fit(checkpoint=file).rules_ == before.rules_
+        longer = self.fit(checkpoint=file, generations=10)
+        assert longer.score(self.X, self.y) > before.score(self.X, self.y) - 0.02
+
+    def test_another_table_is_refused(self, file):
+        model = self.fit(checkpoint=file)
+        for X, y, cause in (
+            (self.X.replace("g", "h"), self.y, "table: .*town"),
+            (self.X, ~self.y, "target"),
+        ):
+            with pytest.raises(CheckpointError, match=f"another {cause}"):
+                model.fit(X, y)
