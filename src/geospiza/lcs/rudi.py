@@ -195,7 +195,7 @@ class _Evolution(Training):
 
     def _breed(self) -> None:
         agent, generation, actions = self.settings, self.memory.mind, self.environment.actions
-        random, earned = generator(agent.memory.stream), generation.earned
+        random, earned = generator(self.memory.stream), generation.earned
         lists = clustered(generation.lists) if agent.clustering else generation.lists
         rivals = random.integers(len(lists), size=(2, 2, len(lists)))
         mothers, fathers = lists[np.where(earned[rivals[0]] >= earned[rivals[1]], *rivals)]
