@@ -15,7 +15,7 @@ test-bounds:
 	NUMBA_BOUNDSCHECK=1 $(MAKE) test
 
 docs: $(VENV)/.docs
-	$(BIN)/mkdocs build --strict --quiet
+	$(BIN)/mkdocs build --strict
 
 check-install:
 	$(PYTHON) tests/check_install.py $(ARGS)

@@ -1,0 +1,71 @@
+site_name: Geospiza
+site_description: Evolutionary computation for Python
+theme:
+  name: readthedocs
+  highlightjs: false
+validation:
+  omitted_files: warn
+  anchors: warn
+markdown_extensions:
+  - pymdownx.highlight:
+      noclasses: true
+  - pymdownx.superfences
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options:
+              warnings: false
+            filters: ["!^_"]
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+nav:
+  - index.md
+  - Optimising:
+      - spaces.md
+      - running.md
+      - choosing-a-method.md
+      - several-objectives.md
+      - long-runs.md
+  - Methods:
+      - genetic-algorithms.md
+      - evolution-strategies.md
+      - permutations-and-bits.md
+      - programs.md
+      - classifier-systems.md
+  - Routes, formulas and rules:
+      - tsp.md
+      - formulas.md
+      - rules.md
+      - tables.md
+      - commands.md
+  - More:
+      - migrating.md
+      - extending.md
+      - architecture.md
+      - limits.md
+  - Benchmarks:
+      - benchmarks/index.md
+      - benchmarks/engine.md
+      - benchmarks/search.md
+      - benchmarks/permutations.md
+      - benchmarks/fronts.md
+      - benchmarks/programs.md
+      - benchmarks/formulas.md
+      - benchmarks/classifiers.md
+      - benchmarks/tsp.md
+      - benchmarks/long-runs.md
+      - benchmarks/interfaces.md
+  - Reference:
+      - reference/search.md
+      - reference/algorithms.md
+      - reference/operators.md
+      - reference/problems.md
+      - reference/tsp.md
+      - reference/learners.md
