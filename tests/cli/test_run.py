@@ -13,6 +13,7 @@ import geospiza as gs
 from geospiza.cli.app import build_app
 from geospiza.run.problem_file import read_problem
 from geospiza.run.workers.command import CommandError
+from tests.run.workers.processes import has_ended
 
 PROBLEM = """\
 command = ["sh", "cost.sh", "{n}", "{word}"]
@@ -104,6 +105,21 @@ def test_a_changed_script_is_refused_until_accepted(problem, tmp_path):
     summary = json.loads(geospiza("report", tmp_path / "job.db", "--json").stdout)
     assert [one["fun"] for one in summary["front"]] == found["fun"]
     assert "Front of" in Page(tmp_path / "job.html").text
+
+
+def test_a_hung_program_is_ended_with_its_children_and_quoted(problem, tmp_path):
+    hang = (
+        f'[ "$1" = 5 ] && echo meshing >&2 && (sleep 99 & echo $! >> {tmp_path}/pids) && sleep 99'
+    )
+    (tmp_path / "cost.sh").write_text(f"{hang}\necho 1 30")
+    edit(problem, "seed = 1", 'timeout = 3\nkeep = "failed"\n[start]\nn = 5\nword = "=1+1"')
+    edit(problem, "[budget]", '[algorithm]\nname = "RandomSearch"\n[budget]')
+    edit(problem, "high = 6", "high = 600")
+    (failure,) = json.loads(geospiza("run", problem, "--json", "--max-evals", 3).stdout)["failures"]
+    assert failure["error"] == "CommandTimeoutError: the command took more than 3 s"
+    (folder,) = (tmp_path / "job.calls").iterdir()
+    assert f"meshing\nIts files are in {folder}" in failure["traceback"]
+    assert has_ended((tmp_path / "pids").read_text())
 
 
 def test_a_program_that_always_fails_says_why(problem, tmp_path):

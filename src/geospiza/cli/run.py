@@ -1,6 +1,5 @@
 """``geospiza run``."""
 
-import collections
 import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -70,7 +69,7 @@ def _print_json(job: "Job", found: Any) -> None:
 
 
 def _print(job: "Job", found: Any) -> None:
-    from geospiza.run.describe import jsonable
+    from geospiza.run.describe import alike, jsonable
 
     names = job.command.objective_names
     show(f"{found.message} {found.nfev:,} evaluations, seed {found.seed}.")
@@ -80,6 +79,8 @@ def _print(job: "Job", found: Any) -> None:
     elif len(names) == 1 and found.x is not None:
         for name, value in [(names[0], found.fun), *found.x.items(), *found.info.items()]:
             show(f"  {name} = {jsonable(value)}")
-    for error, count in collections.Counter(one.error for one in found.failures).most_common(5):
-        show(f"{count:,} failed: {error}")
+    errors = [one.error for one in found.failures]
+    for kind in alike(errors)[:5]:
+        like = " like this" * (len({errors[at] for at in kind}) > 1)
+        show(f"{len(kind):,} failed{like}: {errors[kind[0]]}")
     note(f"For charts and each failure: geospiza report {job.checkpoint}")

@@ -34,8 +34,9 @@ def plot_front(
 
 
 def _parallel_axes(ax: Any, values: Floats, directions: Sequence[str], titles: list[str]) -> None:
-    ax.set_xticks(range(len(titles)), titles, parse_math=False)
+    ax.set_xticks(range(len(titles)), titles, parse_math=False, rotation=25, ha="right")
     ax.set_yticks([0, 1], ["worst", "best"])
+    ax.set_xlim(-0.5, len(titles) - 0.5)
     ax.spines[:].set_visible(False)
     ax.grid(axis="x")
     ax.set_ylim(-0.1, 1.1)

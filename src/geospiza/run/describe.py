@@ -1,6 +1,7 @@
 """Solutions as text, as JSON and as table columns."""
 
 import inspect
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,7 +14,8 @@ _WIDEST = 1000
 
 def show(solution: Any, precision: int = 17) -> str:
     """Return a solution as text of a readable length."""
-    with np.printoptions(precision=precision, threshold=200, linewidth=88):
+    most = 24 if getattr(solution, "ndim", 1) > 1 else 200
+    with np.printoptions(precision=precision, threshold=most, linewidth=88):
         text = repr(solution)
     return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + " ..."
 
@@ -21,6 +23,15 @@ def show(solution: Any, precision: int = 17) -> str:
 def note_solution(error: BaseException, function: str, solution: Any) -> None:
     """Tell the user, under the traceback, which solution caused an error."""
     error.add_note(f"Geospiza called {function} with x = {show(solution)}")
+
+
+def alike(errors: Sequence[str]) -> list[list[int]]:
+    """Group the places of errors whose first lines differ only in numbers, the largest first."""
+    groups: dict[str, list[int]] = {}
+    for at, error in enumerate(errors):
+        kind = re.sub(r"(?<!status )(?<!signal )-?\b\d[\d.e+-]*", "", error.partition("\n")[0])
+        groups.setdefault(kind, []).append(at)
+    return sorted(groups.values(), key=len, reverse=True)
 
 
 def jsonable(value: Any) -> Any:

@@ -20,6 +20,10 @@ class WorkerDiedError(RuntimeError):
     """The process that was running the objective ended."""
 
 
+class CommandTimeoutError(TimeoutError):
+    """A worker gave up waiting for a program. Ending that worker ends the program too."""
+
+
 def caused_elsewhere(error: BaseException, trace: str) -> BaseException:
     """Return `error`, with the traceback that it has from another process."""
     error.__cause__ = ElsewhereError(f"{type(error).__name__}: {error}", trace)

@@ -4,13 +4,17 @@ import html
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from geospiza.run.describe import show
+import numpy as np
+
+from geospiza.run.describe import columns, show
 
 _MOST_NOTEBOOK_ROWS = 30
+_MOST_NOTEBOOK_COLUMNS = 12
 
 
 def text(value: Any) -> str:
     """Return a value as HTML. A float is cut to 8 digits."""
+    value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, float):
         return f"{value:.8g}"
     return html.escape(value if isinstance(value, str) else show(value, precision=8))
@@ -51,6 +55,9 @@ def solution_view(x: Any, fun: float, info: Mapping[str, Any]) -> str:
 def front_view(xs: Sequence[Any], fun: Any, directions: Sequence[str]) -> str:
     """Return an even selection of a front's solutions."""
     step = 1 + max(0, len(fun) - 1) // _MOST_NOTEBOOK_ROWS
-    headings = ["", *(f"fun[{at}] ({one})" for at, one in enumerate(directions)), "x"]
-    rows = ([row, *fun[row].tolist(), xs[row]] for row in range(0, len(fun), step))
-    return f"{table(headings, rows)}<p>{len(fun):,} solutions</p>"
+    parameters = columns(xs[::step])
+    if len(parameters) > _MOST_NOTEBOOK_COLUMNS:
+        parameters = {"x": list(xs[::step])}
+    headings = ["", *(f"fun[{at}] ({one})" for at, one in enumerate(directions)), *parameters]
+    cells = range(0, len(fun), step), *fun[::step].T.tolist(), *parameters.values()
+    return f"{table(headings, zip(*cells, strict=True))}<p>{len(fun):,} solutions</p>"

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import inspect
+import math
 import os
 import re
 import shlex
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import geospiza
-from geospiza.core.checks import number, one_of, suggest
+from geospiza.core.checks import number, one_of, positive, suggest
 from geospiza.run.workers.command import HERE, PLACEHOLDER, Command
 
 _BUDGET = ("max_evals", "max_generations", "max_time", "target", "patience")
@@ -52,6 +53,8 @@ def read_problem(path: Path, checkpoint: Path | None = None) -> Job:
         with _within("[run]"):
             options |= _table(tables["run"], _RUN)
             keep = one_of("keep", options.pop("keep", "all"), ("all", "failed", "none"))
+            timeout = options.pop("timeout", math.inf)
+            timeout = None if timeout == math.inf else positive("timeout", timeout)
             named = _text("checkpoint", options.pop("checkpoint", path.stem + ".db"))
         space = {name: _space(name, one) for name, one in _some("parameters", tables).items()}
         directions = {
@@ -68,7 +71,8 @@ def read_problem(path: Path, checkpoint: Path | None = None) -> Job:
         identity = {"the command": [arguments, output], "the outputs": [list(directions), limits]}
         arguments = _located(arguments, here, identity)
     calls = checkpoint.resolve().with_suffix(".calls")
-    command = Command(arguments, here, calls, list(directions), limits, output, keep, identity)
+    names = list(directions)
+    command = Command(arguments, here, calls, names, limits, output, keep, timeout, identity)
     return Job(command, space, list(directions.values()), checkpoint, options)
 
 

@@ -14,7 +14,7 @@ from geospiza.plot.convergence import plot_convergence
 from geospiza.plot.front import plot_front
 from geospiza.plot.parameter import plot_parameter
 from geospiza.run.checkpoint.record import Record
-from geospiza.run.describe import columns
+from geospiza.run.describe import alike, columns
 from geospiza.run.markup import facts, table, text
 
 _MOST_PARAMETERS = 12
@@ -64,7 +64,9 @@ def _overview(record: Record) -> str:
     budget = record.about["budgets"][-1][1]
     counts = f"{record.nfev:,}" + (f" of {budget:,}" if budget < np.inf else "")
     time = datetime.timedelta(seconds=round(record.about["seconds"]))
-    overview = f"<p>{counts} evaluations, {len(record.failed):,} failed, in {time}."
+    overview = f"<p>{counts} evaluations in {time}; {len(record.failed):,} failed"
+    retries = sum(row.tries - 1 for row in record.rows)
+    overview += f", and {retries:,} were retries." if retries else "."
     if sum(row.tries for row in record.rows) < record.nfev:
         overview += f" They were cheap, so only {len(record.rows):,} were kept, the best included."
     return overview + "</p>"
@@ -82,7 +84,9 @@ def _best(record: Record) -> Iterator[str]:
         at, x = best[0], record.xs[best[0]]
         value = {f"{names[0]} ({record.directions[0]})": record.values.item(at)}
         yield facts(value | {"evaluation": record.rows[at].number} | record.info(at))
-        yield "<h3>Parameters</h3>" + facts(x if isinstance(x, dict) else {"x": x})
+        # In full, as a rounded copy of a solution at a constraint's edge may break it.
+        parameters = x if isinstance(x, dict) else {"x": x}
+        yield "<h3>Parameters</h3>" + facts({name: str(one) for name, one in parameters.items()})
         return
     yield _chart(lambda ax: plot_front(record.values[best], record.directions, ax, names), "front")
     shown = best[:: 1 + (len(best) - 1) // _MOST_ROWS]
@@ -157,17 +161,17 @@ def _failures(record: Record) -> Iterator[str]:
     if not record.failed:
         return
     yield f"<h2>Failures: {len(record.failed):,}</h2>"
-    kinds: dict[str, list[int]] = {}
-    for at in record.failed:
-        kinds.setdefault(str(record.rows[at].error).split("\n")[0], []).append(at)
-    for line, places in sorted(kinds.items(), key=lambda kind: -len(kind[1]))[:_MOST_ROWS]:
-        shown = places[:_MOST_ROWS]
+    kinds = alike([str(record.rows[at].error) for at in record.failed])
+    for kind in kinds[:_MOST_ROWS]:
+        shown = [record.failed[at] for at in kind[:_MOST_ROWS]]
         parameters = columns([record.xs[at] for at in shown])
-        rows = zip(record.numbers[shown].tolist(), *parameters.values(), strict=True)
-        yield f"<details><summary><b>{len(places):,} ×</b> {text(line)}</summary>"
-        yield f"<pre>{text(record.rows[places[0]].traceback or '')}</pre>"
-        yield f'<div class="wide">{table(["evaluation", *parameters], rows)}</div>'
-        yield _cut(len(shown), len(places), "failures") + "</details>"
+        lines = [str(record.rows[at].error).partition("\n")[0] for at in shown]
+        rows = zip(record.numbers[shown].tolist(), *parameters.values(), lines, strict=True)
+        like = "like " * (len(set(lines)) > 1)
+        yield f"<details><summary><b>{len(kind):,} ×</b> {like}{text(lines[0])}</summary>"
+        yield f"<pre>{text(record.rows[shown[0]].traceback or '')}</pre>"
+        yield f'<div class="wide">{table(["evaluation", *parameters, "error"], rows)}</div>'
+        yield _cut(len(shown), len(kind), "failures") + "</details>"
     yield _cut(_MOST_ROWS, len(kinds), "kinds of failure")
 
 

@@ -15,6 +15,7 @@ import pytest
 
 import geospiza as gs
 from geospiza.run.checkpoint.record import Record
+from tests.run.workers.processes import has_ended
 
 BOX = gs.Real(-5, 5, size=3)
 SETTINGS = {"algorithm": gs.GA(population=20), "max_evals": 100, "seed": 1}
@@ -309,8 +310,7 @@ def test_killed_runs_resume_and_leave_no_worker(run, tmp_path):
             family = psutil.Process(killed.pid).children(recursive=True)
             killed.kill()
         assert killed.returncode == -signal.SIGKILL
-        _, alive = psutil.wait_procs(family, timeout=5)
-        assert all(one.status() == psutil.STATUS_ZOMBIE for one in alive)
+        assert all(has_ended(one.pid) for one in family)
     printed = subprocess.check_output([sys.executable, "tune.py", "1"], cwd=tmp_path, text=True)
     assert printed.strip() == repr(run(max_evals=200, checkpoint=None)).strip()
     assert len(calls.read_text().split()) <= 200 + 2 + 1 + 3

@@ -15,7 +15,8 @@ import psutil
 import pytest
 
 import geospiza as gs
-from geospiza.run.workers import stretches
+from geospiza.run.workers import dispatch, stretches
+from tests.run.workers.processes import has_ended
 
 BOX = gs.Real(-5, 5, size=3)
 COUNTING = {"algorithm": gs.RandomSearch(population=100), "initial": range(100), "max_evals": 100}
@@ -67,17 +68,6 @@ def outline(result):
     return repr(result), result.history.tolist(), result.to_frame().to_csv(), failures
 
 
-def has_ended(pid):
-    for _ in range(100):
-        try:
-            if psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE:
-                return True
-        except psutil.NoSuchProcess:
-            return True
-        time.sleep(0.05)
-    return False
-
-
 @everywhere
 @pytest.mark.parametrize("vectorized", [False, True])
 def test_one_seed_gives_one_result(workers, vectorized):
@@ -103,7 +93,7 @@ def test_raising_hanging_and_dying_calls_are_listed(workers, tmp_path):
             time.sleep(99) if n % 2 else os.kill(os.getpid(), signal.SIGKILL)
         return n
 
-    options = COUNTING | {"workers": workers, "timeout": 0.7, "on_error": "skip"}
+    options = COUNTING | {"workers": workers, "timeout": 2, "on_error": "skip"}
     result = gs.minimize(f, gs.Integer(0, 99), **options)
     assert (result.x, result.nfev) == (3, 100)
     assert {one.x: one.error.split(":")[0] for one in result.failures} == (
@@ -183,6 +173,23 @@ def test_workers_load_the_objective_once_and_no_numba(tmp_path):
     assert all(map(has_ended, pids))
 
 
+@pytest.mark.parametrize(("population", "remarks"), [(2, 1), (8, 0)])
+def test_idle_workers_are_mentioned_once(population, remarks, monkeypatch, caplog):
+    monkeypatch.setattr(dispatch, "_IDLE_SECONDS", 0)
+    with ThreadPoolExecutor(8) as threads:
+        algorithm = gs.RandomSearch(population=population)
+        gs.minimize(sum, BOX, algorithm=algorithm, workers=threads, max_evals=64)
+    assert caplog.text.count("Only 2 of 8 workers") == len(caplog.records) == remarks
+
+
+def test_workers_draw_their_own_random_numbers():
+    def f(n):
+        return os._exit(1) if n % 10 == 9 else np.random.random()
+
+    result = gs.minimize(f, gs.Integer(0, 99), workers=2, on_error="skip", **COUNTING)
+    assert result.to_frame()["fun"].nunique() == 90
+
+
 @on(2, "pool")
 def test_what_cannot_be_sent_is_named(workers):
     lock = threading.Lock()
@@ -206,7 +213,7 @@ def test_a_compiled_call_that_never_ends_is_stopped():
             total = np.cos(total)
         return n + total
 
-    result = gs.minimize(f, gs.Integer(0, 99), timeout=0.5, on_error="skip", **COUNTING)
+    result = gs.minimize(f, gs.Integer(0, 99), timeout=2, on_error="skip", **COUNTING)
     assert (result.x, [one.x for one in result.failures]) == (0, [1])
 
 

@@ -7,6 +7,7 @@ import reprlib
 import shutil
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from typing import Any
 
 from geospiza.core.checks import suggest
 from geospiza.run.describe import jsonable
-from geospiza.run.errors import describe_exit
+from geospiza.run.errors import CommandTimeoutError, describe_exit
 from geospiza.run.outcome import Outcome
 
 PLACEHOLDER = re.compile(r"\{(\{\w[\w .-]*\})\}|\{(\w[\w .-]*)\}")
@@ -45,6 +46,9 @@ class Command:
         The file that holds the values, or None for standard output.
     keep
         Which calls' folders stay: "all", "failed" or "none".
+    timeout
+        The seconds that a call may take, or None. It is kept here, and not by the driver, so that
+        the failure can tell of the call's folder and what it had written.
     identity
         What a checkpoint compares, by name, to tell that the objective is the same.
     """
@@ -56,6 +60,7 @@ class Command:
     limits: dict[str, tuple[float | None, float | None]]
     output: str | None
     keep: str
+    timeout: float | None
     identity: dict[str, Any]
 
     def __call__(self, x: dict[str, Any]) -> Outcome:
@@ -64,7 +69,7 @@ class Command:
         try:
             self._run(jsonable(x), folder)
             given = self._read(folder)
-        except CommandError as error:
+        except (CommandError, CommandTimeoutError) as error:
             complaint = _tail(folder / "stderr.txt", _QUOTED_BYTES).strip()
             if complaint not in str(error):
                 error.add_note(f"Its standard error ends:\n{complaint}")
@@ -72,7 +77,8 @@ class Command:
                 shutil.rmtree(folder, ignore_errors=True)
             else:
                 error.add_note(f"Its files are in {folder}")
-            raise error from None
+            # Our own frames would only bury what the program said.
+            raise error.with_traceback(None) from None
         if self.keep == "all":
             given.setdefault("folder", str(folder))
         else:
@@ -91,11 +97,17 @@ class Command:
             open(folder / "stderr.txt", "wb") as stderr,
         ):
             try:
-                code = subprocess.call(
+                program = subprocess.Popen(
                     arguments, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder
                 )
             except OSError as error:
                 raise CommandError(f"cannot run {arguments[0]}: {error.strerror}") from None
+        # A wait with a timeout would poll, and so add up to 50 ms to every call.
+        waiter = threading.Thread(target=program.wait, daemon=True)
+        waiter.start()
+        waiter.join(self.timeout)
+        if (code := program.returncode) is None:
+            raise CommandTimeoutError(f"the command took more than {self.timeout:g} s")
         if code:
             complaint = _tail(folder / "stderr.txt", _QUOTED_BYTES).strip().rpartition("\n")[2]
             why = f": {complaint[:200]}" if complaint else ""

@@ -1,5 +1,6 @@
 """Sharing a batch among workers."""
 
+import logging
 import math
 import sys
 from collections import deque
@@ -18,6 +19,9 @@ from geospiza.run.chunking import Chunking
 from geospiza.run.evaluators import Objective, rows_at_once
 from geospiza.run.workers.messages import Cargo, Crew, Ending, Reply
 from geospiza.spaces.layout import Layout
+
+# Idle workers are worth a word once they have waited this long in all, and most of the time.
+_IDLE_SECONDS = 60.0
 
 
 def hire(cargo: Cargo, workers: Any, timeout: float | None) -> Crew:
@@ -122,6 +126,7 @@ class Dispatch:
         crew = hire(cargo_for(objective, layout, sample), workers, timeout)
         self.foreman, self.crews = Foreman(crew, 1), [crew]
         self._most_at_once, self._rows = 1 if chunking else rows_at_once(layout), 0
+        self._rounds, self._has_warned = 0, False
 
     def seconds_each(self) -> float:
         """Return the mean time that a solution has taken on a worker."""
@@ -153,6 +158,25 @@ class Dispatch:
         # Replies that wait unread in a chunk would be lost to a checkpoint if the run were killed.
         self.foreman.most_at_once = 1 if isinstance(batch.done, Watched) else self._most_at_once
         self.foreman.run(calls, arguments, accept, clock, fail_fast)
+        if not (self.chunking or self._has_warned):
+            self._rounds += math.ceil(len(calls) / self.foreman.crew.size)
+            self._mention_idleness()
+
+    def _mention_idleness(self) -> None:
+        """The algorithm never sees the workers, so only the user can widen its batches."""
+        size, calls = self.foreman.crew.size, self.foreman.calls
+        unused = self._rounds * size - calls
+        if (
+            self._rounds >= 3
+            and unused > calls > 0
+            and unused * self.seconds_each() > _IDLE_SECONDS
+        ):
+            self._has_warned = True
+            logging.getLogger("geospiza").warning(
+                f"Only {calls / self._rounds:.0f} of {size} workers have a call at a time. For a "
+                f"new run, ask for wider batches: algorithm=Auto(batch={size}), or a larger "
+                "population; in a problem file, batch under [algorithm]."
+            )
 
     def close(self) -> None:
         for crew in self.crews:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import os
 import queue
 from concurrent.futures import Executor, Future
 from typing import Any
@@ -52,7 +53,7 @@ class Borrowed:
         self._client = None if isinstance(workers, Executor) else workers
         if self._client is None:
             self._executor, self.chunk_seconds = workers, 0.002
-            self.size = getattr(workers, "_max_workers", 64)
+            self.size = getattr(workers, "_max_workers", 0) or os.cpu_count() or 1
         else:
             self._executor, self.chunk_seconds = workers.get_executor(pure=False), 0.05
             self.size = max(1, sum(workers.nthreads().values()))

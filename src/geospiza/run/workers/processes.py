@@ -14,7 +14,12 @@ from typing import Any
 
 import loky.backend
 
-from geospiza.run.errors import WorkerDiedError, caused_elsewhere, describe_exit
+from geospiza.run.errors import (
+    CommandTimeoutError,
+    WorkerDiedError,
+    caused_elsewhere,
+    describe_exit,
+)
 from geospiza.run.workers.messages import POLL_SECONDS, Ending, Reply, decode
 from geospiza.run.workers.nursery import tend
 
@@ -106,18 +111,26 @@ class Processes:
         if reply.ending == Ending.BROKEN:
             raise reply.content
         replies = [(slot.calls.popleft(), reply)] if slot.is_ready else []
+        if isinstance(reply.content, CommandTimeoutError):
+            self._end(slot)
+            return [*replies, *((call, Reply(Ending.UNTRIED)) for call in slot.calls)]
         slot.is_ready = True
         slot.deadline = perf_counter() + self.timeout if slot.calls else math.inf
         if not slot.calls:
             self._idle.append(slot)
         return replies
 
-    def _lose(self, slot: _Slot, is_late: bool) -> list[tuple[int, Reply]]:
-        """End a worker, fail the call that it was on, and hand back the rest of its chunk."""
+    def _end(self, slot: _Slot) -> tuple[int, str]:
+        """End a worker and its descendants, and return its exit code and its last stack."""
         with _nursery_needed():
             self._orders.send(("end", slot.number))
             code, stack = self._orders.recv()
         self._slots.pop(slot.line).line.close()
+        return code, stack
+
+    def _lose(self, slot: _Slot, is_late: bool) -> list[tuple[int, Reply]]:
+        """End a worker, fail the call that it was on, and hand back the rest of its chunk."""
+        code, stack = self._end(slot)
         error: Exception = TimeoutError(f"the call took more than {self.timeout:g} s")
         if not is_late:
             when = "" if slot.is_ready else " while it was loading f"
