@@ -76,6 +76,10 @@ def by_hand(f, space, **options):
         search.tell([f(x) for x in batch])
 
 
+def with_a_rival(f):
+    return lambda x: (value := f(x), value + 1e3 * value % 1)
+
+
 def searches(quick):
     """µs an evaluation, of which the objective takes about 1."""
     size, budget = 20, 100 if quick else 2000
@@ -86,7 +90,7 @@ def searches(quick):
         calls = {
             "`minimize`": (gs.minimize, f, {}),
             "`minimize`, `GA`": (gs.minimize, f, {"algorithm": gs.GA()}),
-            "`pareto`": (gs.pareto, lambda x, f=f: (y := f(x), 1e3 * y % 1 - y), {}),
+            "`pareto`": (gs.pareto, with_a_rival(f), {"directions": ("min", "max")}),
         }
         if name in ("Reals", "Permutation"):
             calls["`Search`"] = by_hand, f, {}
