@@ -1,7 +1,6 @@
 """Threads for work that releases the GIL."""
 
 import itertools
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, Self, TypeVar
@@ -17,7 +16,10 @@ MOST_WORKERS = 4096
 def worker_count(name: str, count: Any) -> int:
     """Check a number of workers; -1 means one for each core."""
     if count == -1:
-        return os.cpu_count() or 1
+        # Unlike os.cpu_count, this heeds a container's or a batch job's share of the machine.
+        from loky import cpu_count
+
+        return int(cpu_count())
     return whole(name, count, least=1, most=MOST_WORKERS)
 
 
