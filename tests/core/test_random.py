@@ -1,8 +1,9 @@
 import numpy as np
+import pytest
 from scipy.stats import binom
 
 from geospiza.core.jit import kernel
-from geospiza.core.random import binomial, new_stream, next_word, reserve, word_at
+from geospiza.core.random import binomial, new_stream, next_word, reserve, resolve_seed, word_at
 from tests.operators.helpers import assert_follows
 
 # SplitMix64 from the state 1234567, as its reference implementation gives it.
@@ -39,3 +40,9 @@ def test_binomial():
     stream = new_stream(0)
     draws = [binomial(stream, 5, 0.4) for _ in range(3000)]
     assert_follows(draws, {count: binom.pmf(count, 5, 0.4) for count in range(6)})
+
+
+@pytest.mark.parametrize("source", [np.random.default_rng, np.random.RandomState])
+def test_a_generator_gives_a_seed_and_moves_on(source):
+    generator = source(0)
+    assert resolve_seed(generator) == resolve_seed(source(0)) != resolve_seed(generator)

@@ -6,7 +6,7 @@ draws through the kernels here or through `generator`.
 """
 
 import math
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,10 @@ _SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
 _FAR = 2.0**62
 
 
-def resolve_seed(seed: int | None, name: str = "seed") -> int:
-    """Return the user's seed, checked, or a fresh one from the operating system."""
+def resolve_seed(seed: Any, name: str = "seed") -> int:
+    """Return the user's seed, or one drawn from their generator or from the operating system."""
+    if isinstance(seed, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(seed.bytes(4))
     if seed is None:
         return int(np.random.SeedSequence().generate_state(1)[0])
     return whole(name, seed, least=0)

@@ -166,7 +166,7 @@ def minimize(f: Objective, space: Any, **options: Unpack[Options]) -> Result:
         after 10,000 evaluations and 2,000 more for each gene (a million at most), or a third of
         that with no improvement. With `target` alone, allow ten times as many.
     seed
-        Fixes the run, whatever the number of workers.
+        Fixes the run, whatever the number of workers. One is drawn from a NumPy generator.
     vectorized
         `f` and the constraints take an array with a row a solution, or a dict of columns.
     workers
