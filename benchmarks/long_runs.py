@@ -1,13 +1,9 @@
-"""Workers, checkpoints and islands: their overhead, and what survives a SIGKILL.
-
-``kills`` and ``width`` do not depend on timing, and run only when named.
-"""
+"""Workers, checkpoints, islands and tables: what they cost in time."""
 
 import math
 import multiprocessing
 import random
 import statistics
-import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -15,7 +11,6 @@ from pathlib import Path
 
 import numba
 import numpy as np
-import psutil
 from harness import main, seconds, table
 
 import geospiza as gs
@@ -75,15 +70,22 @@ def scaling(quick):
 def busy(quick):
     pause, calls = (0.01, 64) if quick else (0.2, 1024)
 
-    def f(x):
+    def even(x):
         time.sleep(pause)
         return rugged(x)
 
-    row = table("32 workers, 0.2 s asleep a call", "Calls", "Seconds", "Busy, %")
-    for name in "10 reals", "mixed":
-        timed(rugged, SPACES[name], max_evals=calls)
-        taken = timed(f, SPACES[name], saved=True, max_evals=calls, workers=32)
-        row(name, calls, taken, 100 * calls * pause / 32 / taken)
+    def uneven(x):
+        time.sleep(pause * random.uniform(0.5, 1.5))
+        return rugged(x)
+
+    row = table("32 workers, 0.2 s asleep a call", "Algorithm", "Seconds", "Busy, %")
+    runs = [(name, even, space, None) for name, space in SPACES.items()]
+    runs += [("10 reals, 0.1 to 0.3 s", uneven, BOX, one) for one in (None, gs.Auto(batch=128))]
+    for name, f, space, algorithm in runs:
+        options = {"algorithm": algorithm, "max_evals": calls}
+        timed(rugged, space, **options)
+        taken = timed(f, space, saved=True, workers=32, **options)
+        row(name, algorithm or "default", taken, 100 * calls * pause / 32 / taken)
 
 
 def overhead(quick):
@@ -114,7 +116,10 @@ def compiled(quick):
     row = table(
         "Compiled Rastrigin, 30 reals", "Evaluations", "Seconds", "With a checkpoint", "Cost, %"
     )
-    for algorithm, calls in (gs.GA(), 3_000_000), (gs.DE(), 3_000_000), (None, 1_000_000):
+    for algorithm, calls in (
+        *((one, 3_000_000) for one in (gs.GA(), gs.DE(), None)),
+        (None, 100_000),
+    ):
         options = {"space": gs.Real(-5, 5, size=30), "algorithm": algorithm}
         timed(f, saved=True, max_evals=30_000, **options)
         options["max_evals"] = calls // 100 if quick else calls
@@ -140,98 +145,25 @@ def islands(quick):
     row("2 processes, a generation at a time", timed(f, workers=2, retries=1, **options))
 
 
-def width(quick):
-    """Count the rounds that 32 workers would need if every call took equally long."""
+def tables(quick):
+    import pandas as pd
 
-    def share_busy(space, budget, algorithm=None, constraints=()):
-        search = gs.Search(
-            space, max_evals=budget, seed=1, algorithm=algorithm, constraints=constraints
-        )
-        rounds = 0
-        while batch := search.ask():
-            search.tell([rugged(x) for x in batch])
-            rounds += math.ceil(len(batch) / 32)
-        return round(100 * budget / 32 / rounds)
+    from geospiza.files.tables import read_table
 
-    def half(x):
-        return hash(rugged(x)) % 2 - 0.5
-
-    wide = gs.Auto(batch=32)
-    row = table(
-        "Space", "Budget", "Default", "`Auto(batch=32)`", "Half rejected", "Same, `batch=256`"
-    )
-    for name, space in SPACES.items():
-        for budget in (320,) if quick else (320, 1024, 10_240):
-            plain = share_busy(space, budget), share_busy(space, budget, wide)
-            thinned = (share_busy(space, budget, one, [half]) for one in (None, gs.Auto(batch=256)))
-            row(name, f"{budget:,}", *plain, *thinned)
-
-
-def kills(quick):
-    """Kill a run at a random moment, resume it in another process, and compare."""
-    algorithms = [None, gs.GA(population=20), gs.CMAES(), gs.DE(population=20), gs.ES()]
-    algorithms.append(gs.Islands(algorithms=gs.GA(population=10), interval=3))
-    draw, outcomes = random.Random(0), []
-    while len(outcomes) < (3 if quick else 100):
-        algorithm, workers = draw.choice(algorithms), draw.choice([1, 2, 4])
-        space = MIXED if algorithm is None and draw.random() < 0.5 else BOX
-        options = {"space": space, "algorithm": algorithm, "max_evals": 200, "seed": len(outcomes)}
+    draw = np.random.default_rng(0)
+    row = table("8 numbers with gaps, 2 categories", "`read_table`, s", "pandas alone, s")
+    for suffix, count in ("csv", 50_000), ("csv", 500_000), ("xlsx", 5000):
+        count = 100 if quick else count
+        frame = pd.DataFrame(draw.normal(size=(count, 8)).round(5)).add_prefix("x")
+        frame = frame.mask(frame > 2).assign(kind=draw.choice(["oak", "steel"], count))
+        frame["site"] = draw.choice([f"site {n}" for n in range(300)], count)
         with tempfile.TemporaryDirectory() as folder:
-            outcome = kill_and_resume(Path(folder), options, workers, draw)
-        outcomes += [outcome] if outcome else []
-    same, repeated, allowed, left, begun = np.array(outcomes).T
-    headings = "Killed", "After a first call", "Same result", "Repeated no more than in flight"
-    row = table(*headings, "Calls repeated in all", "Processes left")
-    row(len(same), begun.sum(), same.sum(), np.sum(repeated <= allowed), repeated.sum(), left.sum())
-
-
-def kill_and_resume(folder, options, workers, draw):
-    """Return the outcome of one kill, or None if the run ended first."""
-    calls = folder / "calls"
-
-    def f(x):
-        with open(calls, "a") as file:
-            file.write(".")
-        time.sleep(0.002 * workers)
-        return rugged(x)
-
-    def outline(result):
-        return repr((result.x, result.fun, result.nfev, result.nit, result.history.tolist()))
-
-    def run():
-        result = gs.minimize(f, checkpoint=folder / "run.db", workers=workers, **options)
-        (folder / "result").write_text(outline(result))
-
-    # Forks of this process spare each run the loading of its kernels.
-    unbroken, fork = outline(gs.minimize(rugged, **options)), multiprocessing.get_context("fork")
-    calls.touch()
-    (victim := fork.Process(target=run)).start()
-    moment = draw.randrange(-10, 200)
-    while calls.stat().st_size < moment and victim.is_alive():
-        time.sleep(0.002)
-    time.sleep(draw.uniform(0, 0.005 if moment > 0 else 0.1))
-    family = psutil.Process(victim.pid).children(recursive=True) if victim.is_alive() else []
-    victim.kill()
-    victim.join()
-    if victim.exitcode != -9:
-        return None
-    deadline = time.monotonic() + 10
-    while (left := sum(map(is_running, family))) and time.monotonic() < deadline:
-        time.sleep(0.02)
-    begun = calls.stat().st_size > 0
-    (heir := fork.Process(target=run)).start()
-    heir.join()
-    same = heir.exitcode == 0 and (folder / "result").read_text() == unbroken
-    return same, calls.stat().st_size - options["max_evals"], workers, left, begun
-
-
-def is_running(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+            path, own = Path(folder, f"table.{suffix}"), "csv" if suffix == "csv" else "excel"
+            getattr(frame, f"to_{own}")(path, index=False)
+            readers = read_table, getattr(pd, f"read_{own}")
+            runs = [lambda one=one, path=path: seconds(lambda: one(path))[0] for one in readers]
+            row(f"{count:,} rows of {suffix}", *medians(runs, 3))
 
 
 if __name__ == "__main__":
-    TIMED = scaling, busy, overhead, compiled, islands
-    main(*TIMED, *(one for one in (kills, width) if one.__name__ in sys.argv))
+    main(scaling, busy, overhead, compiled, islands, tables)

@@ -167,6 +167,8 @@ def test_a_file_as_windows_saves_it(problem):
     clean = repr(read_problem(problem))
     problem.write_text(PROBLEM, encoding="utf-8-sig", newline="\r\n")
     assert repr(read_problem(problem)) == clean
+    problem.write_text(PROBLEM.replace('"min"', '"MIN "').replace("integer", "Integer"))
+    assert repr(read_problem(problem)) == clean
     problem.write_text(PROBLEM, encoding="utf-16")
     with pytest.raises(ValueError, match="save it as UTF-8"):
         read_problem(problem)

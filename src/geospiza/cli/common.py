@@ -19,7 +19,9 @@ Found = TypeVar("Found")
 INTERRUPTED = 130
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Seed = Annotated[int | None, typer.Option("--seed", min=0, help="Fix the random choices.")]
+Seed = Annotated[
+    int | None, typer.Option("--seed", min=0, metavar="NUMBER", help="Fix the random choices.")
+]
 MaxTime = Annotated[
     float | None, typer.Option("--max-time", min=0, metavar="SECONDS", help="Stop after this long.")
 ]

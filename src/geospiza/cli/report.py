@@ -13,10 +13,15 @@ def command(
     checkpoint: Annotated[Path, typer.Argument(help="The run's file. It may still be going.")],
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="The page. By default, beside the checkpoint."),
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="The page. By default, beside the checkpoint."
+        ),
     ] = None,
     csv: Annotated[
-        Path | None, typer.Option("--csv", help="Also write the evaluations as CSV, TSV or xlsx.")
+        Path | None,
+        typer.Option(
+            "--csv", metavar="FILE", help="Also write the evaluations as CSV, TSV or xlsx."
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -16,10 +16,15 @@ _NOTHING_FOUND = 1
 
 def command(
     problem: Annotated[Path, typer.Argument(help="A TOML file: command, parameters, objectives.")],
-    max_evals: Annotated[int | None, typer.Option(min=1, help="The most calls in all.")] = None,
-    workers: Annotated[int | None, typer.Option(help="How many calls to run at once.")] = None,
+    max_evals: Annotated[
+        int | None, typer.Option(min=1, metavar="COUNT", help="The most calls in all.")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="COUNT", help="How many calls to run at once.")
+    ] = None,
     checkpoint: Annotated[
-        Path | None, typer.Option(help="The run's file. By default, beside the problem's.")
+        Path | None,
+        typer.Option(metavar="FILE", help="The run's file. By default, beside the problem's."),
     ] = None,
     accept_changes: Annotated[
         bool, typer.Option("--accept-changes", help="Resume although the program has changed.")
@@ -34,7 +39,7 @@ def command(
     job = read_problem(problem, checkpoint)
     given = {"max_evals": max_evals, "max_time": max_time, "workers": workers, "seed": seed}
     # With a timeout, even an endless one, the program and its children end with the run.
-    options: dict[str, Any] = {"on_error": "skip", "timeout": math.inf} | job.options
+    options: dict[str, Any] = {"timeout": math.inf} | job.options
     options |= {name: value for name, value in given.items() if value is not None}
     if job.checkpoint.exists():
         note(f"Resuming {job.checkpoint}.")

@@ -27,6 +27,7 @@ _HOMES = (
     | dict.fromkeys(_BUDGET, "under [budget]")
     | dict.fromkeys(_RUN, "under [run]")
 )
+_ON_ERROR = ("skip", "raise")
 _SPACES = ("real", "integer", "choice", "permutation", "binary")
 _ALGORITHMS = ("Auto", "CMAES", "DE", "EP", "ES", "GA", "NSGA2", "NSGA3", "RandomSearch")
 _SHELL_WORDS = ("|", ">", ">>", "<", "&&", "||", "2>&1")
@@ -52,13 +53,14 @@ def read_problem(path: Path, checkpoint: Path | None = None) -> Job:
             options = dict(_table(tables["budget"], _BUDGET))
         with _within("[run]"):
             options |= _table(tables["run"], _RUN)
-            keep = one_of("keep", options.pop("keep", "all"), ("all", "failed", "none"))
+            keep = _word("keep", options.pop("keep", "all"), ("all", "failed", "none"))
+            options["on_error"] = _word("on_error", options.get("on_error", "skip"), _ON_ERROR)
             timeout = options.pop("timeout", math.inf)
             timeout = None if timeout == math.inf else positive("timeout", timeout)
             named = _text("checkpoint", options.pop("checkpoint", path.stem + ".db"))
         space = {name: _space(name, one) for name, one in _some("parameters", tables).items()}
         directions = {
-            name: one_of(f"objectives.{name}", direction, ("min", "max"))
+            name: _word(f"objectives.{name}", direction, ("min", "max"))
             for name, direction in _some("objectives", tables).items()
         }
         limits = {name: _limits(name, one) for name, one in tables["constraints"].items()}
@@ -139,6 +141,12 @@ def _some(name: str, tables: dict[str, dict[str, Any]]) -> dict[str, Any]:
     return tables[name]
 
 
+def _word(name: str, value: Any, words: tuple[str, ...]) -> str:
+    """Return the one of `words` that `value` spells, in any letter case."""
+    spelled = {word.lower(): word for word in words}.get(str(value).strip().lower(), value)
+    return str(one_of(name, spelled, words))
+
+
 def _text(name: str, value: Any) -> str:
     if not isinstance(value, str) or not value:
         raise ValueError(f"{name} must be the name of a file, not {value!r}")
@@ -166,7 +174,7 @@ def _space(name: str, settings: Any) -> Any:
             if isinstance(settings[key], str | dict):
                 raise ValueError(f'{key} must be a list such as ["a", "b"], not {settings[key]!r}')
         one_of("log", settings.get("log", False), (True, False))
-        kind = one_of("type", settings["type"], _SPACES)
+        kind = _word("type", settings["type"], _SPACES)
         return _made(getattr(geospiza, kind.title()), settings, "type")
 
 
@@ -185,7 +193,7 @@ def _limits(name: str, settings: Any) -> tuple[float | None, float | None]:
 
 def _algorithm(settings: dict[str, Any]) -> Any:
     with _within("[algorithm]"):
-        name = one_of("name", settings.get("name", "Auto"), _ALGORITHMS)
+        name = _word("name", settings.get("name", "Auto"), _ALGORITHMS)
         return _made(getattr(geospiza, name), settings, "name")
 
 

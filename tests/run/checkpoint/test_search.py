@@ -291,29 +291,33 @@ import geospiza as gs
 
 def f(x):
     with open("calls", "a") as calls:
-        print(os.getpid(), file=calls)
-    time.sleep(0.003)
+        calls.write(".")
+    time.sleep(0.003 if sys.argv[1] == "1" or os.path.getsize("calls") < int(sys.argv[2]) else 999)
     return float(x @ x)
 
 options = {"algorithm": gs.GA(population=20), "max_evals": 200, "seed": 1, "checkpoint": "run.db"}
-print(repr(gs.minimize(f, gs.Real(-5, 5, size=3), workers=int(sys.argv[1]), **options)))
+result = gs.minimize(f, gs.Real(-5, 5, size=3), workers=int(sys.argv[1]), **options)
 """
 
 
-def test_killed_runs_resume_and_leave_no_worker(run, tmp_path):
+def test_killed_runs_resume_and_leave_no_worker(run, tmp_path, monkeypatch):
     (tmp_path / "tune.py").write_text(SCRIPT)
     (calls := tmp_path / "calls").touch()
-    for workers, moment in (2, 7), (1, 75), (3, 150):
-        with subprocess.Popen([sys.executable, "tune.py", str(workers)], cwd=tmp_path) as killed:
-            while len(calls.read_text().split()) < moment and killed.poll() is None:
+    for workers, moment in (2, 7), (3, 130):
+        # Later calls hang, so the run cannot end before it is killed.
+        command = [sys.executable, "tune.py", str(workers), str(moment + 20)]
+        with subprocess.Popen(command, cwd=tmp_path) as killed:
+            while calls.stat().st_size < moment and killed.poll() is None:
                 time.sleep(0.002)
             family = psutil.Process(killed.pid).children(recursive=True)
             killed.kill()
         assert killed.returncode == -signal.SIGKILL
         assert all(has_ended(one.pid) for one in family)
-    printed = subprocess.check_output([sys.executable, "tune.py", "1"], cwd=tmp_path, text=True)
-    assert printed.strip() == repr(run(max_evals=200, checkpoint=None)).strip()
-    assert len(calls.read_text().split()) <= 200 + 2 + 1 + 3
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["tune.py", "1"])
+    exec(SCRIPT, scope := {"__name__": "__main__"})
+    assert repr(scope["result"]) == repr(run(max_evals=200, checkpoint=None))
+    assert calls.stat().st_size <= 200 + 2 + 3
 
 
 def test_a_plain_run_loads_no_database_or_workers():

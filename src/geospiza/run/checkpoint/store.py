@@ -9,7 +9,6 @@ import contextlib
 import json
 import sqlite3
 import threading
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -26,10 +25,11 @@ _SCHEMA = (
     " x TEXT, fun, violation REAL, info TEXT, error TEXT, traceback TEXT, genes BLOB)",
     "CREATE TABLE snapshots (part INTEGER PRIMARY KEY, name TEXT NOT NULL, content BLOB NOT NULL)",
 )
+_SYNC = "PRAGMA wal_checkpoint(PASSIVE)"
 _INTO_EVALUATIONS = "INTO evaluations VALUES (?,?,?,?,?,?,?,?,?,?)"
 # SQLite refuses a value of a gigabyte.
 _PART_BYTES = 2**28
-# A commit survives the death of the process. This often, it is made to survive a power cut too.
+# A commit survives the process at once. This much later, a thread makes it safe from a power cut.
 _SYNC_SECONDS = 1.0
 
 
@@ -57,7 +57,8 @@ class Store:
     def __init__(self, path: Path, writing: bool = False) -> None:
         self.path = path
         self.about: dict[str, Any] = {}
-        self._mutex, self._synced = threading.Lock(), time.monotonic()
+        self._mutex = threading.Lock()
+        self._timer: threading.Timer | None = None
         self._has_written = False
         if path.is_dir() or not (path.parent.is_dir() if writing else path.exists()):
             missing = f"there is no folder {path.parent}" if writing else "there is no such file"
@@ -79,11 +80,15 @@ class Store:
         return self
 
     def __exit__(self, *_error: object) -> None:
-        with self._stack, contextlib.suppress(sqlite3.Error):
+        if (timer := self._timer) is not None:
+            timer.cancel()
+            timer.join()
+        with self._stack, self._mutex, contextlib.suppress(sqlite3.Error):
             if self._has_written:
                 # Unless a reader is at it, leave one file that a read-only folder can hold.
                 self._db.execute("PRAGMA busy_timeout = 0")
-                self._db.execute("PRAGMA journal_mode = DELETE")
+                self._db.execute(_SYNC)
+                self._set_journal("DELETE")
 
     @contextlib.contextmanager
     def explaining(self) -> Iterator[None]:
@@ -129,8 +134,7 @@ class Store:
         db = self._db
         with self._mutex, self.explaining():
             if not self._has_written:
-                db.execute("PRAGMA journal_mode = WAL")
-                db.execute("PRAGMA synchronous = NORMAL")
+                self._set_journal("WAL")
                 self._has_written = True
             with db:
                 db.execute("BEGIN IMMEDIATE")
@@ -141,9 +145,22 @@ class Store:
                     db.executemany(f"INSERT OR IGNORE {_INTO_EVALUATIONS}", samples)
                     self._write(about, snapshots or {})
             self.about.update(about or {})
-            if time.monotonic() > self._synced + _SYNC_SECONDS:
-                db.execute("PRAGMA wal_checkpoint(PASSIVE)")
-                self._synced = time.monotonic()
+            if self._timer is None:
+                self._timer = threading.Timer(_SYNC_SECONDS, self._sync)
+                self._timer.daemon = True
+                self._timer.start()
+
+    def _sync(self) -> None:
+        # If the disk is full, the next commit says so.
+        with self._mutex, contextlib.suppress(sqlite3.Error):
+            self._timer = None
+            self._db.execute(_SYNC)
+
+    def _set_journal(self, mode: str) -> None:
+        """Change the header without a sync: whichever mode a power cut leaves, all is read."""
+        self._db.execute("PRAGMA synchronous = OFF")
+        self._db.execute(f"PRAGMA journal_mode = {mode}")
+        self._db.execute("PRAGMA synchronous = NORMAL")
 
     def _write(self, about: Mapping[str, Any], snapshots: Mapping[str, bytes]) -> None:
         db = self._db

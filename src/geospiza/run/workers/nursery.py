@@ -104,7 +104,10 @@ def _detach() -> None:
     """Leave the terminal's Ctrl-C to the run, and allow processes of our own."""
     multiprocessing.current_process().daemon = False
     if _POSIX:
-        os.setsid()
+        # Not a session, which Linux would schedule as a group of its own, whatever its `nice`.
+        os.setpgid(0, 0)
+        for stopper in signal.SIGTTIN, signal.SIGTTOU:
+            signal.signal(stopper, signal.SIG_IGN)
     else:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
 
