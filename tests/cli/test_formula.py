@@ -46,6 +46,18 @@ def test_held_out_rows_are_not_searched(rows):
     )
 
 
+def test_a_checkpoint_resumes_on_the_same_rows_and_refuses_others(rows):
+    rows["Energy J"] += np.random.default_rng(1).normal(0, 50, 60)
+    rows.to_csv("runs.csv", index=False)
+    search = ["runs.csv", "--target", "Energy J", "--json", "--max-generations"]
+    run(*search, 2, "--checkpoint", "run.db")
+    resumed = run(*search, 5, "--checkpoint", "run.db", "--workers", 2)
+    assert json.loads(resumed.stdout) == json.loads(run(*search, 5, "--seed", 0).stdout)
+    refused = run(*search, 5, "--checkpoint", "run.db", "--holdout", 0.5)
+    assert (refused.exit_code, refused.stdout) == (2, "")
+    assert "It is unchanged" in refused.stderr
+
+
 def test_a_spreadsheet_gives_the_clean_result(rows):
     rows.to_excel("runs.xlsx", index=False)
     rows.to_csv("semicolons.csv", index=False, sep=";", encoding="utf-8-sig", lineterminator="\r\n")
@@ -78,6 +90,8 @@ def test_text_and_gaps_are_named_and_can_be_ignored(rows):
     result = run("sites.csv", *QUICK)
     assert "line 2, column 'site': 'north' is not a number; --ignore 'site'" in result.stderr
     assert run("sites.csv", *QUICK, "--ignore", "site").exit_code == 0
+    rows.assign(site="north", crew="A").to_csv("crews.csv", index=False)
+    assert "--ignore 'site' --ignore 'crew'" in run("crews.csv", *QUICK).stderr
     rows.assign(speed=rows.speed.mask(rows.index == 5)).to_csv("gap.csv", index=False)
     assert "gap.csv, line 7, column 'speed': there is no value" in run("gap.csv", *QUICK).stderr
 

@@ -5,8 +5,9 @@ import pytest
 
 from geospiza.core.clock import Clock
 from geospiza.core.jit import kernel
+from geospiza.core.random import new_stream
 from geospiza.core.threads import Team
-from geospiza.formulas import nodes
+from geospiza.formulas import nodes, variation
 from geospiza.formulas.constants import fit, new_bench
 from geospiza.formulas.formula import apply, number
 from geospiza.formulas.intervals import is_bounded
@@ -42,6 +43,11 @@ def key_of(tree, keys):
 @kernel(cache=False)
 def bounded(tree, ranges, bounds):
     return is_bounded(tree, ranges, bounds)
+
+
+@kernel(cache=False)
+def varied(parent, child, move, rules, stream):
+    return variation.vary(parent, parent, child, move, rules, stream)
 
 
 @pytest.fixture(scope="module")
@@ -133,6 +139,27 @@ def test_a_tree_called_bounded_stays_within_its_bounds(bred):
     assert not bounded(tree_of("y x -1.2:1 + /")[0], ranges, bounds)
     assert not bounded(tree_of("2:x cos log")[0], ranges, bounds)
     assert bounded(tree_of("x sin log")[0], ranges, bounds)
+
+
+@pytest.mark.parametrize("move", ["ADD_TERM", "IN_PARALLEL", "IN_QUADRATURE", "MODULATE", "DAMP"])
+def test_a_new_term_enters_without_changing_a_value_and_can_then_be_fitted(move):
+    parent, _ = tree_of("1.5:x 2:y + 0.7:z exp 3:/")
+    for at, node in enumerate(parent):
+        part = to_formula(parent[at + 1 - node["span"] : at + 1], UNITS)
+        node["level"] = part.evaluate(X).mean() / node["weight"]
+    settings = Settings(functions="add mul div square sqrt exp")
+    rules, stream = settings.grammar(UNITS, UNITS[0]), new_stream(0)
+    expected, room = to_formula(parent, UNITS).evaluate(X), np.zeros(60, nodes.NODE)
+    for _ in range(100):
+        child = room[: varied(parent, room, getattr(variation, move), rules, stream)]
+        with np.errstate(all="ignore"):
+            values = to_formula(child, UNITS).evaluate(X)
+        # A random term may itself be undefined, as the root of a difference is.
+        defined = np.isfinite(values)
+        assert values[defined] == pytest.approx(expected[defined], rel=1e-5)
+        assert len(parent) < len(child) <= len(parent) + variation.MOST_NEW_NODES
+        if survey(child, rules.leaf_sizes) != POINTLESS:
+            assert child["free"][child["weight"] == 0].tolist() == [True]
 
 
 def test_equivalent_trees_share_a_fingerprint():

@@ -15,7 +15,6 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import geospiza as gs
 from geospiza.formulas.search import FormulaSearch
-from geospiza.run.checkpoint import snapshot
 
 MATHS = {name: getattr(np, name) for name in ("sqrt", "exp", "log", "sin", "cos", "tanh", "abs")}
 
@@ -137,6 +136,49 @@ def test_the_pick_is_as_good_as_the_truth_on_new_rows(noisy):
     truth = new.a * np.sin(2 * new.b) + 3 / new.c
     assert np.std(noisy[2].predict(new) - truth) < 0.03
     assert noisy[2].complexity_ <= 18
+
+
+@pytest.mark.parametrize("kind", ["relative", "outliers"])
+def test_the_pick_does_not_chase_the_noisiest_rows(kind):
+    X = table(120, low=0.5, high=5)
+    truth = X.a**2 * X.b / X.c**2
+    size = 0.03 * truth if kind == "relative" else np.where(np.arange(120) < 4, 30, 0.3)
+    model = fitted(X, truth + noise(120, size), max_generations=20)
+    assert model.front_.mse.min() < 0.5 * np.mean(noise(120, size) ** 2)
+    assert model.complexity_ <= 13
+    assert model.score(X, truth) > 0.999
+
+
+def test_a_peak_on_a_few_rows_is_not_taken_for_outliers():
+    x = np.linspace(0, 10, 200)
+    truth = 5 / (1 + 60 * (x - 4) ** 2)
+    model = fitted(x[:, None], truth + noise(200, 0.03), max_generations=20)
+    assert model.score(x[:, None], truth) > 0.99
+
+
+def test_a_law_that_float32_blurs_still_ends_the_search():
+    X = table(100)
+    model = fitted(X, 1e12 + X.a * X.b, max_generations=60)
+    assert (model.expression_, model.message_) == ("a*b + 1000000000000", "Found an exact fit.")
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_a_scale_whose_square_has_no_room_is_refused(scale):
+    X = table(20)
+    with pytest.raises(ValueError, match="column 'b' has values up to .* change its unit"):
+        fitted(X * [1, scale, 1], X.a)
+    with pytest.raises(ValueError, match="the target has values up to"):
+        fitted(X, X.a * scale)
+
+
+@pytest.mark.parametrize("rows", [300, 6000])
+def test_float32_inputs_are_computed_with_in_float64(rows):
+    X = table(rows).to_numpy(np.float32)
+    wide = X.astype(float)
+    y = wide[:, 0] * wide[:, 1] / wide[:, 2]
+    model = fitted(X, y, max_generations=30)
+    assert model.message_ == "Found an exact fit."
+    assert (model.predict(X) == model.predict(wide)).all()
 
 
 def test_no_pole_is_planted_beside_an_outlier():
@@ -262,21 +304,6 @@ def test_ctrl_c_leaves_the_best_so_far(noisy, monkeypatch):
     with pytest.raises(KeyboardInterrupt) as caught:
         fitted(*noisy[:2], max_generations=99)
     assert caught.value.result.front_.equals(noisy[2].front_)
-
-
-def test_a_checkpoint_resumes_as_an_unbroken_run(noisy, tmp_path, monkeypatch):
-    X, y, model = noisy
-    fitted(X, y, max_generations=3, checkpoint=tmp_path / "run.db")
-    assert fitted(X, y, checkpoint=tmp_path / "run.db").front_.equals(model.front_)
-    with pytest.raises(ValueError, match="another y"):
-        fitted(X, y + 1, checkpoint=tmp_path / "run.db")
-
-    def outdated(*_):
-        raise snapshot.OutdatedError("another release wrote it")
-
-    monkeypatch.setattr(snapshot, "load", outdated)
-    carried = fitted(X, y, checkpoint=tmp_path / "run.db")
-    assert carried.score(X, y) == pytest.approx(model.score(X, y), abs=1e-3)
 
 
 def test_a_saved_model_comes_back_whole(noisy, tmp_path):

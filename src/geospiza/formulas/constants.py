@@ -40,10 +40,15 @@ class Bench(NamedTuple):
 def new_bench(nodes: int) -> Bench:
     """Return room to fit trees of up to so many nodes."""
     order = nodes + 4
-    tape = Tape(aligned(nodes, BLOCK), np.zeros(nodes, np.int64), np.zeros(nodes, f32))
     return Bench(
-        *(aligned(nodes, BLOCK), tape, aligned(order, BLOCK), np.zeros((2, order, order))),
-        *(np.zeros((order, order)), np.zeros(order), np.zeros(nodes, f32), np.zeros(16, np.int64)),
+        values=aligned(nodes, BLOCK),
+        tape=Tape(aligned(nodes, BLOCK), aligned(nodes, dtype=np.int64), aligned(nodes)),
+        slopes=aligned(order, BLOCK),
+        products=aligned(2, order, order, dtype=np.float64),
+        factor=aligned(order, order, dtype=np.float64),
+        step=aligned(order, dtype=np.float64),
+        kept=aligned(nodes),
+        tally=aligned(2, dtype=np.int64),
     )
 
 
@@ -60,7 +65,7 @@ def fit(tree: Tree, table: Array, blocks: int, bench: Bench, steps: int, bar: fl
     origin = f32(0)
     for index in range(blocks):
         evaluate(tree, table, index, values)
-        result = result_of(tree, len(tree) - 1, table, index, values)
+        result, _ = result_of(tree, len(tree) - 1, table, index, values)
         origin = origin if index else result[0]
         _add_moments(result, origin, table, index, sums)
     tally[NODE_BLOCKS] += len(tree) * blocks
@@ -76,7 +81,8 @@ def fit(tree: Tree, table: Array, blocks: int, bench: Bench, steps: int, bar: fl
         trial = products[1 - best]
         _clear(trial, count + 2)
         for block in range(blocks):
-            evaluate(tree, table, block, values)
+            if taken or blocks > 1:  # Otherwise linear scaling has left the values in place.
+                evaluate(tree, table, block, values)
             _start_slopes(tree, table, block, bench, count, f32(intercept + step[count]))
             differentiate(tree, table, block, values, tape, slopes)
             _add_products(slopes, count + 2, trial)
@@ -159,7 +165,7 @@ def _start_slopes(
     tree: Tree, table: Array, block: int, bench: Bench, count: int, shift: np.float32
 ) -> None:
     root = len(tree) - 1
-    result, weight = result_of(tree, root, table, block, bench.values), tree[root]["weight"]
+    result, weight = result_of(tree, root, table, block, bench.values)
     target, root_weight = table[TARGET, block], table[ROOT_WEIGHT, block]
     seed, ones, residuals = bench.tape.adjoints[root], bench.slopes[count], bench.slopes[count + 1]
     for row in range(BLOCK):

@@ -44,28 +44,26 @@ class Tape(NamedTuple):
     factors: Array
 
 
-@helper(allocates=True)
-def result_of(tree: Tree, at: int, table: Array, block: int, values: Array) -> Array:
-    """Return a node's unweighted values."""
-    row: Array = table[tree[at]["column"], block] if tree[at]["op"] == LEAF else values[at]
-    return row
+@helper
+def result_of(
+    tree: Tree, at: int, table: Array, block: int, values: Array
+) -> tuple[Array, np.float32]:
+    """Return a node's unweighted values, and its weight."""
+    node = tree[at]
+    return table[node["column"], block] if node["op"] == LEAF else values[at], node["weight"]
 
 
 @helper(fastmath=FUSED, inline=False)
 def evaluate(tree: Tree, table: Array, block: int, values: Array) -> None:
     """Fill the row of `values` for each node that is not a leaf."""
     for at in range(1, len(tree)):
-        op = tree[at]["op"]
+        op, out = tree[at]["op"], values[at]
         if op == LEAF:
             continue
-        out, b, wb = (
-            values[at],
-            result_of(tree, at - 1, table, block, values),
-            tree[at - 1]["weight"],
-        )
+        b, wb = result_of(tree, at - 1, table, block, values)
         if op <= SQUARE:
             left = at - 1 if op == SQUARE else left_of(tree, at)
-            a, wa = result_of(tree, left, table, block, values), tree[left]["weight"]
+            a, wa = result_of(tree, left, table, block, values)
             if op == ADD:
                 for row in range(BLOCK):
                     out[row] = wa * a[row] + wb * b[row]
@@ -85,15 +83,15 @@ def evaluate(tree: Tree, table: Array, block: int, values: Array) -> None:
         elif op == EXP:
             for row in range(BLOCK):
                 out[row] = exp(wb * b[row])
-        elif op == TANH:
-            for row in range(BLOCK):
-                out[row] = f32(1) - f32(2) / (exp(f32(2) * wb * b[row]) + f32(1))
         elif op == SIN:
             for row in range(BLOCK):
                 out[row] = sin(wb * b[row])
-        else:
+        elif op == COS:
             for row in range(BLOCK):
                 out[row] = cos(wb * b[row])
+        else:
+            for row in range(BLOCK):
+                out[row] = f32(1) - f32(2) / (exp(f32(2) * wb * b[row]) + f32(1))
 
 
 @helper(fastmath=FUSED, inline=False)
@@ -118,7 +116,7 @@ def differentiate(
                 out, above, result = adjoints[at], adjoints[sources[parent]], values[parent]
                 # Of a binary node, the divisor or the other factor; otherwise the argument.
                 other = left_of(tree, parent) if op == MUL and at == parent - 1 else parent - 1
-                b, wb = result_of(tree, other, table, block, values), tree[other]["weight"]
+                b, wb = result_of(tree, other, table, block, values)
                 if op == DIV and at == parent - 1:
                     for row in range(BLOCK):
                         out[row] = above[row] * result[row] / b[row]
@@ -142,7 +140,7 @@ def differentiate(
                 sources[at] = at
             factors[at] = factor
         if tree[at]["free"]:
-            own = result_of(tree, at, table, block, values)
+            own, _ = result_of(tree, at, table, block, values)
             _multiply(slopes[filled], factors[at], adjoints[sources[at]], own)
             filled += 1
 

@@ -6,15 +6,19 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from geospiza.core.arrays import Floats
+from geospiza.core.blas import one_thread
 from geospiza.core.threads import Team
 from geospiza.formulas.formula import Entry, Formula, apply, number
 from geospiza.formulas.refit import ROUNDING_ERROR, refit, rounded, snap
 from geospiza.formulas.rows import Rows
-from geospiza.formulas.simplify import fold_origins, simplify
+from geospiza.formulas.simplify import simplify, tidy
 
 # With more rows than this, a node must still cut the error by a noticeable share.
 _MOST_EVIDENCE = 4000
 _NOTICEABLE = 1e-3
+# The benefit of the doubt, as fourth moments are measured roughly.
+_DOUBT = 1.5
 
 
 def falling(errors: Iterable[float], floor: float = 0.0) -> list[int]:
@@ -28,28 +32,58 @@ def falling(errors: Iterable[float], floor: float = 0.0) -> list[int]:
 
 
 def description_length(size: int, constants: int, error: float, evidence: float) -> float:
-    """Return twice the nats that describe a formula and its residuals. The least is the pick.
+    """Return twice the nats that describe a formula and its residuals."""
+    return _misfit(constants, error, evidence) + _price(size, evidence)
 
-    Each constant can explain a row by itself. A search can bend a large formula to a few rows,
-    so there a node costs more.
-    """
+
+def _misfit(constants: int, error: float, evidence: float) -> float:
+    # Each constant can explain a row by itself.
+    return max(0.0, min(evidence, _MOST_EVIDENCE) - constants) * math.log(error)
+
+
+def _price(size: int, evidence: float) -> float:
+    # A search can bend a large formula to a few rows, so there a node costs more.
     evidence = min(evidence, _MOST_EVIDENCE)
-    price = _node_price(evidence) * (1 + 0.5 * size / evidence)
-    return max(0.0, evidence - constants) * math.log(error) + size * price
+    return size * _node_price(evidence) * (1 + 0.5 * size / evidence)
 
 
+@np.errstate(all="ignore")
 def pick(front: Sequence[Entry], rows: Rows) -> int:
-    """Return the position of the formula that should do best on new rows."""
-    lengths = []
+    """Return the position of the formula that should do best on new rows like these.
+
+    Going up the front, a formula takes over if its gain in fit pays for its further nodes.
+    """
+    misfits, prices, residuals, floor = [], [], [], _floor(rows)
     for formula, error in front:
         ops = [node.op for node in formula.nodes()]
         # A wave costs extra, as some frequency fits any noise.
         size = max(2, formula.size) + 2 * (ops.count("sin") + ops.count("cos"))
-        error = max(error, _floor(rows))
-        lengths.append(description_length(size, ops.count("number"), error, rows.evidence))
-    return int(np.argmin(lengths))
+        prices.append(_price(size, rows.evidence))
+        misfits.append(_misfit(ops.count("number"), max(error, floor), rows.evidence))
+        residuals.append((rows.target - formula.evaluate(rows.columns)) * rows.emphasis)
+    best = 0
+    for index in range(1, len(front)):
+        trust = _trust(residuals[best], residuals[index]) if front[index].error > floor else 1.0
+        trust = min(1.0, trust * max(1.0, rows.evidence / _MOST_EVIDENCE))
+        if trust * (misfits[best] - misfits[index]) > prices[index] - prices[best]:
+            best = index
+    return best
 
 
+def _trust(before: Floats, after: Floats) -> float:
+    """Return the share of the rows that vouch for a change in the residuals.
+
+    It is 1 or more if the noise is normal and even. It is small if the change only chases outliers,
+    or the rows where the noise is largest, as in White's (1980) robust errors.
+    """
+    errors, change = before**2, (before - after) ** 2
+    explained = max(0.0, 1 - (after**2).sum() / errors.sum())
+    # Isserlis's theorem gives the mean product of the squares of two normal variables.
+    expected = (1 + 2 * explained) * errors.mean() * change.mean()
+    return float(_DOUBT * expected / ((errors * change).mean() or math.inf))
+
+
+@one_thread()
 def finish(
     found: Sequence[Formula], rows: Rows, sample: Rows, max_size: int, team: Team
 ) -> list[Entry]:
@@ -58,11 +92,11 @@ def finish(
     def polish(shape: Formula) -> list[Formula]:
         # A formula whose constants overflow in the table's units cannot be printed.
         with np.errstate(all="ignore"), contextlib.suppress(ArithmeticError, ValueError):
-            return [fold_origins(formula) for formula in _polished(shape, sample)]
+            return [tidy(formula) for formula in _polished(shape, sample)]
         return []
 
     formulas = [each for some in team.map(polish, found) for each in some if each.size <= max_size]
-    if sample is not rows:
+    if len(sample.target) < len(rows.target):
         formulas = [entry.formula for entry in _front_of(formulas, sample, team)]
     return _front_of([number(rows.mean), *formulas], rows, team)
 

@@ -15,7 +15,7 @@ from geospiza.core.random import Stream, below, next_word, uniform
 from geospiza.formulas.constants import EXACT, WORK, Bench, fit
 from geospiza.formulas.evaluate import result_of
 from geospiza.formulas.intervals import is_bounded
-from geospiza.formulas.nodes import BLOCK, NODE, Tree, copy_nodes
+from geospiza.formulas.nodes import BLOCK, NODE, Tree, aligned, copy_nodes
 from geospiza.formulas.structure import POINTLESS, fingerprint, survey
 from geospiza.formulas.variation import JITTER, MOST_NEW_NODES, PRUNE, Grammar, push_product, vary
 
@@ -71,9 +71,16 @@ def new_stock(max_size: int, places: int = _PLACES) -> Stock:
 def new_island(max_size: int, stream: Stream) -> Island:
     """Return an empty island."""
     room = 2 * max_size + MOST_NEW_NODES
-    tried, keys = np.zeros(_MEMORY, np.uint32), np.zeros(room, np.uint64)
-    drafts, bounds = np.zeros((2, room), NODE), np.zeros((room, 2))
-    return Island(new_stock(max_size), tried, stream, drafts, keys, bounds)
+    island = Island(
+        stock=new_stock(max_size),
+        tried=np.zeros(_MEMORY, np.uint32),
+        stream=aligned(1, dtype=np.uint64),
+        drafts=aligned(2, room, dtype=NODE),
+        keys=aligned(room, dtype=np.uint64),
+        bounds=aligned(room, 2, dtype=np.float64),
+    )
+    island.stream[:] = stream
+    return island
 
 
 @kernel
@@ -95,8 +102,8 @@ def live(
     finish, arrived = tally[WORK] + plan.work, 0
     while tally[WORK] < finish or arrived < len(lengths):
         tally[WORK] += _WORK_A_CHILD
-        tree = _select(stock, best, plan, stream)
-        donor = tree if uniform(stream) < 0.25 else _select(stock, best, plan, stream)
+        (tree,) = _select(stock, best, plan, stream)
+        (donor,) = (tree,) if uniform(stream) < 0.25 else _select(stock, best, plan, stream)
         if arrived < len(lengths):
             tree, anew = island.drafts[0, : lengths[arrived]], True
             copy_nodes(arrivals[arrived], 0, len(tree), tree, 0)
@@ -132,9 +139,12 @@ def live(
             copy_nodes(tree, 0, len(tree), stock.trees[size, place], 0)
 
 
-@helper(allocates=True, inline=False)
-def _select(own: Stock, best: Stock, plan: Plan, stream: Stream) -> Tree:
-    """Hold a tournament among trees of about one size. The winner may be an empty place."""
+@helper(inline=False)
+def _select(own: Stock, best: Stock, plan: Plan, stream: Stream) -> tuple[Tree]:
+    """Hold a tournament among trees of about one size. The winner may be an empty place.
+
+    Numba returns a bare array only with reference counts, which cost time.
+    """
     stock = best if uniform(stream) < plan.borrowing else own
     top = 5 + below(stream, plan.max_size - 2)
     bits: Any = np.int64(next_word(stream))  # A byte for each rival's size, and one for its place.
@@ -146,8 +156,7 @@ def _select(own: Stock, best: Stock, plan: Plan, stream: Stream) -> Tree:
         wins = cost < least
         size, place = size + wins * (rival - size), place + wins * (spot - place)
         least = cost if wins else least
-    winner: Tree = stock.trees[size, place, : stock.lengths[size, place]]
-    return winner
+    return (stock.trees[size, place, : stock.lengths[size, place]],)
 
 
 @helper
@@ -193,7 +202,7 @@ def _place_for(stock: Stock, size: int, cost: float, worst: int) -> int:
 @helper(fastmath=REORDERED)
 def _measure_levels(tree: Tree, table: Array, block: int, values: Array) -> None:
     for at in range(len(tree)):
-        result = result_of(tree, at, table, block, values)
+        result, _ = result_of(tree, at, table, block, values)
         total = size = np.float32(0)
         for row in range(BLOCK):
             total, size = total + result[row], size + abs(result[row])

@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from geospiza.core.arrays import Floats
 from geospiza.core.clock import Clock
 from geospiza.core.random import resolve_seed
@@ -16,6 +18,10 @@ from geospiza.formulas.search import MOST_THREADS, FormulaSearch
 from geospiza.formulas.settings import Settings
 from geospiza.run.checkpoint.options import CheckpointLike, saver_for
 from geospiza.run.loop import drive
+
+
+# The squares of constants must have room in float64.
+_FARTHEST = 1e100
 
 
 class Data(NamedTuple):
@@ -37,6 +43,9 @@ def learn(
 ) -> tuple[Model, FormulaSearch]:
     """Search, and return the model and the engine. Ctrl-C carries that pair as its ``result``."""
     clock = Clock(settings.max_time)
+    for name, column in zip(data.names, data.columns, strict=True):
+        _check_scale(f"column {name!r}", column)
+    _check_scale("the target", data.target)
     rows = prepare(data.columns, data.target, data.weights)
     chosen = dataclasses.asdict(settings)
     problem = chosen | {"seed": seed, "X": list(data.columns)}
@@ -46,7 +55,7 @@ def learn(
     saver = saver_for(checkpoint, "SymbolicRegressor", problem, limits)
 
     def model_of(front: list[Entry], message: str) -> tuple[Model, FormulaSearch]:
-        found = front, pick(front, rows), rows.deviation, message, search.seed
+        found = front, pick(front, search.sample), rows.deviation, message, search.seed
         return Model(data.names, data.target_name, *found, settings=chosen), search
 
     with Team(min(settings.n_jobs or 1, MOST_THREADS)) as team:
@@ -58,3 +67,12 @@ def learn(
             if hasattr(error, "result"):
                 error.result = model_of(*error.result)
             raise
+
+
+def _check_scale(name: str, column: Floats) -> None:
+    largest = float(np.abs(column).max())
+    if largest and not 1 / _FARTHEST <= largest <= _FARTHEST:
+        raise ValueError(
+            f"{name} has values up to {largest:.3g} in size; change its unit, so that the "
+            f"largest is between {1 / _FARTHEST:g} and {_FARTHEST:g}"
+        )

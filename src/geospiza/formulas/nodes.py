@@ -4,12 +4,14 @@ Every node multiplies its result by a weight, and a constant is a weighted colum
 there is no subtraction, and trees that differ only in where their factors stand are one tree.
 """
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from geospiza.core.arrays import Array
+from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import helper
 
 Tree: TypeAlias = NDArray[Any]
@@ -39,13 +41,15 @@ BLOCK = 256
 # target; the rows' weights; their square roots; and for each block the sums of w, w y and w y y.
 ONES, TARGET, WEIGHT, ROOT_WEIGHT, TOTALS = 0, -4, -3, -2, -1
 
+_LINE = 128  # Bytes that a core fetches together.
 
-def aligned(*shape: int) -> Array:
-    """Return float32 zeros that start on a cache line, so that no vector straddles two."""
-    count = int(np.prod(shape))
-    padded = np.zeros(count + 16, np.float32)
-    start = -padded.ctypes.data % 64 // 4
-    return padded[start : start + count].reshape(shape)
+
+def aligned(*shape: int, dtype: DTypeLike = np.float32) -> Array:
+    """Return zeros on cache lines of their own: no vector straddles two, no threads share one."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    padded = np.zeros(size + 2 * _LINE, np.uint8)
+    start = -padded.ctypes.data % _LINE
+    return padded[start : start + size].view(dtype).reshape(shape)
 
 
 @helper
@@ -60,9 +64,8 @@ def is_constant(node: Any) -> bool:
     return bool((node["op"] == LEAF) & (node["column"] == ONES))
 
 
-@helper(inline=False)
+@helper
 def copy_nodes(source: Tree, start: int, stop: int, tree: Tree, end: int) -> int:
     """Append ``source[start:stop]`` to the first `end` nodes of `tree`, and return the new end."""
-    for at in range(start, stop):
-        tree[end + at - start] = source[at]
+    copy_row(source[start:stop], tree[end : end + stop - start])
     return end + stop - start

@@ -15,6 +15,7 @@ ROUNDING_ERROR = 1e-26
 
 _MOST_STEPS = 12
 _RIDGE = 1e-14
+_NEGLIGIBLE = 1e-4  # As a share of the error.
 
 
 class Fit(NamedTuple):
@@ -38,7 +39,7 @@ def _descend(formula: Formula, constants: Floats, rows: Rows, held: Iterable[int
     damping = _RIDGE
     for _ in range(_MOST_STEPS if best.error < math.inf else 0):
         step = _inverse(best.curvature * np.outer(moving, moving), damping) @ (gradient * moving)
-        if not step @ gradient > 1e-5 * best.error + 1e-6 * ROUNDING_ERROR:
+        if not step @ gradient > _NEGLIGIBLE * best.error + 1e-6 * ROUNDING_ERROR:
             break
         trial, trial_gradient = _linearised(formula, best.constants + step, rows)
         if trial.error < best.error:
@@ -87,7 +88,7 @@ def snap(fit: Fit, rows: Rows, allowance: float) -> Formula | None:
 
 def rounded(fit: Fit) -> Formula:
     """Drop the digits of each constant that move the error by less than about 1 in 10,000."""
-    allowance = (1e-4 * fit.error + 1e-4 * ROUNDING_ERROR) / max(1, len(fit.constants))
+    allowance = _NEGLIGIBLE * (fit.error + ROUNDING_ERROR) / max(1, len(fit.constants))
     shortened = []
     for value, curvature in zip(fit.constants, fit.curvature.diagonal(), strict=True):
         tries = (float(f"{value:.{digits}g}") for digits in range(3, 18))

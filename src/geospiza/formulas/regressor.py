@@ -205,11 +205,19 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         cells = [column for _, column in table.items()] if is_frame else table.T
         names = list(getattr(self, "feature_names_in_", [f"x{at}" for at in range(len(cells))]))
         row_name = _row_namer(table)
+        if not is_frame and _is_finite(table):
+            return list(cells), names, row_name
         columns = [
             as_numbers(column, lambda row, name=name: f"X, column {name!r}, {row_name(row)}")  # type: ignore[misc]
             for column, name in zip(cells, names, strict=True)
         ]
         return columns, names, row_name
+
+
+def _is_finite(table: Any) -> bool:
+    """Pass a clean array of floats in one sweep, and spare it a copy. False may be an overflow."""
+    with np.errstate(all="ignore"):
+        return table.dtype in (np.float32, np.float64) and bool(np.isfinite(table.sum()))
 
 
 def _row_namer(table: Any) -> Callable[[int], str]:

@@ -1,4 +1,4 @@
-"""The rows to fit, in float64 and in the table's units."""
+"""The rows to fit, in the table's units."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats
+from geospiza.core.blas import one_thread
 from geospiza.formulas.formula import Formula
 
 _MOST_MERGED = 4096
@@ -28,10 +29,10 @@ class Rows(NamedTuple):
         return (self.target - self.mean) / (self.deviation or 1.0)
 
     def take(self, chosen: Array) -> "Rows":
-        """Return some rows, on which errors estimate those on all."""
+        """Return some rows in float64, on which errors estimate those on all."""
         emphasis = self.emphasis[chosen]
-        emphasis /= np.linalg.norm(emphasis * self.deviation)
-        columns = [column[chosen] for column in self.columns]
+        emphasis /= math.sqrt(np.square(emphasis * self.deviation).sum()) or 1.0
+        columns = [np.asarray(column[chosen], np.float64) for column in self.columns]
         return self._replace(columns=columns, target=self.target[chosen], emphasis=emphasis)
 
     def sample(self, count: int, generator: np.random.Generator) -> "Rows":
@@ -65,6 +66,7 @@ def chunks(
         )
 
 
+@one_thread()
 def prepare(columns: Sequence[Floats], target: Floats, weights: Floats | None) -> Rows:
     """Gather checked arrays. On a small table a weight of 2 is just the same as a repeated row."""
     weights = np.ones(len(target)) if weights is None else weights

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import time
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -37,15 +38,18 @@ _ROLES = (
 )
 MOST_THREADS = len(_ROLES)
 _WORK = 250_000
-_LEAST_ROOM = 20
+# Large trees are slow, and worth having only when built on good small ones: room comes with age.
+_LEAST_ROOM, _FIRST_ROOM, _GROWTH = 20, 40, 2
 _STEPS = 12
 _STALL, _PROGRESS = 12, 0.9
 _GENERATIONS_A_BATCH = 40
 # The generations spent seeking a smaller formula after an exact one, and after one that is exact
 # only as far as float32 can tell, which may be a mere approximation.
 _SHRINKING, _DOUBTING = 8, 100
+# Float32 may leave this much error in a law that magnifies rounding, such as exp(0.03*year).
+_PROMISING = 1e-8
 _DEFAULT_GENERATIONS, _DEFAULT_PATIENCE = 400, 100
-_MOST_POLISHED_ROWS = 20_000
+_MOST_POLISHED_ROWS = 10_000
 _LASTING = ["op", "column", "weight"]
 _ISLANDS, _BATCHES, _SAMPLE = range(3)  # Keys of random streams.
 
@@ -60,6 +64,7 @@ class _Colony:
     record: float = math.inf
     idle: int = 0
     age: int = 0
+    seconds: float = 0.0
 
 
 class FormulaSearch:
@@ -78,15 +83,14 @@ class FormulaSearch:
             for index, role in enumerate(_ROLES)
         ]
         self.best = new_stock(size, places=1)
-        self.sample = rows
-        if len(rows.target) > _MOST_POLISHED_ROWS:
-            self.sample = rows.sample(_MOST_POLISHED_ROWS, generator(new_stream(seed, _SAMPLE)))
+        self.sample = rows.sample(_MOST_POLISHED_ROWS, generator(new_stream(seed, _SAMPLE)))
         self.batch_size = min(len(rows.target), settings.batch_size)
         self.blocks = -(-self.batch_size // BLOCK)
         self.generation = self.batch = self.idle = 0
         self.shortest = math.inf
         self.exact_size: int | None = None
         self.is_close = self.is_proven = False
+        self.tried_costs = np.full(size + 1, np.inf)
 
     @functools.cached_property
     def table(self) -> Array:
@@ -134,16 +138,19 @@ class FormulaSearch:
 
     def carry_on(self, record: dict[str, Any]) -> None:
         """Go on from the trees that another release recorded."""
-        self.generation = record["generation"]
+        self.generation = self.colonies[0].age = record["generation"]
         for nodes in record["trees"]:
             tree = np.zeros(len(nodes), NODE)
             tree[_LASTING] = [(NAMES.index(name), *rest) for name, *rest in nodes]
             self.colonies[0].arrivals.append(tree)
-        self._advance(work=0)
+        if record["trees"]:
+            self._advance(work=0)
 
     def _advance(self, work: int) -> None:
         live_on = functools.partial(self._live, self.table, self.benches, work)
-        self.team.map(live_on, range(len(self.colonies)))
+        # With the slowest islands first, threads finish together. The order changes no result.
+        order = sorted(range(len(self.colonies)), key=lambda index: -self.colonies[index].seconds)
+        self.team.map(live_on, order)
         for colony in self.colonies:
             self._review(colony)
         self._note_progress()
@@ -160,6 +167,7 @@ class FormulaSearch:
             colony.arrivals = _evict(colony.island.stock)
         self.colonies[0].arrivals += _evict(self.best)
         self.exact_size, self.is_close, self.is_proven = None, False, False
+        self.tried_costs.fill(np.inf)
 
     def _live(self, table: Array, benches: list[Bench], work: int, index: int) -> None:
         colony = self.colonies[index]
@@ -168,17 +176,18 @@ class FormulaSearch:
             row[: len(tree)] = tree
         lengths = np.array([len(tree) for tree in colony.arrivals], np.int64)
         colony.arrivals = []
-        most = self.settings.max_size
+        most = min(self.settings.max_size, _FIRST_ROOM + _GROWTH * colony.age)
+        room = max(_LEAST_ROOM, round(colony.role.share * most))
         plan = Plan(
             work=work,
-            max_size=min(
-                self.exact_size or most, max(_LEAST_ROOM, round(colony.role.share * most))
-            ),
+            max_size=min(room, self.exact_size or most, most),
             blocks=self.blocks,
             steps=_STEPS if self.settings.fit_constants else 0,
             borrowing=max(colony.role.borrowing, 0.3 * self.is_proven),
         )
+        began = time.perf_counter()
         live(colony.island, self.best, arrivals, lengths, table, self.rules, plan, benches[index])
+        colony.seconds = time.perf_counter() - began
 
     def _review(self, colony: _Colony) -> None:
         """Take an island's improvements, and clear it if it explores and has stalled."""
@@ -207,12 +216,23 @@ class FormulaSearch:
         self.idle += 1
         if min(lengths, default=math.inf) < self.shortest - 1:
             self.shortest, self.idle = min(lengths), 0
-        if sizes and costs[sizes[-1]] <= EXACT and sizes[-1] != self.exact_size:
-            self.exact_size = sizes[-1]
-            # It may fit the batch alone, or have as many constants as there are rows.
-            front = self._finished(sizes[-1:])
-            best = front[pick(front, self.rows)]
-            self.is_close, self.is_proven = best.error < 10 * EXACT, is_exact(best, self.rows)
+        for mark in _PROMISING, EXACT:
+            if close := [size for size in sizes if costs[size] <= mark]:
+                self._try_as_law(close[0], costs[close[0]])
+
+    def _try_as_law(self, size: int, cost: float) -> None:
+        """Look for no larger trees if this one is exact, in float32 or once polished."""
+        is_news = cost < self.tried_costs[size] / 2 or cost <= EXACT < self.tried_costs[size]
+        if not is_news or (self.is_proven and size >= (self.exact_size or 0)):
+            return
+        self.tried_costs[size] = cost
+        # It may fit the batch alone, or have as many constants as there are rows.
+        front = self._finished([size])
+        best = front[pick(front, self.sample)]
+        is_proven = is_exact(best, self.rows)
+        if is_proven or (cost <= EXACT and not self.is_proven):
+            self.exact_size, self.is_proven = size, is_proven
+            self.is_close = is_proven or best.error < 10 * EXACT
 
     def _stop_reason(self, clock: Clock) -> str | None:
         settings = self.settings
@@ -231,7 +251,7 @@ class FormulaSearch:
 
     def _time_to_finish(self) -> float:
         """Guess the seconds needed to polish the front and score it on every row."""
-        return 0.08 + 1.5e-5 * len(self.sample.target) + 5e-7 * len(self.rows.target)
+        return 0.08 + 1.5e-5 * len(self.sample.target) + 3e-7 * len(self.rows.target)
 
 
 def _tree(stock: Stock, size: int, place: int) -> Tree:

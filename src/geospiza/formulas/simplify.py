@@ -40,9 +40,16 @@ def simplify(formula: Formula) -> Formula:
     return _write_sum(_absorb_scales(_read(formula)))
 
 
-def fold_origins(formula: Formula) -> Formula:
-    """Turn (t - origin) + c into t - another origin, which may be 0. Do so after all fitting."""
-    formula = formula._replace(args=tuple(map(fold_origins, formula.args)))
+def tidy(formula: Formula) -> Formula:
+    """Shorten a formula whose constants are final, and leave them their few digits.
+
+    Factors and powers that were rounded to 1 go, and (t - origin) + c becomes t - another origin.
+    """
+    formula = formula._replace(args=tuple(map(tidy, formula.args)))
+    if formula.op == "*" and formula.args[0] in (number(1), number(-1)):
+        return formula.args[1] if formula.args[0].value > 0 else apply("neg", formula.args[1])
+    if formula.op == "**" and formula.args[1] == number(1):
+        return formula.args[0]
     if formula.op in ("+", "-"):
         first, last = formula.args
         if first.op == "column" and first.value and last.op == "number":

@@ -40,7 +40,7 @@ PRUNE = 9  # An argument of S
 SWAP = 10  # Another operation or column
 JITTER = 11  # Other weights
 
-MOST_NEW_NODES = 24
+MOST_NEW_NODES = 26
 """A move adds no more than this, beside what it takes from another tree."""
 
 

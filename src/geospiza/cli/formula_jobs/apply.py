@@ -71,7 +71,7 @@ def format_score(r2: float | None) -> str:
     """Write an R² for people."""
     if r2 is None or not math.isfinite(r2):
         return "-" if r2 is None else "undefined"
-    return f"{r2:.6f}" if r2 > -10 else f"{r2:.2g}"
+    return f"{r2:z.6f}" if r2 > -10 else f"{r2:.2g}"
 
 
 def _is_complete(column: Any) -> bool:

@@ -23,6 +23,7 @@ from geospiza.formulas.settings import Settings
 from geospiza.plot.formula import draw_formulas
 
 _HOLDOUT = 0.2
+_MOST_NAMED = 20
 _LEAST_ROWS_TO_HOLD_OUT = 20
 
 
@@ -66,12 +67,17 @@ def _gather(table: Any, target: str, ignore: list[str], weight: str | None) -> D
     names = [name for name in table.columns if name not in others]
     if not names:
         raise ValueError(f"{table.attrs['source']} has no column to predict {target!r} from")
-    columns = []
+    columns, faults = [], {}
     for name in names:
         try:
             columns.append(numbers_in(table, name))
         except ValueError as error:
-            raise ValueError(f"{error}; --ignore {name!r} leaves the column out") from None
+            faults[name] = error
+    if faults:
+        cure = " ".join(f"--ignore {name!r}" for name in list(faults)[:_MOST_NAMED])
+        which = "the column" if len(faults) == 1 else "the columns with such cells"
+        raise ValueError(f"{next(iter(faults.values()))}; {cure} leaves {which} out")
+    for name in names:
         if holds_dates(table[name]):
             note(f"Note: the dates in column {name!r} count as seconds since 1970.")
     return Data(columns, values, weights, names, target)
@@ -102,10 +108,12 @@ def _report(model: Model, parts: dict[str, Data]) -> dict[str, Any]:
     front, held = model.listing(), parts.get("held out")
     for row, (formula, _) in zip(front, model.front, strict=True):
         row["held_out_r2"] = held and r_squared(held.target, _values(formula, held), held.weights)
+    variables = identifiers(model.names)
+    read = set().union(*(formula.columns for formula, _ in model.front))
     return {
         "target": model.target,
         **front[model.picked],
-        "variables": dict(zip(identifiers(model.names), model.names, strict=True)),
+        "variables": {variables[index]: model.names[index] for index in sorted(read)},
         "training_rows": len(parts["training"].target),
         "held_out_rows": len(held.target) if held else 0,
         "front": front,
