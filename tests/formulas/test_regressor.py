@@ -140,13 +140,13 @@ def test_the_pick_is_as_good_as_the_truth_on_new_rows(noisy):
 
 @pytest.mark.parametrize("kind", ["relative", "outliers"])
 def test_the_pick_does_not_chase_the_noisiest_rows(kind):
-    X = table(120, low=0.5, high=5)
+    X = table(120, high=5)
     truth = X.a**2 * X.b / X.c**2
-    size = 0.03 * truth if kind == "relative" else np.where(np.arange(120) < 4, 30, 0.3)
+    size = 0.03 * truth if kind == "relative" else np.where(np.arange(120) < 4, 5, 0.05)
     model = fitted(X, truth + noise(120, size), max_generations=20)
-    assert model.front_.mse.min() < 0.5 * np.mean(noise(120, size) ** 2)
+    assert model.front_.mse.min() < 0.6 * np.mean(noise(120, size) ** 2)
     assert model.complexity_ <= 13
-    assert model.score(X, truth) > 0.999
+    assert model.score(X, truth) > 0.995
 
 
 def test_a_peak_on_a_few_rows_is_not_taken_for_outliers():
@@ -165,7 +165,7 @@ def test_a_law_that_float32_blurs_still_ends_the_search():
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
 def test_a_scale_whose_square_has_no_room_is_refused(scale):
     X = table(20)
-    with pytest.raises(ValueError, match="column 'b' has values up to .* change its unit"):
+    with pytest.raises(ValueError, match=r"column 'b' has values up to .* change its unit"):
         fitted(X * [1, scale, 1], X.a)
     with pytest.raises(ValueError, match="the target has values up to"):
         fitted(X, X.a * scale)

@@ -1,6 +1,6 @@
 """A fit that goes on from its checkpoint."""
 
-import shutil
+import gzip
 import signal
 import subprocess
 import sys
@@ -37,7 +37,9 @@ def another_release(monkeypatch):
 def test_a_fit_extended_twice_is_the_unbroken_one(tmp_path, monkeypatch, options):
     monkeypatch.setattr(search, "_GENERATIONS_A_BATCH", 2)
     for generations, jobs in (3, 1), (4, 2), (7, 1):
-        resumed = fitted(*data(), generations, checkpoint=tmp_path / "run.db", n_jobs=jobs, **options)
+        resumed = fitted(
+            *data(), generations, checkpoint=tmp_path / "run.db", n_jobs=jobs, **options
+        )
     unbroken = fitted(*data(), 7, **options)
     assert resumed.front_.equals(unbroken.front_)
     assert resumed.n_node_rows_ < 0.7 * unbroken.n_node_rows_
@@ -77,10 +79,11 @@ def test_other_data_or_functions_are_refused(tmp_path):
 
 
 def test_a_file_of_format_1_opens_whole(tmp_path, another_release):
-    path = shutil.copy(Path(__file__).with_name("checkpoint-1.db"), tmp_path)
+    path = tmp_path / "run.db"
+    path.write_bytes(gzip.decompress(Path(__file__).with_name("checkpoint-1.db.gz").read_bytes()))
     model = fitted(*data(), 12, max_size=14, checkpoint=path)
     assert (model.n_generations_, model.message_) == (12, "Reached max_generations.")
-    assert model.expression_ == "x0*x1/(x2 + 1)"
+    assert model.expression_ == "x0*x1/(x2 + 0.998)"
     assert fitted(*data(), 13, max_size=14, checkpoint=path).n_generations_ == 13
 
 

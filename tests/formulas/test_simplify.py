@@ -10,7 +10,7 @@ from geospiza.formulas.export import identifiers, to_latex, to_text
 from geospiza.formulas.formula import Formula, apply, number
 from geospiza.formulas.front import finish
 from geospiza.formulas.rows import prepare
-from geospiza.formulas.simplify import simplify
+from geospiza.formulas.simplify import simplify, tidy
 
 SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
 
@@ -74,6 +74,14 @@ def test_constants_are_refitted_and_snapped(truth, found, finished):
     columns = list(np.random.default_rng(0).uniform(1, 3, (3, 100)))
     rows = prepare(columns, parse(truth).evaluate(columns), None)
     assert to_text(finish([parse(found)], rows, rows, 40, Team(1))[-1].formula, "xyz") == finished
+
+
+def test_factors_that_were_rounded_to_one_are_not_printed():
+    x, y = Formula("column", column=0), Formula("column", column=1)
+    rounded = apply(
+        "-", apply("*", number(-1), x), apply("*", number(1), apply("**", y, number(1)))
+    )
+    assert to_text(tidy(rounded), "xy") == "-x - y"
 
 
 def test_every_column_gets_a_name_of_its_own():

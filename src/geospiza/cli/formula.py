@@ -8,8 +8,8 @@ import typer
 from geospiza.cli.common import Json, MaxTime, Seed, check_output, with_table_options
 
 
-def _option(metavar: str, text: str, **limits: Any) -> Any:
-    return typer.Option(metavar=metavar, help=text, **limits)
+def _option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, **limits)
 
 
 @with_table_options
@@ -32,7 +32,9 @@ def command(
     save: Annotated[Path | None, _option("FILE", "Save the formulas as JSON.")] = None,
     model: Annotated[Path | None, _option("FILE", "Apply saved formulas; do not search.")] = None,
     complexity: Annotated[int | None, _option("NODES", "With --model: which formula.")] = None,
-    output: Annotated[Path | None, _option("FILE", "Write the table with predictions.")] = None,
+    output: Annotated[
+        Path | None, _option("FILE", "Write the table with predictions.", "--output", "-o")
+    ] = None,
     plot: Annotated[Path | None, _option("FILE", "Draw the front and the fit.")] = None,
     as_json: Json = False,
     table_options: dict[str, Any],

@@ -19,7 +19,6 @@ from geospiza.formulas.settings import Settings
 from geospiza.run.checkpoint.options import CheckpointLike, saver_for
 from geospiza.run.loop import drive
 
-
 # The squares of constants must have room in float64.
 _FARTHEST = 1e100
 

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from geospiza.core.arrays import Floats
-from geospiza.core.checks import whole
 from geospiza.core.extras import needs_extra
+from geospiza.core.random import resolve_seed
 
 with needs_extra("learn"):
     import pandas as pd
@@ -172,9 +172,9 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         )
 
     def _seed(self) -> int | None:
-        if isinstance(self.random_state, np.random.RandomState | np.random.Generator):
-            return int.from_bytes(self.random_state.bytes(4))
-        return None if self.random_state is None else whole("random_state", self.random_state, 0)
+        # Left open, the seed of a checkpoint holds.
+        state = self.random_state
+        return None if state is None else resolve_seed(state, "random_state")
 
     def _keep(self, model: Model, search: FormulaSearch) -> Self:
         self.n_generations_, self.n_node_rows_ = search.generation, search.node_rows
