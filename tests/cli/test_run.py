@@ -128,6 +128,17 @@ def test_a_program_that_always_fails_says_why(problem, tmp_path):
     assert (done.exit_code, "no such mesh" in done.stderr) == (2, True)
     assert geospiza("report", tmp_path / "job.db").exit_code == 0
     assert "No evaluation has given a value" in Page(tmp_path / "job.html").text
+    (tmp_path / "cost.sh").write_text("echo 1 30")
+    mended = json.loads(geospiza("run", problem, "--max-evals", 3, "--json").stdout)
+    assert (mended["nfev"], mended["failures"]) == (3, [])
+
+
+def test_each_file_that_the_command_names_is_part_of_the_problem(problem, tmp_path):
+    edit(problem, '"{word}"', '"{here}/mesh"')
+    (tmp_path / "mesh").write_text("coarse")
+    before = read_problem(problem).command.identity
+    (tmp_path / "mesh").write_text("fine")
+    assert read_problem(problem).command.identity != before
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def command(
         typer.Option(metavar="FILE", help="The run's file. By default, beside the problem's."),
     ] = None,
     accept_changes: Annotated[
-        bool, typer.Option("--accept-changes", help="Resume although the program has changed.")
+        bool, typer.Option("--accept-changes", help="Resume with a changed program or algorithm.")
     ] = False,
     seed: Seed = None,
     max_time: MaxTime = None,

@@ -213,18 +213,18 @@ def _arguments(command: Any, space: dict[str, Any]) -> list[str]:
 
 
 def _located(arguments: list[str], here: Path, identity: dict[str, Any]) -> list[str]:
-    """Give the program and its script their whole paths, as each call runs in another folder."""
+    """Give files their whole paths, as each call runs in another folder, and note digests."""
     located = list(arguments)
     for at, word in enumerate(arguments):
         name = word.removeprefix("{here}/")
         if not os.path.isfile(here / name):
             continue
-        if at < 2:
+        if at < 2 or name != word:
             located[at] = str(here / name)
             if not Path(name).is_absolute():
                 with (here / name).open("rb") as file:
                     identity[f"the file {name}"] = hashlib.file_digest(file, "sha256").hexdigest()
-        elif name == word and not Path(word).is_absolute():
+        elif not Path(word).is_absolute():
             message = f"each call has a new folder; to use the {word} here, write {{here}}/{word}"
             warnings.warn(message, stacklevel=1)
     if not PLACEHOLDER.search(located[0].removeprefix("{here}")):

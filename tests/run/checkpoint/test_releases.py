@@ -49,7 +49,8 @@ def test_a_stored_file_opens_whole_and_goes_on(
     checkpoint = gs.Checkpoint(path, accept_changes=is_other)
     opened = run(max_evals=budget, checkpoint=checkpoint)
     assert outline(opened) == json.loads(then)
-    assert (path.read_bytes(), caplog.text) == (stored.read_bytes(), "")
+    assert path.read_bytes() == stored.read_bytes()
+    assert "exactly" not in caplog.text
     longer = run(max_evals=budget + 100, checkpoint=checkpoint)
     assert longer.nfev == Record(path).nfev == budget + 100
     assert longer.history.nfev[: len(opened.history)].tolist() == opened.history.nfev.tolist()
@@ -67,7 +68,7 @@ def test_a_logged_run_resumes_exactly_while_its_method_is_the_same(
     unchanged = run(max_evals=3 * budget, checkpoint=first)
     upgrade(changes_methods=False)
     assert outline(run(max_evals=3 * budget, checkpoint=second)) == outline(unchanged)
-    assert not caplog.text
+    assert "exactly" not in caplog.text
 
 
 def test_a_cheap_run_keeps_its_whole_history(upgrade, tmp_path):

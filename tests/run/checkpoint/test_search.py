@@ -123,6 +123,14 @@ def test_comments_unused_values_and_working_state_do_not_count(run, edit):
     assert run(objective()).fun == run(objective(*edit)).fun
 
 
+def test_another_algorithm_can_take_over(run, path):
+    first, accepted = run(), gs.Checkpoint(path, accept_changes=True)
+    wider = run(algorithm=gs.Auto(batch=50), max_evals=400, checkpoint=accepted)
+    assert wider.to_frame()[:100].equals(first.to_frame())
+    assert (wider.nfev, wider.fun < first.fun) == (400, True)
+    assert run(algorithm=gs.Auto(batch=50), max_evals=450).nfev == 450
+
+
 def test_an_unseeded_run_resumes_and_extends_as_if_unbroken(run):
     seed = run(seed=None, max_evals=50).seed
     extended, unbroken = run(seed=None), run(seed=seed, checkpoint=None)

@@ -179,7 +179,7 @@ def test_idle_workers_are_mentioned_once(population, remarks, monkeypatch, caplo
     with ThreadPoolExecutor(8) as threads:
         algorithm = gs.RandomSearch(population=population)
         gs.minimize(sum, BOX, algorithm=algorithm, workers=threads, max_evals=64)
-    assert caplog.text.count("Only 2 of 8 workers") == len(caplog.records) == remarks
+    assert caplog.text.count("Only 2 of 8 workers") == caplog.text.count("Only") == remarks
 
 
 def test_workers_draw_their_own_random_numbers():

@@ -27,6 +27,7 @@ class Checkpoint:
     accept_changes
         Resume although the code or data of the objective, the constraints or your own operators,
         or the starting solutions, differ from those recorded. The stored values are trusted.
+        Another algorithm is accepted too, and starts from the best of them.
     """
 
     path: str | os.PathLike[str]

@@ -156,12 +156,12 @@ class Saver:
             if recorded.get(name, text) != text and (name, text) != ("seed", "None"):
                 raise CheckpointError(
                     f"the checkpoint {self.options.path} is of a run with another {name}: "
-                    f"{_contrast(recorded[name], text)}. It is unchanged. Restore the {name} to "
+                    f"{contrast(recorded[name], text)}. It is unchanged. Restore the {name} to "
                     "resume that run, or name another file to begin a new one."
                 )
 
 
-def _contrast(then: str, now: str) -> str:
+def contrast(then: str, now: str) -> str:
     """Quote two texts from near where they part."""
     shared = len(os.path.commonprefix([then, now]))  # noqa: RUF071 (these are not paths)
     start = max(0, shared - _LONGEST_QUOTE // 2)

@@ -17,7 +17,7 @@ from geospiza.run.checkpoint.fingerprint import fingerprint, users_parts
 from geospiza.run.checkpoint.logged import Logged
 from geospiza.run.checkpoint.options import Checkpoint, CheckpointError
 from geospiza.run.checkpoint.rows import rows_of
-from geospiza.run.checkpoint.saver import Saver
+from geospiza.run.checkpoint.saver import Saver, contrast
 from geospiza.run.checkpoint.store import Row
 from geospiza.run.errors import ElsewhereError
 from geospiza.run.evaluators import Objective
@@ -28,6 +28,7 @@ from geospiza.run.workers.command import Command
 KIND = "search"
 _GIVEN = ("layout", "limits", "constraints", "algorithm")
 _MOST_IMPROVEMENTS = 32
+_STARTS = "the starting solutions"
 _PYTHON = ".".join(platform.python_version_tuple()[:2])
 
 
@@ -60,10 +61,11 @@ class SearchSaver(Saver):
             "vectorized": engine.vectorized,
         }
         super().__init__(checkpoint, KIND, problem, {})
+        self.algorithm = self.problem["algorithm"]
         self.code = {
             "f": objective,
             "constraints": evolution.constraints.functions if evolution.constraints else [],
-            "the starting solutions": evolution.initial,
+            _STARTS: evolution.initial,
         }
         self.code |= users_parts("algorithm", evolution.algorithm)
         self.code |= users_parts("space", evolution.layout.space)
@@ -141,9 +143,14 @@ class SearchSaver(Saver):
         super()._finish()
 
     def _check(self, about: dict[str, Any]) -> None:
-        super()._check(about)
-        then = about["fingerprint"]
+        super()._check(about | {"problem": about["problem"] | {"algorithm": self.algorithm}})
+        then, method = about["fingerprint"], about["problem"]["algorithm"]
         changed = [path for path, one in self.prints.items() if then.get(path) not in (None, one)]
+        if not about["nfev"] and not self.store.has_values():
+            # The first calls all failed, and the user has mended the cause: no value can be stale.
+            changed = [path for path in changed if path.startswith((_STARTS, "algorithm"))]
+        if method != self.algorithm:
+            changed.insert(0, f"the algorithm ({contrast(method, self.algorithm)})")
         if changed and not self.options.accept_changes:
             doubt = f", or only seems to, as Python {about['python']} compiled it"
             raise CheckpointError(
@@ -169,6 +176,8 @@ class SearchSaver(Saver):
             evolution.start(evolution.initial)
 
         try:
+            if about["problem"]["algorithm"] != self.algorithm:
+                raise snapshot.OutdatedError("its algorithm was another")
             if not self._restore():
                 start_over(Limits(*self.budgets[0][1:]))
             engine.replay(self.budgets, self._sampled, self.clock)

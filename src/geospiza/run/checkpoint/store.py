@@ -117,6 +117,11 @@ class Store:
         with self.explaining():
             return int(self._db.execute(query, (up_to,)).fetchone()[0])
 
+    def has_values(self) -> bool:
+        """Return whether any stored evaluation did not fail."""
+        with self.explaining():
+            return any(self._db.execute("SELECT 1 FROM evaluations WHERE error IS NULL LIMIT 1"))
+
     def snapshot(self, name: str) -> bytes:
         """Return a snapshot, which is empty if there is none."""
         query = "SELECT content FROM snapshots WHERE name = ? ORDER BY part"

@@ -173,9 +173,9 @@ class Dispatch:
         ):
             self._has_warned = True
             logging.getLogger("geospiza").warning(
-                f"Only {calls / self._rounds:.0f} of {size} workers have a call at a time. For a "
-                f"new run, ask for wider batches: algorithm=Auto(batch={size}), or a larger "
-                "population; in a problem file, batch under [algorithm]."
+                f"Only {calls / self._rounds:.0f} of {size} workers have a call at a time. Ask "
+                f"for wider batches with algorithm=Auto(batch={size}), or a larger population; in "
+                "a problem file, that is batch under [algorithm]."
             )
 
     def close(self) -> None:
