@@ -1,6 +1,7 @@
 """The kernels of the search, run in short calls on a team of threads."""
 
 import contextlib
+import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,14 +15,14 @@ from geospiza.tsp.census import Census
 from geospiza.tsp.construct import construct
 from geospiza.tsp.eax import Nursery, breed, new_nursery
 from geospiza.tsp.local_search import Descent, descend, new_descent
-from geospiza.tsp.metric import Metric
+from geospiza.tsp.metric import MATRIX, Metric
 from geospiza.tsp.neighbours import WIDTH, find_neighbours
 from geospiza.tsp.tours import Tours, publish, ring_of
 
 SHALLOW = np.array([WIDTH, WIDTH])
 """Breadths for every move of up to three cuts."""
-DEEP = np.array([WIDTH, 5, 3, 2, 2])
-"""Breadths for moves of up to six cuts."""
+DEEP = np.array([WIDTH, 3, 3, 2, 2, 2])
+"""Breadths for moves of up to seven cuts."""
 
 _SKIP = 0.5
 _CITIES_A_DESCENT = 4_000
@@ -65,13 +66,15 @@ class Crew:
         """Fill rows with independent local optima. Return the rows that there was no time for."""
 
         def found_one(row: int) -> bool:
-            for span in self.spans():
+            # Where costs have no geometry, short moves alone leave tours far from the best.
+            depths = (SHALLOW, DEEP) if self.metric.kind >= MATRIX and row % 2 else (SHALLOW,)
+            for turn, (breadths, span) in enumerate(itertools.product(depths, self.spans())):
                 if clock.expired():
                     tours.length[row] = math.inf
                     return False
-                if span[0] == 0:
+                if turn == 0:
                     self.build(tours, row, _SKIP)
-                self.improve(tours, row, SHALLOW, span)
+                self.improve(tours, row, breadths, span)
             return True
 
         done = self.team.map(found_one, rows)

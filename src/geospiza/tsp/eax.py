@@ -3,7 +3,8 @@
 Parent A takes an AB-cycle, or a block of them, from parent B, and the subtours are joined. The
 paper keeps the one child in thirty that gains the most length for the entropy that it costs the
 population. Here A takes every child whose gain exceeds that cost at the current temperature, so
-the number of generations does not grow with the number of cities.
+the number of generations does not grow with the number of cities. A child may even be a little
+longer than A, if it brings back rare edges.
 """
 
 from typing import NamedTuple
@@ -29,6 +30,9 @@ from geospiza.tsp.metric import Metric, cost, index
 from geospiza.tsp.neighbours import Neighbours
 from geospiza.tsp.subtours import Patching, join_subtours, new_patching
 from geospiza.tsp.tours import CHAMPION, Tours, note_moved, ring_of
+
+_UPHILL = 4.0
+"""The most length that a child may add, in temperatures."""
 
 
 class Nursery(NamedTuple):
@@ -122,7 +126,8 @@ def _child(
     for number in members:
         gain += nursery.cut[number] - nursery.added[number]
         noise += TOLERANCE * nursery.cut[number]
-    if gain < -noise:
+    least = -noise - _UPHILL * heat
+    if gain < least:
         return 0, 0.0
     if heat:
         for number in members:
@@ -135,12 +140,12 @@ def _child(
             return 0, 0.0
         cuts = add_trail(nursery.exchange, ring, cuts, trail)
     # A join may add rare edges, and so win back some of the entropy.
-    budget = gain + 0.5 * heat * min(entropy, 0.0) + noise
+    budget = gain + heat * max(entropy, 0.5 * entropy) + noise
     cuts, spent = join_subtours(
         metric, near, ring, nursery.exchange, nursery.patching, cuts, budget
     )
     gain -= spent
-    if not gain >= -noise:
+    if not gain >= least:
         return 0, 0.0
     entropy = _entropy_of_exchange(census, ring, nursery.exchange, cuts) if heat else 0.0
     return cuts if gain + heat * entropy > noise else 0, gain

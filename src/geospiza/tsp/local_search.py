@@ -105,17 +105,20 @@ def _find_move(
     city: int,
     side: int,
 ) -> int:
-    """Search depth first. Leave an improving move in `exchange` and return its cuts, or 0."""
+    """Search depth first. Leave an improving move in `exchange` and return its cuts, or 0.
+
+    The gain must stay positive with potentials taken off. Along a trail all but its ends' cancel.
+    """
     trail, origin, depth = descent.trail, beside(ring, city, side), 0
     trail[0], trail[1] = origin, city
     descent.gain[0] = descent.scale[0] = cost(metric, origin, city)
-    descent.choice[0] = 0
+    descent.choice[0], owed = 0, near.potential[origin]
     while depth >= 0:
         loose, so_far = index(trail[2 * depth + 1]), descent.gain[depth]
         cuts, last = depth + 2, depth + 1 == len(breadths)
         for choice in range(max(descent.choice[depth], 0), 2 * breadths[depth]):
             joined, added = index(near.city[loose, choice >> 1]), near.length[loose, choice >> 1]
-            if added >= so_far:
+            if added - near.potential[joined] >= so_far - owed:
                 depth -= 1
                 break
             way, closing = _ways_to_close(ring, trail, depth, side, joined)
@@ -134,7 +137,10 @@ def _find_move(
                 find_segments(exchange, len(ring.order), cuts)
                 if is_one_tour(exchange, cuts):
                     return cuts
-            if not last and gain > near.length[freed, 0]:
+            if (
+                not last
+                and gain - owed > near.length[freed, 0] - near.potential[near.city[freed, 0]]
+            ):
                 descent.choice[depth], depth = choice + 1, depth + 1
                 descent.gain[depth], descent.scale[depth], descent.choice[depth] = gain, scale, 0
                 break

@@ -1,53 +1,61 @@
 """Candidate neighbours: the few edges at each city that moves may add.
 
 The nearest cities alone would never link two clusters. So a city first takes those that no nearer
-choice stands in front of, as in a Gabriel graph, and fills its list with the nearest of the rest.
+choice stands in front of, as in a Gabriel graph, and then the nearest of the rest.
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial import Delaunay, KDTree
 
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.jit import helper, kernel
 from geospiza.tsp.metric import CITY, DIRECTED, GEO, MATRIX, NOBODY, Metric, cost, index
+from geospiza.tsp.potentials import balance
 
 WIDTH = 20
-_ROWS_AT_ONCE = 256
+_ENOUGH = 14
+_ROWS_AT_ONCE = 128
+_LEAST_PASSES, _MOST_PASSES, _PRICES_IN_ALL_PASSES = 2, 8, 16_000_000
 
 
 class Neighbours(NamedTuple):
-    """A row for each node, nearest first. A short row is padded with infinite lengths."""
+    """A row of edges for each node, and the node's potential.
+
+    A row is in order of price: an edge's length less the potential of its far end. A short row is
+    padded with infinite lengths.
+    """
 
     city: Array
     length: Floats
+    potential: Floats
+
+    def prices(self) -> Floats:
+        """Return the price of every edge."""
+        return self.length - self.potential[self.city]
 
 
 def find_neighbours(metric: Metric) -> Neighbours:
     """Return every node's candidates."""
     nodes = len(metric.fixed)
-    found = Neighbours(np.zeros((nodes, WIDTH), CITY), np.full((nodes, WIDTH), math.inf))
-    if metric.kind < MATRIX:
-        _choose(metric, found, 0, *_nearby(metric))
-        return found
-    cities = len(metric.data)
-    sides = [(0, metric.data, 0)]
-    if metric.kind == DIRECTED:
-        sides = [(0, metric.data, cities), (cities, metric.data.T, 0)]
-    for first_node, matrix, first_other in sides:
-        for row in range(0, cities, _ROWS_AT_ONCE):
-            ranked = np.argsort(matrix[row : row + _ROWS_AT_ONCE]) + first_other
-            starts = np.arange(len(ranked) + 1) * cities
-            _choose(metric, found, first_node + row, starts, ranked.ravel())
-    return found
+    rows = np.zeros((nodes, WIDTH), CITY), np.full((nodes, WIDTH), math.inf)
+    near = Neighbours(*rows, np.zeros(nodes))
+    (_choose_among_points if metric.kind < MATRIX else _choose_in_matrix)(metric, near)
+    by_price = near.prices().argsort(kind="stable")
+    for table in rows:
+        table[:] = np.take_along_axis(table, by_price, axis=1)
+    return near
 
 
-def _nearby(metric: Metric) -> tuple[Indices, Indices]:
-    """Return each point's nearest and Delaunay neighbours, nearest first, as a sparse matrix."""
+def _choose_among_points(metric: Metric, near: Neighbours) -> None:
+    """Offer each point its nearest and then its Delaunay neighbours."""
     points, count = metric.data, len(metric.data)
     reach, nearest = KDTree(points).query(points, np.arange(1, min(count, WIDTH + 1) + 1))
+    balance(metric, near.potential, nearest)
     tails, heads = np.repeat(np.arange(count), nearest.shape[1]), nearest.ravel()
     if count > WIDTH + 1:
         # QJ shakes the points a little, so that lines, circles and grids triangulate too.
@@ -58,7 +66,40 @@ def _nearby(metric: Metric) -> tuple[Indices, Indices]:
         far = np.flatnonzero(lengths >= reach[owners, -1])
         far = far[np.argsort(lengths[far], kind="stable")]
         tails, heads = np.append(tails, owners[far]), np.append(heads, others[far])
-    return np.append(0, np.cumsum(np.bincount(tails))), heads[np.argsort(tails, kind="stable")]
+    starts = np.append(0, np.cumsum(np.bincount(tails)))
+    _choose(metric, near, 0, starts, heads[np.argsort(tails, kind="stable")])
+
+
+def _choose_in_matrix(metric: Metric, near: Neighbours) -> None:
+    """Offer each node all others. Which are cheapest depends on the potentials, and they on it."""
+    cities = len(metric.data)
+    last = min(cities - 1, WIDTH)
+    affordable = _PRICES_IN_ALL_PASSES // (cities * len(near.city))
+    for _ in range(np.clip(affordable, _LEAST_PASSES, _MOST_PASSES)):
+        cheapest = [
+            prices.argpartition(last)[:, : last + 1] + first
+            for _, first, prices in _price_blocks(metric, near.potential)
+        ]
+        balance(metric, near.potential, np.concatenate(cheapest))
+    for node, first, prices in _price_blocks(metric, near.potential):
+        starts = np.arange(len(prices) + 1) * cities
+        _choose(metric, near, node, starts, prices.argsort().ravel() + first)
+
+
+def _price_blocks(metric: Metric, potential: Floats) -> Iterator[tuple[int, int, Floats]]:
+    """Yield a few rows of prices at a time, with the nodes of their first row and column."""
+    cities, sides = len(metric.data), [(0, metric.data, 0)]
+    if metric.kind == DIRECTED:
+        sides = [(0, metric.data, cities), (cities, metric.data.T, 0)]
+    # Cities that are alike must not all break their ties in favour of the same few others.
+    jitter = 1e-9 * np.median(abs(potential)) + 1e-300
+    noise = sliding_window_view(jitter * np.random.default_rng(0).random(2 * cities - 1), cities)
+    for node, matrix, first in sides:
+        for row in range(0, cities, _ROWS_AT_ONCE):
+            rows = slice(row, row + _ROWS_AT_ONCE)
+            prices = noise[rows] - potential[first : first + cities]
+            prices += matrix[rows]
+            yield node + row, first, prices
 
 
 def _flatten(points: Floats, on_sphere: bool) -> Floats:
@@ -75,21 +116,29 @@ def _flatten(points: Floats, on_sphere: bool) -> Floats:
 
 
 @kernel
-def _choose(metric: Metric, found: Neighbours, first: int, starts: Indices, pool: Indices) -> None:
+def _choose(metric: Metric, near: Neighbours, first: int, starts: Indices, pool: Indices) -> None:
+    """Fill rows from `first` on, each from its own run of the pool, which has its best first."""
     for row in range(len(starts) - 1):
-        node, taken = first + row, index(0)
-        cities, lengths = found.city[node], found.length[node]
-        if metric.hub != NOBODY and metric.hub != node:
-            taken += _insert(cities, lengths, taken, metric.hub, cost(metric, node, metric.hub))
+        node, taken, goal = first + row, index(0), WIDTH
+        cities, lengths = near.city[node], near.length[node]
+        if metric.hub != NOBODY and metric.hub != node and cost(metric, node, metric.hub) == 0.0:
+            cities[0], lengths[0], taken = metric.hub, 0.0, 1
         for filling in range(2):
-            for other in pool[starts[row] : starts[row + 1]]:
-                if taken == len(cities):
+            for at in range(starts[row], starts[row + 1]):
+                if taken >= goal:
                     break
+                other = pool[at]
                 length = cost(metric, node, other)
-                if other != node and (
+                # A fixed edge is in every tour already.
+                new = other != node and -math.inf < length < math.inf
+                for slot in range(taken):
+                    new &= cities[slot] != other
+                if new and (
                     filling or not _is_hidden(metric, cities[:taken], lengths, other, length)
                 ):
-                    taken += _insert(cities, lengths, taken, other, length)
+                    cities[taken], lengths[taken] = other, length
+                    taken += 1
+            goal = _ENOUGH
 
 
 @helper
@@ -106,18 +155,3 @@ def _is_hidden(metric: Metric, cities: Array, lengths: Floats, other: int, lengt
         elif lengths[slot] ** 2 + cost(metric, city, other) ** 2 <= length**2:
             return True
     return False
-
-
-@helper(inline=False)
-def _insert(cities: Array, lengths: Floats, taken: int, city: int, length: float) -> int:
-    """Add a city in order of length, unless it is there or its edge is fixed; return 1 if added."""
-    if not abs(length) < math.inf:
-        return 0
-    for slot in range(taken):
-        if cities[slot] == city:
-            return 0
-    while taken and lengths[taken - 1] > length:
-        cities[taken], lengths[taken] = cities[taken - 1], lengths[taken - 1]
-        taken -= 1
-    cities[taken], lengths[taken] = city, length
-    return 1

@@ -18,8 +18,7 @@ from geospiza.tsp.tours import CHAMPION, new_tours, set_tour
 
 _FIRST_POPULATIONS = 40, 20, 10, 5
 _CITIES_IN_A_FIRST_ROUND = 200_000
-_TRUSTED_POPULATION = 160
-_LARGEST_POPULATION = 640
+_TRUSTED_IF_AGREED, _TRUSTED, _LARGEST_POPULATION = 160, 640, 1280
 _MOST_CITIES_IN_ALL = 16_000_000
 
 # Temperatures, in units of the usual difference between a city's good and poor edges.
@@ -47,7 +46,7 @@ class Rounds:
 
     def __init__(self, crew: Crew, stream: Stream) -> None:
         self.crew, self.stream = crew, stream
-        self.unit = _spread(crew.near.length)
+        self.unit = _spread(crew.near.prices())
         self.tours = new_tours(crew.cities, 1, generator(stream))
         self.census = new_census(0, 1)
         self.polishing = [(moves, span) for moves in (SHALLOW, DEEP) for span in crew.spans()]
@@ -88,8 +87,8 @@ class Rounds:
         if larger > min(_LARGEST_POPULATION, _MOST_CITIES_IN_ALL / cities):
             self.converged, self.founders = True, []
         else:
-            trusted = self.population >= _TRUSTED_POPULATION
-            self.converged = trusted and self.agreed and _same(champion[1], self.standing)
+            trusted = self.population >= (_TRUSTED_IF_AGREED if self.agreed else _TRUSTED)
+            self.converged = trusted and _same(champion[1], self.standing)
             self.population = larger
         self.tours = new_tours(cities, self.population + 1, generator(self.stream))
         self.census = new_census(cities, self.population)
@@ -151,8 +150,8 @@ def _same(length: float, other: float) -> bool:
     return math.isclose(length, other, rel_tol=1e-11)
 
 
-def _spread(lengths: Array) -> float:
-    """Return how much longer than a city's shortest edge its next few are, outliers aside."""
-    extra = lengths[:, 1:8] - np.minimum(lengths[:, :1], np.finfo(float).max)
+def _spread(prices: Array) -> float:
+    """Return how much dearer than a city's cheapest edge its next few are, outliers aside."""
+    extra = prices[:, 1:8] - np.minimum(prices[:, :1], np.finfo(float).max)
     extra = extra[np.isfinite(extra) & (extra > 0)]
     return float(np.minimum(extra, 10 * np.median(extra)).mean()) if len(extra) else 0.0

@@ -9,11 +9,10 @@ from geospiza.core.arrays import Array
 from geospiza.core.jit import helper
 from geospiza.tsp.exchange import Exchange, Ring, beside, cut, find_segments, join, onward
 from geospiza.tsp.metric import NOBODY, Metric, cost, index
-from geospiza.tsp.neighbours import Neighbours
+from geospiza.tsp.neighbours import WIDTH, Neighbours
 
 _REACH = 30
 """Joins are sought this many cities from a cut, so their cost does not grow with the tour."""
-_BREADTH = 10
 
 
 class Patching(NamedTuple):
@@ -117,9 +116,10 @@ def _cheapest_join(
         for _ in range(min(size - _REACH * (half & 1), _REACH)):
             after = _linked(ring, exchange, patching, a, way)
             ahead = cost(metric, a, after)
-            for slot in range(_BREADTH):
+            freed = max(behind - near.potential[before], ahead - near.potential[after])
+            for slot in range(WIDTH):
                 b, added = index(near.city[a, slot]), near.length[a, slot]
-                if added - max(behind, ahead) >= best[0]:
+                if not added - near.potential[b] - freed < best[0]:
                     break
                 if patching.inside[ring.place[b]]:
                     continue
