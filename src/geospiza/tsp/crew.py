@@ -16,7 +16,7 @@ from geospiza.tsp.construct import construct
 from geospiza.tsp.eax import Nursery, breed, new_nursery
 from geospiza.tsp.local_search import Descent, descend, new_descent
 from geospiza.tsp.metric import MATRIX, Metric
-from geospiza.tsp.neighbours import WIDTH, find_neighbours
+from geospiza.tsp.neighbours import WIDTH, Neighbours, find_neighbours
 from geospiza.tsp.tours import Tours, publish, ring_of
 
 SHALLOW = np.array([WIDTH, WIDTH])
@@ -43,6 +43,11 @@ class Crew:
         self.metric, self.team = metric, team
         self.cities = len(metric.fixed)
         self.near = find_neighbours(metric)
+        # Each way to found a tour has its blind spots, so the odd rows have a way of their own.
+        # In a matrix potentials are indispensable, and short moves can leave a tour far off.
+        self._odd_near, self._odd_depths = self.near, [SHALLOW, DEEP]
+        if metric.kind < MATRIX:
+            self._odd_near, self._odd_depths = self.near.ranked_by(np.zeros(self.cities)), [SHALLOW]
         self._rooms: list[_Room] = []
 
     def spans(self) -> list[tuple[int, int]]:
@@ -53,21 +58,20 @@ class Crew:
         """Put a nearest-neighbour tour in a row, the same one if called again."""
         with self._room() as room:
             ring, stream = ring_of(tours, row), tours.stream[row, 1:].copy()
-            construct(self.metric, self.near, ring, stream, room.unvisited, skip)
+            construct(self.metric, self._near(row), ring, stream, room.unvisited, skip)
 
     def improve(self, tours: Tours, row: int, breadths: Indices, span: tuple[int, int]) -> None:
         """Take a tour to a local optimum round some of its cities, and measure it."""
         ring, tours.moves[row] = ring_of(tours, row), self.cities
         with self._room() as room:
             rooms = room.nursery.exchange, room.descent
-            tours.length[row] = descend(self.metric, self.near, ring, *rooms, breadths, *span)
+            tours.length[row] = descend(self.metric, self._near(row), ring, *rooms, breadths, *span)
 
     def found(self, tours: Tours, rows: list[int], clock: Clock) -> list[int]:
         """Fill rows with independent local optima. Return the rows that there was no time for."""
 
         def found_one(row: int) -> bool:
-            # Where costs have no geometry, short moves alone leave tours far from the best.
-            depths = (SHALLOW, DEEP) if self.metric.kind >= MATRIX and row % 2 else (SHALLOW,)
+            depths = self._odd_depths if row % 2 else [SHALLOW]
             for turn, (breadths, span) in enumerate(itertools.product(depths, self.spans())):
                 if clock.expired():
                     tours.length[row] = math.inf
@@ -108,6 +112,9 @@ class Crew:
         parts = max(moves // _CITIES_A_CALL, min(moves // _CITIES_WORTH_A_THREAD, self.team.size))
         self.team.map(lambda span: publish(tours, census, *span), split(0, self.cities, parts))
         tours.moves[:] = 0
+
+    def _near(self, row: int) -> Neighbours:
+        return self._odd_near if row % 2 else self.near
 
     def _shares(self, pairs: int) -> list[tuple[int, int]]:
         """Cut the pairs into runs that shrink, so that the threads finish together."""

@@ -38,6 +38,12 @@ class Neighbours(NamedTuple):
         """Return the price of every edge."""
         return self.length - self.potential[self.city]
 
+    def ranked_by(self, potential: Floats) -> "Neighbours":
+        """Return the same edges with other potentials."""
+        ranks = self._replace(potential=potential).prices().argsort(kind="stable")
+        city, length = (np.take_along_axis(rows, ranks, axis=1) for rows in self[:2])
+        return Neighbours(city, length, potential)
+
 
 def find_neighbours(metric: Metric) -> Neighbours:
     """Return every node's candidates."""
@@ -45,10 +51,7 @@ def find_neighbours(metric: Metric) -> Neighbours:
     rows = np.zeros((nodes, WIDTH), CITY), np.full((nodes, WIDTH), math.inf)
     near = Neighbours(*rows, np.zeros(nodes))
     (_choose_among_points if metric.kind < MATRIX else _choose_in_matrix)(metric, near)
-    by_price = near.prices().argsort(kind="stable")
-    for table in rows:
-        table[:] = np.take_along_axis(table, by_price, axis=1)
-    return near
+    return near.ranked_by(near.potential)
 
 
 def _choose_among_points(metric: Metric, near: Neighbours) -> None:
