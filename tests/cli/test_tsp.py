@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -27,6 +28,16 @@ def test_json_and_files(run, tmp_path):
     assert (found["names"], found["length"]) == (["inn", "farm", "mill", "weir"], 11)
     assert tsp.read_tour("route.tour").tolist() == found["order"] == [1, 2, 0, 3]
     assert (tmp_path / "route.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_command_resumes_its_checkpoint_and_refuses_that_of_another_route(run):
+    points = np.random.default_rng(0).random((150, 2))
+    np.savetxt("many.csv", points, delimiter=",", header="x,y", comments="")
+    hasty = json.loads(run("many.csv --json --checkpoint run.db --max-time 0").stdout)
+    resumed = json.loads(run("many.csv --json --checkpoint run.db").stdout)
+    assert resumed == json.loads(run(f"many.csv --json --seed {hasty['seed']}").stdout)
+    assert resumed["length"] < hasty["length"]
+    assert "another open_path" in run("many.csv --checkpoint run.db --open").stderr
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from geospiza import tsp
@@ -65,6 +66,26 @@ def test_a_table_of_costs_is_matched_by_name(read):
 def test_what_is_wrong_or_ambiguous_is_named(read, text, message):
     with pytest.raises(ValueError, match=message):
         read(text)
+
+
+def test_a_table_of_costs_needs_no_names_down_its_side(read):
+    problem = read("a,b,c,d\n0,1,2,3\n4,0,5,6\n7,8,0,9\n1,1,1,0\n")
+    assert (problem.distance("b", "c"), problem.distance("c", "b")) == (5, 8)
+
+
+def test_a_data_frame_is_taken_by_its_columns_names():
+    frame = pd.DataFrame({"id": [10, 70, 30, 90], "y": [0, 4, 0, 4], "x": [0, 3, 3, 0]})
+    for given in (frame, frame.set_index("id")):
+        tour = tsp.solve(given)
+        assert (tour.length, tour.names) == (14, ["10", "30", "70", "90"])
+        assert tour.to_frame()["x"].tolist() == [0, 3, 3, 0]
+    degrees = pd.DataFrame({"lat": [60, 60, 61, 61], "lon": [0, 1, 1, 0]}, index=list("abcd"))
+    assert tsp.solve(degrees, start="c").length == pytest.approx(331.9, abs=0.1)
+    costs = pd.DataFrame([[1, 0, 9], [0, 9, 1], [9, 1, 0]], list("abc"), list("bac"))
+    assert tsp.solve(costs).names == ["a", "b", "c"]
+    assert tsp.solve(pd.DataFrame(frame[["x", "y"]].to_numpy())).length == 14
+    with pytest.raises(ValueError, match=r"no pair of coordinates .* Problem\.from_points"):
+        tsp.solve(frame.set_axis(list("abc"), axis=1))
 
 
 def test_a_route_is_written_with_its_columns_and_reads_back(read, tmp_path):

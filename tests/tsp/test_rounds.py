@@ -59,6 +59,15 @@ def test_local_search_leaves_no_gain_for_any_move_of_three_cuts():
                 assert problem.length(moved) >= problem.length(order) - 1e-12
 
 
+def test_what_a_city_adds_to_all_its_costs_does_not_mislead_the_candidates():
+    rng = np.random.default_rng(0)
+    costs, hidden = rng.uniform(1, 2, (100, 100)), rng.permutation(100)
+    costs[hidden, np.roll(hidden, -1)] = 0.0
+    tolls = rng.uniform(0, 20, (100, 1)) + rng.uniform(0, 20, 100)
+    near = start(Problem.from_matrix(costs + tolls))[1].crew.near
+    assert (near.city[hidden, 0] - 100 == np.roll(hidden, -1)).all()
+
+
 class Stutter:
     """A clock that has expired at every third look."""
 

@@ -1,7 +1,9 @@
 import itertools
 import math
 import os
+import shutil
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -183,6 +185,39 @@ def test_an_interrupted_search_keeps_its_best_and_resumes_as_if_unbroken(points,
     assert history(points, workers=2, **options) == (order, lengths[11:])
     with pytest.raises(ValueError, match="cities"):
         tsp.solve(points[::-1], **options)
+
+
+@pytest.mark.parametrize("step", [0, 2, 3, 30])
+def test_an_asymmetric_path_with_no_seed_resumes_exactly_from_any_phase(step, tmp_path):
+    costs, steps = np.random.default_rng(0).random((60, 60)), itertools.count()
+    options = {"start": 5, "end": 9, "checkpoint": tmp_path / "tour.db"}
+    seed = tsp.solve(costs, callback=lambda _: next(steps) == step, **options).seed
+    order, lengths = history(costs, start=5, end=9, seed=seed)
+    assert history(costs, **options) == (order, lengths[step + 1 :])
+
+
+def test_more_time_extends_a_search_and_a_finished_one_is_left_alone(points, tmp_path):
+    options = {"seed": 3, "checkpoint": (file := tmp_path / "tour.db")}
+    assert tsp.solve(points[:99], max_time=0, **options).message == "Reached max_time."
+    unbroken = history(points[:99], seed=3)
+    assert history(points[:99], max_time=1000, **options) == (unbroken[0], unbroken[1][1:])
+    saved = file.read_bytes()
+    assert history(points[:99], max_time=1000, **options) == (unbroken[0], unbroken[1][-1:])
+    assert file.read_bytes() == saved
+
+
+def stored_run(checkpoint, **options):
+    cities = np.arange(40)
+    problem = tsp.Problem.from_degrees(cities * 7 % 19, cities * 11 % 23).with_fixed([(4, 30)])
+    return tsp.solve(problem, start=3, end=8, checkpoint=checkpoint, **options)
+
+
+def test_a_checkpoint_of_the_first_format_opens_whole_and_goes_on(tmp_path):
+    # The file is of stored_run(path, seed=5, max_time=0).
+    path = shutil.copy(Path(__file__).with_name("format-1.db"), tmp_path)
+    opened = stored_run(path, max_time=0)
+    assert (opened.seed, opened.length) == (5, pytest.approx(13237.091))
+    assert stored_run(path).length == pytest.approx(stored_run(None).length)
 
 
 @pytest.mark.parametrize(

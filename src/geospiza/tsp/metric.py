@@ -19,6 +19,7 @@ index = cast(Callable[[Any], int], np.int64)
 """Widens a stored city, so that a helper is compiled for one type of integer."""
 
 EUCLIDEAN, EUC, CEIL, ATT, MAN, MAX, XRAY1, XRAY2, GEO, GREAT_CIRCLE, MATRIX, DIRECTED = range(12)
+"""Checkpoints record these numbers, so a new kind must not change them."""
 
 _MEAN_EARTH_KM = 6371.0088
 _TSPLIB_EARTH_KM = 6378.388

@@ -21,6 +21,7 @@ _SPELLINGS = {
 _NAMES = ("name", "place", "stop", "label", "address", "city", "town", "id")
 _PAIRS = (("latitude", "longitude"), ("x", "y"))
 _HOW = "name them with --latitude and --longitude, or with --x and --y"
+_HOW_IN_PYTHON = "pass the right ones to Problem.from_degrees or Problem.from_points"
 
 
 def read_places(path: str | os.PathLike[str], name: str | None = None, **options: Any) -> Problem:
@@ -28,15 +29,33 @@ def read_places(path: str | os.PathLike[str], name: str | None = None, **options
     chosen = {role: options.pop(role) for pair in _PAIRS for role in pair if role in options}
     if name is not None:
         options["text"] = [*options.get("text", ()), name]
-    table = read_table(path, **options)
-    if not 1 <= len(table) <= MOST_CITIES:
-        raise TableError(f"{path} has {len(table):,} places; it needs from 1 to {MOST_CITIES:,}")
-    labels = _labels(table, table.columns[0])
-    if not chosen and sorted(labels) == sorted(table.columns[1:]):
-        problem = Problem.from_matrix(_costs(table, labels), names=labels)
-        return dataclasses.replace(problem, name=Path(path).stem)
+    problem = _places(read_table(path, **options), name, chosen, _HOW)
+    return dataclasses.replace(problem, name=Path(path).stem)
 
-    columns = _coordinate_columns(table, chosen)
+
+def places_in_frame(frame: Any) -> Problem:
+    """Take a DataFrame as `read_places` would take it saved. Its index may hold the names."""
+    if not hasattr(frame, "index"):
+        raise TypeError(f"a table must be a pandas DataFrame; else {_HOW_IN_PYTHON}")
+    table = frame.rename(columns=str)
+    if not table.columns.is_unique:
+        raise TableError("two columns of the table have the same name")
+    if len(frame) == len(frame.columns) and set(frame.index) == set(frame.columns):
+        labels = list(map(str, frame.index))
+        return Problem.from_matrix(table[labels], names=labels)
+    if frame.index.dtype.kind == "O" or frame.index.name is not None:
+        table = table.reset_index(drop=frame.index.name in table.columns)
+    table.attrs = {"source": "the table"}
+    return _places(table, None, {}, _HOW_IN_PYTHON)
+
+
+def _places(table: Any, name: str | None, chosen: dict[str, str], how: str) -> Problem:
+    if not 1 <= len(table) <= MOST_CITIES:
+        source = table.attrs["source"]
+        raise TableError(f"{source} has {len(table):,} places; it needs from 1 to {MOST_CITIES:,}")
+    if not chosen and (labels := _matrix_labels(table)):
+        return Problem.from_matrix(_costs(table, labels), names=labels)
+    columns = _coordinate_columns(table, chosen, how)
     values = numeric_columns(table, list(columns.values()))
     label = (
         _name_column(table, list(columns.values())) if name is None else find_column(table, name)
@@ -47,10 +66,22 @@ def read_places(path: str | os.PathLike[str], name: str | None = None, **options
         problem = Problem.from_degrees(*values.T, names=names)
     else:
         problem = Problem.from_points(values, names=names)
-    return dataclasses.replace(problem, name=Path(path).stem, table=table)
+    return dataclasses.replace(problem, table=table)
 
 
-def _coordinate_columns(table: Any, chosen: dict[str, str]) -> dict[str, str]:
+def _matrix_labels(table: Any) -> list[str] | None:
+    """Return the place of each row, if the table is a matrix of costs."""
+    labels = _labels(table, table.columns[0])
+    if sorted(labels) == sorted(table.columns[1:]):
+        return labels
+    # With no names down the side, only the diagonal tells a matrix from a wide table.
+    is_square = 3 < len(table) == len(table.columns)
+    if is_square and all(cell == 0 or cell != cell for cell in table.to_numpy().diagonal()):
+        return list(table.columns)
+    return None
+
+
+def _coordinate_columns(table: Any, chosen: dict[str, str], how: str) -> dict[str, str]:
     """Return the column for each coordinate."""
     source = table.attrs["source"]
     found = {role: _spelled(table, spellings) for role, spellings in _SPELLINGS.items()}
@@ -58,13 +89,13 @@ def _coordinate_columns(table: Any, chosen: dict[str, str]) -> dict[str, str]:
     pairs = [pair for pair in _PAIRS if all(map(found.get, pair)) and set(chosen) <= set(pair)]
     if not pairs:
         listed = ", ".join(map(repr, table.columns[:20]))
-        raise TableError(f"{source}: found no pair of coordinates among {listed}; {_HOW}")
+        raise TableError(f"{source}: found no pair of coordinates among {listed}; {how}")
     if len(pairs) > 1:
-        raise TableError(f"{source} has two kinds of coordinates; to choose, {_HOW}")
+        raise TableError(f"{source} has two kinds of coordinates; to choose, {how}")
     roles = [*pairs[0], *["z"] * bool("x" in pairs[0] and found["z"] and not chosen)]
     for role in roles:
         if len(found[role]) > 1:
-            raise TableError(f"{source}: {role} could be any of {found[role]}; {_HOW}")
+            raise TableError(f"{source}: {role} could be any of {found[role]}; {how}")
     if found[roles[0]] == found[roles[1]]:
         raise TableError(f"{source}: {roles[0]} and {roles[1]} are the same column")
     return {role: found[role][0] for role in roles}
@@ -91,9 +122,14 @@ def _name_column(table: Any, coordinates: list[str]) -> str | None:
 
 def _labels(table: Any, column: str | None) -> list[str]:
     """Return each row's name. A row with none goes by its line."""
+    kind = table.index.name or "row"
     cells = [np.nan] * len(table) if column is None else table[column].tolist()
     return [
-        f"line {line}" if cell != cell else f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+        f"{kind} {line}"
+        if cell != cell
+        else f"{cell:.15g}"
+        if isinstance(cell, float)
+        else str(cell)
         for line, cell in zip(table.index, cells, strict=True)
     ]
 

@@ -149,14 +149,12 @@ class Problem:
         return float(self.legs(order, open_path=open_path).sum())
 
 
-def as_problem(given: Any) -> Problem:
-    """Return `given` as a problem, telling a matrix from points by its shape.
+def from_array(given: Any) -> Problem:
+    """Return an array as a problem, telling a matrix from points by its shape.
 
     A square of two or three rows could be either. It is a matrix if its diagonal is zero or
     infinite, as a matrix's is and points' seldom are.
     """
-    if isinstance(given, Problem):
-        return given
     values = _numbers("the problem", given, MOST_CITIES, copy=None)
     if values.ndim == 2 and values.shape[0] == values.shape[1] and _is_matrix(values):
         return Problem.from_matrix(values)

@@ -1,11 +1,11 @@
-"""Reading a problem from a file of either kind."""
+"""Getting a problem from a file of either kind, or from whatever else `solve` is given."""
 
 import os
 import re
 from pathlib import Path
 from typing import Any
 
-from geospiza.tsp.problem import Problem
+from geospiza.tsp.problem import Problem, from_array
 from geospiza.tsp.tsplib import read_tsplib
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -40,6 +40,19 @@ def read(path: str | os.PathLike[str], **options: Any) -> Problem:
     if given:
         raise ValueError(f"{path} is a TSPLIB file, and {next(iter(given))} applies only to tables")
     return read_tsplib(path)
+
+
+def as_problem(given: Any) -> Problem:
+    """Take a problem, a file, a DataFrame or an array."""
+    if isinstance(given, Problem):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return read(given)
+    if (columns := list(getattr(given, "columns", ()))) != list(range(len(columns))):
+        from geospiza.tsp.places import places_in_frame
+
+        return places_in_frame(given)
+    return from_array(given)
 
 
 def _is_tsplib(path: Path) -> bool:

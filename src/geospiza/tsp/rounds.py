@@ -72,7 +72,9 @@ class Rounds:
         if self.polishing:
             self.crew.improve(self.tours, CHAMPION, *self.polishing.pop(0))
             if not self.polishing:
-                self._begin_round()
+                self._judge_round()
+        elif len(self.tours.length) == 1:
+            self._begin_round()
         elif self.vacant:
             self._found(clock)
         elif self.idle < _IDLE_GENERATIONS:
@@ -80,21 +82,33 @@ class Rounds:
         else:
             self._end_round()
 
+    def _judge_round(self) -> None:
+        """Let the population go, and decide whether another is worth its time."""
+        trusted = self.population >= (_TRUSTED_IF_AGREED if self.agreed else _TRUSTED)
+        is_unchanged = _same(self.tours.length[CHAMPION], self.standing)
+        self.converged = (trusted and is_unchanged) or not self._can_grow()
+        self._make_room(0)
+
     def _begin_round(self) -> None:
-        champion = self.tours.order[CHAMPION].copy(), float(self.tours.length[CHAMPION])
-        cities = self.crew.cities
-        larger = 2 * self.population or _first_population(cities)
-        if larger > min(_LARGEST_POPULATION, _MOST_CITIES_IN_ALL / cities):
-            self.converged, self.founders = True, []
+        if self._can_grow():
+            self.population = 2 * self.population or _first_population(self.crew.cities)
         else:
-            trusted = self.population >= (_TRUSTED_IF_AGREED if self.agreed else _TRUSTED)
-            self.converged = trusted and _same(champion[1], self.standing)
-            self.population = larger
-        self.tours = new_tours(cities, self.population + 1, generator(self.stream))
-        self.census = new_census(cities, self.population)
-        set_tour(self.tours, CHAMPION, *champion)
+            self.founders = []
+        self._make_room(self.population)
         self.vacant = list(range(len(self.founders) + 1, self.population + 1))
-        self.temperature, self.idle, self.standing = _HOTTEST, 0, champion[1]
+        self.temperature, self.idle, self.standing = _HOTTEST, 0, self.best()[1]
+
+    def _can_grow(self) -> bool:
+        return 2 * self.population <= min(
+            _LARGEST_POPULATION, _MOST_CITIES_IN_ALL / self.crew.cities
+        )
+
+    def _make_room(self, population: int) -> None:
+        """Keep the champion, beside this many empty rows."""
+        champion = self.tours.order[CHAMPION], float(self.tours.length[CHAMPION])
+        self.tours = new_tours(self.crew.cities, population + 1, generator(self.stream))
+        self.census = new_census(self.crew.cities if population else 0, population or 1)
+        set_tour(self.tours, CHAMPION, *champion)
 
     def _found(self, clock: Clock) -> None:
         tours = self.tours

@@ -15,15 +15,15 @@ from geospiza.run.checkpoint.options import CheckpointLike, saver_for
 from geospiza.run.loop import drive
 from geospiza.run.progress import Status
 from geospiza.tsp.crew import Crew
-from geospiza.tsp.problem import Problem, as_problem, check_order
-from geospiza.tsp.reading import read
+from geospiza.tsp.problem import Problem, check_order
+from geospiza.tsp.reading import as_problem
 from geospiza.tsp.reduction import Reduction
 from geospiza.tsp.rounds import Rounds
 from geospiza.tsp.tour import Tour
 
 
 def solve(
-    problem: Problem | ArrayLike | os.PathLike[str],
+    problem: Problem | ArrayLike | str | os.PathLike[str],
     *,
     start: int | str | None = None,
     end: int | str | None = None,
@@ -41,7 +41,8 @@ def solve(
     Parameters
     ----------
     problem
-        A `Problem`, a row of coordinates for each city, a square matrix of costs, or a file.
+        A `Problem`, a row of coordinates for each city, a square matrix of costs, a file, or
+        a DataFrame with columns like those of a file.
     start, end
         The first and the last city, by number or by name. An `end` other than the start makes
         the tour an open path.
@@ -75,7 +76,7 @@ def solve(
     limit = math.inf if max_time is None else number("max_time", max_time, least=0)
     goal = -math.inf if target is None else number("target", target)
     one_of("open_path", open_path, (True, False))
-    problem = read(problem) if isinstance(problem, str | os.PathLike) else as_problem(problem)
+    problem = as_problem(problem)
     first = None if start is None else problem.find(start, "start")
     last = None if end is None else problem.find(end, "end")
     if last is not None and last == first and len(problem) > 1:
@@ -84,17 +85,25 @@ def solve(
         last = None
     reduction = Reduction(problem, first, last, bool(open_path) or last is not None)
     persists = target is not None and limit < math.inf
-    identity = {"cities": problem.data, "distance": problem.kind, "fixed edges": problem.fixed}
+    # On a sphere `data` comes from sines, whose last digit may differ between releases of NumPy.
+    cities = problem.points if problem.unit else problem.data
+    identity = {"cities": cities, "distance": problem.kind, "fixed edges": problem.fixed}
     identity |= {"start": first, "end": last, "open_path": reduction.open_path, "seed": seed}
     saver = saver_for(checkpoint, "tsp.solve", identity, {"target": target, "persists": persists})
     with Team(threads) as team:
         search = _Search(problem, reduction, Crew(reduction.metric, team), resolved, goal, persists)
-        left = max(0.0, limit - (work_time() - began))
-        return drive(search, max_time=left, callback=callback, progress=progress, checkpoint=saver)
+        search.unclocked = work_time() - began
+        return drive(search, max_time=limit, callback=callback, progress=progress, checkpoint=saver)
 
 
 class _Search:
-    """The engine that `drive` steps. It keeps the best tour in the problem's own terms."""
+    """The engine that `drive` steps. It keeps the best tour in the problem's own terms.
+
+    Attributes
+    ----------
+    unclocked
+        The seconds that it took to prepare the search, until they are put on the clock.
+    """
 
     given = ("problem", "reduction", "crew", "target", "persists")
 
@@ -110,21 +119,18 @@ class _Search:
         self.problem, self.reduction, self.crew = problem, reduction, crew
         self.seed, self.target, self.persists = seed, target, persists
         self.rounds = Rounds(crew, new_stream(seed))
+        self.unclocked = 0.0
         self._keep_best()
 
     def step(self, clock: Clock) -> str | None:
-        # Three nodes make one tour.
-        if self.crew.cities <= 3:
-            return "There is no other tour."
-        self.rounds.step(clock)
-        if self.rounds.best()[1] < self.reduced_length:
-            self._keep_best()
-        # The target may have been summed in another order.
-        if self.length <= self.target + 1e-14 * abs(self.length) < math.inf:
-            return "Reached the target."
-        if self.rounds.converged and not self.persists:
-            return "Converged."
-        return None
+        if self.unclocked:
+            clock.set_elapsed(clock.elapsed() + self.unclocked)
+            self.unclocked = 0.0
+        if self._reason_to_stop() is None:
+            self.rounds.step(clock)
+            if self.rounds.best()[1] < self.reduced_length:
+                self._keep_best()
+        return self._reason_to_stop()
 
     def result(self, message: str) -> Tour:
         if self.length == math.inf:
@@ -143,6 +149,17 @@ class _Search:
         self.seed = record["seed"]
         self.rounds.adopt(self.reduction.nodes(check_order(record["order"], len(self.problem))))
         self._keep_best()
+
+    def _reason_to_stop(self) -> str | None:
+        # Three nodes make one tour.
+        if self.crew.cities <= 3:
+            return "There is no other tour."
+        # The target may have been summed in another order.
+        if self.length <= self.target + 1e-14 * abs(self.length) < math.inf:
+            return "Reached the target."
+        if self.rounds.converged and not self.persists:
+            return "Converged."
+        return None
 
     def _keep_best(self) -> None:
         nodes, self.reduced_length = self.rounds.best()
