@@ -277,7 +277,7 @@ def test_the_searchs_cost_is_that_of_its_rules(monkeypatch):
     for order, length, cost in zip(lists.orders, lists.lengths, lists.costs, strict=True):
         left, total = sample.bins[:, 0] < 255, 0
         for slot in order[:length]:
-            features, masks, size, misses, _, price = (column[slot] for column in lists.rules)
+            features, masks, size, misses, _, price = (column[slot] for column in lists.rules[:6])
             passed = (masks[:size] >> (sample.bins[:, features[:size]] & 63) & 1).sum(axis=1)
             covered = left & (passed >= size - misses)
             counts = np.bincount(labels[covered], minlength=4) * sample.weights

@@ -19,10 +19,10 @@ with needs_extra("learn"):
     from geospiza.lcs.rule_lists.inputs import as_frame, pick_columns, read_targets
 
 from geospiza.lcs.rule_lists.learner import Learner, Settings
+from geospiza.lcs.rule_lists.sample import USUAL_RULES
 from geospiza.lcs.rule_lists.saving import KIND, READERS, VERSION, Saved, to_content
 from geospiza.run.checkpoint.options import CheckpointLike
 
-_USUAL_RULES = 12
 _MOST_RULES = 1500
 _MOST_CONDITIONS = 32
 
@@ -211,9 +211,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.array([rule.probabilities for rule in self.rules_])
 
     def _settings(self, classes: int) -> Settings:
-        max_rules = (
-            max(_USUAL_RULES, 3 * classes // 2) if self.max_rules is None else self.max_rules
-        )
+        max_rules = max(USUAL_RULES, 3 * classes // 2) if self.max_rules is None else self.max_rules
         seed = self.random_state
         if isinstance(seed, np.random.RandomState | np.random.Generator):
             seed = int.from_bytes(seed.bytes(4))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import helper, kernel
 from geospiza.core.random import Stream, below, uniform
 from geospiza.lcs.rule_lists.guidance import Room, best_test
@@ -37,7 +38,6 @@ class Lists(NamedTuple):
     orders: Indices
     lengths: Indices
     costs: Floats
-    counts: Floats
     voting: bool
     child: Indices
     plan: Array
@@ -61,11 +61,9 @@ def _draft(lists: Lists, room: Room, source: int, plan: Any) -> None:
     """Insert a copy of the rule in the slot `source` at the planned place."""
     rules, slot = lists.rules, lists.child[plan.length]
     rules.sizes[slot], rules.misses[slot] = rules.sizes[source], rules.misses[source]
-    for test in range(rules.sizes[source]):
-        rules.features[slot, test] = rules.features[source, test]
-        rules.masks[slot, test] = rules.masks[source, test]
-    for label in range(room.counts.shape[1]):
-        room.counts[slot, label] = lists.counts[source, label]
+    copy_row(rules.features[source], rules.features[slot])
+    copy_row(rules.masks[source], rules.masks[slot])
+    copy_row(rules.counts[source], room.counts[slot])
     _move(lists.child, plan.length, plan.place)
     plan.length += 1
 
@@ -124,8 +122,7 @@ def _plan_edit(lists: Lists, room: Room, slot: int, plan: Any, stream: Stream) -
 def _plan_child(lists: Lists, member: int, room: Room, plan: Any, stream: Stream) -> None:
     """Copy a list, and change its order or put a draft of a rule in it."""
     child, order, rules = lists.child, lists.orders[member], lists.lengths[member] - 1
-    for place in range(len(child)):
-        child[place] = order[place]
+    copy_row(order, child)
     plan.length, plan.place, plan.tests, plan.feature = rules + 1, -1, 0, -1
     plan.aim, plan.pull = below(stream, room.counts.shape[1]), 0.95 * uniform(stream) ** 2
     plan.voting = lists.voting and uniform(stream) < 0.4
@@ -187,17 +184,10 @@ def _try_child(sample: Sample, lists: Lists, room: Room, bar: float, stream: Str
             if rules.misses[slot] >= rules.sizes[slot]:
                 break
             settle(sample, rules, slot, room.within, room.rows)
-        cost = cost_of(sample, rules, child, room.counts, room.rows)
+        cost = cost_of(sample, rules, child, room.counts, room.within, np.False_)
         if cost < bar:
             break
     return cost
-
-
-@helper
-def _copy_counts(source: Floats, target: Floats, slots: Indices) -> None:
-    for slot in slots:
-        for label in range(source.shape[1]):
-            target[slot, label] = source[slot, label]
 
 
 @kernel
@@ -206,7 +196,7 @@ def appraise(sample: Sample, lists: Lists, room: Room, member: int) -> None:
     order = lists.orders[member, : lists.lengths[member]]
     for slot in order[:-1]:
         settle(sample, lists.rules, slot, room.within, room.rows)
-    lists.costs[member] = cost_of(sample, lists.rules, order, lists.counts, room.rows)
+    lists.costs[member] = cost_of(sample, lists.rules, order, room.counts, room.within, np.True_)
 
 
 @kernel
@@ -217,12 +207,13 @@ def breed(
     for member in range(len(lists.lengths)):
         order = lists.orders[member]
         for _ in range(children):
-            _copy_counts(lists.counts, room.counts, order[: lists.lengths[member]])
+            for slot in order[: lists.lengths[member]]:
+                copy_row(lists.rules.counts[slot], room.counts[slot])
             _plan_child(lists, member, room, lists.plan[0], stream)
             bar = lists.costs[member] - temperature * math.log(1.0 - uniform(stream))
             cost = _try_child(sample, lists, room, bar, stream)
             if cost < bar:
                 lists.lengths[member], lists.costs[member] = lists.plan[0].length, cost
-                for place in range(len(order)):
-                    order[place] = lists.child[place]
-                _copy_counts(room.counts, lists.counts, order[: lists.lengths[member]])
+                copy_row(lists.child, order)
+                kept = order[: lists.lengths[member]]
+                cost_of(sample, lists.rules, kept, room.counts, room.within, np.True_)

@@ -164,8 +164,12 @@ def best_test(
     _worth(sample, room.counts[order[place]], aim, pull, room.worth[0])
     phase = below(stream, 1 << 20)
     for slot in order[place + 1 :]:
-        _worth(sample, room.counts[slot], aim, 0.0, room.worth[1])
-        _add_gains(sample, rules.covers[slot], picked, room, phase)
+        covered, shared = rules.covers[slot], NONE
+        for word in range(len(covered)):
+            shared |= covered[word] & room.rows[word]
+        if shared:
+            _worth(sample, room.counts[slot], aim, 0.0, room.worth[1])
+            _add_gains(sample, covered, picked, room, phase)
     best, best_feature, best_mask = -np.inf, picked[0], MISSING
     for index, feature in enumerate(picked):
         gain, mask = _best_mask(sample, feature, room.gains[index])

@@ -61,7 +61,7 @@ class Learner:
         if not self.features or not self.draw.losses.any() or settings.max_rules == 1:
             return []
         engine = ListSearch(
-            make_sample(self.features, self.draw, settings.penalty),
+            make_sample(self.features, self.draw, settings.penalty, settings.max_rules),
             [feature for feature, _ in self.features],
             settings.max_rules,
             settings.max_conditions,
@@ -80,7 +80,8 @@ class Learner:
         rules = [*found, Rule((), 0)]
         if found:
             draw = draw_rows(self.targets, _REFINING_ROWS, self.random)
-            rules = refine(rules, DecisionList(tuple(rules)).read(self.table, draw.rows), draw)
+            columns = DecisionList(tuple(rules)).read(self.table, draw.rows)
+            rules = refine(rules, columns, draw, self.settings.penalty)
         return self._measured(DecisionList(tuple(rules)), classes)
 
     def _problem(self) -> dict[str, Any]:

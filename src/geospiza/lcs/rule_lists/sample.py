@@ -20,6 +20,7 @@ _SMOOTHING_ROWS = 3.0
 _CAUTION = 1.15
 """Brier's score raises what a chance pattern gains, so prices rise with it."""
 _SHARE_OF_LOSS = 0.001
+USUAL_RULES = 12
 _THRESHOLD_DISCOUNT = 0.7
 """Neighbouring thresholds pass much the same rows, so they are fewer choices than they seem."""
 
@@ -29,7 +30,9 @@ def smoothing_for(draw: Draw) -> Floats:
     return _SMOOTHING_ROWS * (draw.shares + 1 / len(draw.shares)) / 2
 
 
-def make_sample(features: list[tuple[Feature, Array]], draw: Draw, penalty: float) -> Sample:
+def make_sample(
+    features: list[tuple[Feature, Array]], draw: Draw, penalty: float, max_rules: int
+) -> Sample:
     """Lay the binned rows out for the search, and set the prices."""
     edges = np.append(0, np.cumsum(-(-draw.sizes // 64)))
     padding = 64 * edges[:-1] - (np.cumsum(draw.sizes) - draw.sizes)
@@ -49,7 +52,9 @@ def make_sample(features: list[tuple[Feature, Array]], draw: Draw, penalty: floa
         )
     about["last"] = [len(sets) - 1 for sets in upto]
     about["first"] = np.cumsum(about["last"] + 1) - about["last"] - 1
-    prices = _set_prices(about, float(draw.losses.sum()), penalty)
+    # Where more rules are allowed, each has less of the loss to explain.
+    loss = float(draw.losses.sum()) * min(1, USUAL_RULES / max_rules)
+    prices = _set_prices(about, loss, penalty)
     rows = pack(present)
     return Sample(
         bins, np.concatenate(upto), about, rows, edges, draw.weights, smoothing_for(draw), prices

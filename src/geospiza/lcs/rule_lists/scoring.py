@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
-from geospiza.core.intrinsics import count_ones, trailing_zeros
+from geospiza.core.intrinsics import copy_row, count_ones, trailing_zeros
 from geospiza.core.jit import helper
 from geospiza.lcs.store import NONE, ONE, bit, lowest_bits
 
@@ -57,7 +57,10 @@ class Sample(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """Slots for rules. A rule covers the rows that fail at most `misses` of its `sizes` tests."""
+    """Slots for rules. A rule covers the rows that fail at most `misses` of its `sizes` tests.
+
+    In its list it `decides` some of those, with a weight of each class in `counts`, at a loss.
+    """
 
     features: Indices
     masks: Array
@@ -65,6 +68,9 @@ class Rules(NamedTuple):
     misses: Indices
     covers: Array
     prices: Floats
+    decides: Array
+    counts: Floats
+    losses: Floats
 
 
 @helper
@@ -84,8 +90,7 @@ def _select(sample: Sample, feature: int, mask: np.uint64, passing: Array) -> No
 def count_misses(sample: Sample, rules: Rules, slot: int, within: Array, passing: Array) -> None:
     """Fill ``within[k]`` with the rows that fail at most k of a rule's tests, up to its misses."""
     for misses in range(rules.misses[slot] + 1):
-        for word in range(len(passing)):
-            within[misses, word] = sample.rows[word]
+        copy_row(sample.rows, within[misses])
     for test in range(rules.sizes[slot]):
         _select(sample, rules.features[slot, test], rules.masks[slot, test], passing)
         for misses in range(min(rules.misses[slot], test), 0, -1):
@@ -122,39 +127,63 @@ def _test_price(sample: Sample, feature: int, mask: np.uint64) -> float:
 def settle(sample: Sample, rules: Rules, slot: int, within: Array, passing: Array) -> None:
     """Work out the rows that a changed rule covers, and its price."""
     count_misses(sample, rules, slot, within, passing)
-    covered = within[rules.misses[slot]]
-    for word in range(len(covered)):
-        rules.covers[slot, word] = covered[word]
+    copy_row(within[rules.misses[slot]], rules.covers[slot])
     price = sample.prices.rule + (sample.prices.vote if rules.misses[slot] else 0.0)
     for test in range(rules.sizes[slot]):
         price += _test_price(sample, rules.features[slot, test], rules.masks[slot, test])
+        for earlier in range(test):
+            # A value that casts two votes saves a rule, but is harder to read than that rule.
+            if rules.features[slot, earlier] == rules.features[slot, test] and (
+                rules.masks[slot, earlier] & rules.masks[slot, test]
+            ):
+                price += sample.prices.rule
     rules.prices[slot] = price
 
 
 @helper
-def cost_of(sample: Sample, rules: Rules, order: Indices, counts: Floats, left: Array) -> float:
+def _loss_of(sample: Sample, rows: Array, counts: Floats) -> float:
+    """Return the loss of a rule that decides `rows`, and put each class's weight in `counts`."""
+    loss, total, smoothed, squares = 0.0, 0.0, 0.0, 0.0
+    for label in range(len(counts)):
+        members = 0
+        for word in rows[sample.edges[label] : sample.edges[label + 1]]:
+            members += count_ones(word)
+        weight = counts[label] = members * sample.weights[label]
+        total += weight
+        smoothed += weight + sample.smoothing[label]
+        squares += weight * weight
+        if members:
+            loss -= weight * math.log(weight + sample.smoothing[label])
+    if total:
+        loss += total * math.log(smoothed) + sample.prices.brier * (total - squares / total)
+    return loss
+
+
+@helper(inline=False)
+def cost_of(
+    sample: Sample, rules: Rules, order: Indices, counts: Floats, room: Array, keeping: bool
+) -> float:
     """Return the cost of the list in `order`, whose last rule covers every row.
 
-    Each rule's row of `counts` receives the weight of each class that it decides.
+    Each rule's row of `counts` receives the weight of each class that it decides. Most rules decide
+    the same rows as when their list was last kept, and are not counted again.
     """
-    for word in range(len(left)):
-        left[word] = sample.rows[word]
-    cost = 0.0
+    left, taken, cost = room[0], room[1], 0.0
+    copy_row(sample.rows, left)
     for slot in order:
-        total, smoothed, squares = 0.0, 0.0, 0.0
-        for label in range(len(sample.weights)):
-            start, stop, rows = sample.edges[label], sample.edges[label + 1], 0
-            undecided, covered = left[start:stop], rules.covers[slot, start:stop]
-            for word in range(len(undecided)):
-                rows += count_ones(undecided[word] & covered[word])
-                undecided[word] &= ~covered[word]
-            weight = counts[slot, label] = rows * sample.weights[label]
-            total += weight
-            smoothed += weight + sample.smoothing[label]
-            squares += weight * weight
-            if rows:
-                cost -= weight * math.log(weight + sample.smoothing[label])
-        if total:
-            cost += total * math.log(smoothed) + sample.prices.brier * (total - squares / total)
-        cost += rules.prices[slot]
+        covered, before, changed = rules.covers[slot], rules.decides[slot], NONE
+        for word in range(len(left)):
+            taken[word] = left[word] & covered[word]
+            left[word] ^= taken[word]
+            changed |= taken[word] ^ before[word]
+        loss = rules.losses[slot]
+        if changed:
+            loss = _loss_of(sample, taken, counts[slot])
+            if keeping:
+                copy_row(taken, before)
+                copy_row(counts[slot], rules.counts[slot])
+                rules.losses[slot] = loss
+        else:
+            copy_row(rules.counts[slot], counts[slot])
+        cost += loss + rules.prices[slot]
     return cost

@@ -44,7 +44,7 @@ class ListSearch:
         self.room = Room(
             np.zeros((max_tests + 2, words), np.uint64),
             np.zeros(words, np.uint64),
-            np.zeros_like(self.lists.counts),
+            np.zeros_like(self.lists.rules.counts),
             np.zeros((2, classes)),
             np.zeros(classes, np.int64),
             np.zeros((FEATURES_PICKED, 64)),
@@ -123,6 +123,10 @@ class ListSearch:
 def _empty_lists(sample: Sample, max_rules: int, max_tests: int, voting: bool) -> Lists:
     """Return a population in which each list is one rule that covers every row."""
     orders = np.arange(_POPULATION * (max_rules + 1)).reshape(_POPULATION, -1)
+    rows = np.diff(np.append(0, np.bitwise_count(sample.rows).cumsum())[sample.edges])
+    counts = rows * sample.weights
+    shares = (counts + sample.smoothing) / (counts + sample.smoothing).sum()
+    cost = -counts @ np.log(shares) + sample.prices.brier * counts @ (1 - counts / counts.sum())
     rules = Rules(
         np.zeros((orders.size, max_tests), np.int64),
         np.zeros((orders.size, max_tests), np.uint64),
@@ -130,17 +134,15 @@ def _empty_lists(sample: Sample, max_rules: int, max_tests: int, voting: bool) -
         np.zeros(orders.size, np.int64),
         np.tile(sample.rows, (orders.size, 1)),
         np.zeros(orders.size),
+        np.tile(sample.rows, (orders.size, 1)),
+        np.tile(counts, (orders.size, 1)),
+        np.full(orders.size, cost),
     )
-    rows = np.diff(np.append(0, np.bitwise_count(sample.rows).cumsum())[sample.edges])
-    counts = rows * sample.weights
-    shares = (counts + sample.smoothing) / (counts + sample.smoothing).sum()
-    cost = -counts @ np.log(shares) + sample.prices.brier * counts @ (1 - counts / counts.sum())
     return Lists(
         rules,
         orders,
         np.ones(len(orders), np.int64),
         np.full(len(orders), cost),
-        np.tile(counts, (orders.size, 1)),
         voting,
         np.zeros(max_rules + 1, np.int64),
         np.zeros(1, PLAN),
@@ -148,6 +150,6 @@ def _empty_lists(sample: Sample, max_rules: int, max_tests: int, voting: bool) -
 
 
 def _clone(lists: Lists, source: int, target: int) -> None:
-    for column in (*lists.rules, lists.counts):
+    for column in lists.rules:
         column[lists.orders[target]] = column[lists.orders[source]]
     lists.lengths[target], lists.costs[target] = lists.lengths[source], lists.costs[source]

@@ -14,11 +14,15 @@ from geospiza.lcs.rule_lists.sample import BRIER, smoothing_for
 
 _TOLERANCE = 1.0
 """The nats by which a round threshold may fall short of the best one."""
+_LEAST_GAIN = 1.5
+"""Under the price of any test. A part that gains less only made up for the edge of a bin."""
 _DATE_STEPS = (86_400.0, 3600.0, 60.0, 1.0)
 
 
-def refine(rules: list[Rule], columns: Mapping[str, Values], draw: Draw) -> list[Rule]:
-    """Return the rules with their bounds refitted, one at a time, to the drawn rows' `columns`."""
+def refine(
+    rules: list[Rule], columns: Mapping[str, Values], draw: Draw, penalty: float
+) -> list[Rule]:
+    """Refit the bounds, one at a time, to the drawn rows, and drop what that leaves idle."""
     rules, count, classes = list(rules), len(draw.rows), len(draw.sizes)
     labels = np.repeat(np.arange(classes), draw.sizes)
     deciding = first_applying(rules, columns, count).astype(np.int64)
@@ -27,13 +31,34 @@ def refine(rules: list[Rule], columns: Mapping[str, Values], draw: Draw) -> list
     shares = weights / weights.sum(axis=1, keepdims=True)
     worth = np.log(shares) + BRIER * (2 * shares - (shares**2).sum(axis=1, keepdims=True))
     worth *= draw.weights
-    reaching = np.ones(count, bool)
-    for index in range(len(rules) - 1):
-        later = index + 1 + first_applying(rules[index + 1 :], columns, count)
-        gains = worth[index, labels] - worth[later, labels]
-        rules[index] = _refine_rule(rules[index], columns, reaching, gains)
-        reaching &= rules[index].votes(columns, count) < rules[index].needed
-    return rules
+    reaching, kept, least = np.ones(count, bool), [], _LEAST_GAIN * penalty
+    applying = [rule.votes(columns, count) >= rule.needed for rule in rules]
+    # A row's next rule changes only when that rule's turn comes, so each is worked out seldom.
+    later = deciding
+    for index, rule in enumerate(rules[:-1]):
+        waiting = np.flatnonzero(later == index)
+        later[waiting] = index + 1 + np.argmax([each[waiting] for each in applying[index + 1 :]], 0)
+        gains = np.where(reaching, worth[index, labels] - worth[later, labels], 0.0)
+        refined = _pruned(_refine_rule(rule, columns, reaching, gains), columns, gains, least)
+        applies = refined.votes(columns, count) >= refined.needed
+        if gains[applies].sum() > least:
+            kept.append(refined)
+            reaching &= ~applies
+    return [*kept, rules[-1]]
+
+
+def _pruned(rule: Rule, columns: Mapping[str, Values], gains: Floats, least: float) -> Rule:
+    """Drop each condition of an "and" or an "or" that gains less than `least`."""
+
+    def gained(trial: Rule) -> float:
+        return float(gains[trial.votes(columns, len(gains)) >= trial.needed].sum())
+
+    for place in reversed(range(len(rule.conditions))):
+        others = rule.conditions[:place] + rule.conditions[place + 1 :]
+        if others and rule.needed in (1, len(rule.conditions)):
+            shorter = Rule(others, min(rule.needed, len(others)))
+            rule = shorter if gained(rule) - gained(shorter) < least else rule
+    return rule
 
 
 def _refine_rule(rule: Rule, columns: Mapping[str, Values], reaching: Array, gains: Floats) -> Rule:
