@@ -46,7 +46,7 @@ def compare(tables, quick):
     for name, (X, y) in itertools.islice(tables.items(), 1 if quick else None):
         dummies, folds = for_peers(X), []
         for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
-            model = gs.RuleClassifier(random_state=0, generations=5 if quick else None)
+            model = gs.RuleClassifier(random_state=0, max_generations=5 if quick else None)
             rules = model.fit(X.iloc[train], y.iloc[train]).rules_
             peers = [make().fit(dummies[train], y.iloc[train]) for make in PEERS.values()]
             scores = [model.score(X.iloc[test], y.iloc[test])]
@@ -79,9 +79,9 @@ def memory(quick):
     """The most that fit and predict allocate, beside the size of the table."""
     row = table("columns", "rows", "table, MB", "fit, MB more", "predict, MB more")
     X, y = planted(10**4 if quick else 10**6)
-    gs.RuleClassifier(generations=1).fit(X[:100], y[:100])
+    gs.RuleClassifier(max_generations=1).fit(X[:100], y[:100])
     for kind, rows in {"20 of float64": X, "20 of int8": (10 * X).astype(np.int8)}.items():
-        model, peaks = gs.RuleClassifier(random_state=0, generations=20), []
+        model, peaks = gs.RuleClassifier(random_state=0, max_generations=20), []
         for call, arguments in (model.fit, (rows, y)), (model.predict, (rows,)):
             tracemalloc.start()
             call(*arguments)
@@ -98,7 +98,7 @@ def speed(quick):
     tables = {name: planted(*shape) for name, shape in list(tables.items())[: 1 if quick else None]}
     if not quick:
         tables |= {"planted, 1,000 × 1,000": planted(1000, 1000), **public_tables()}
-    gs.RuleClassifier(generations=1).fit(*planted(100))
+    gs.RuleClassifier(max_generations=1).fit(*planted(100))
     headings = [f"{name}: {call}" for name in ("Geospiza", *PEERS) for call in ("fit", "predict")]
     row = table("table", *headings)
     for name, (X, y) in tables.items():

@@ -57,6 +57,9 @@ def test_saved_rules_apply_to_a_new_table(rows):
     report = json.loads(run("new.csv", "--model", "model.json", "--json").stdout)
     assert (report["predictions"], report["score"]) == ([1, 0, 0], None)
     assert run("new.csv", "--model", "model.json").stdout.startswith("line 2: 1 (rule 0, ")
+    Path("new.csv").write_text("kg,depot\n3,n1\n")
+    Path("other.json").write_text(Path("model.json").read_text().replace("007", "N1"))
+    assert "'n1', which is not the rules' 'N1'" in run("new.csv", "--model", "other.json").stderr
     again = run("fitted.csv", "--model", "model.json", "--output", "again.csv")
     assert "100.0% right on 200 rows" in again.stdout
     assert "predicted Late again" in pd.read_csv("again.csv")

@@ -53,7 +53,7 @@ def file(tmp_path):
 
 @pytest.fixture
 def as_another_release(monkeypatch):
-    return lambda: monkeypatch.setattr("geospiza.run.checkpoint.snapshot._stamp", lambda _: "new")
+    return lambda: monkeypatch.setattr("geospiza.run.checkpoint.snapshot._stamp", lambda: "new")
 
 
 def count_steps(monkeypatch, engine, interrupt_at=()):
@@ -143,7 +143,7 @@ class TestRuleClassifier:
     y = (~(X["kg"] < 0.7) & (X["km"] > 0.3) | X["town"].isin(["a", "b"])) ^ (X.index % 9 == 0)
 
     def fit(self, **settings):
-        return gs.RuleClassifier(**{"generations": 9} | settings).fit(self.X, self.y)
+        return gs.RuleClassifier(**{"max_generations": 9} | settings).fit(self.X, self.y)
 
     def test_it_resumes_exactly_and_repeats_no_generation(self, file, monkeypatch):
         steps = count_steps(monkeypatch, ListSearch, interrupt_at=(2, 5))
@@ -156,14 +156,14 @@ class TestRuleClassifier:
         assert self.fit(random_state=0).rules_ == resumed.rules_
         assert (steps[-1].lists.rules.masks == ended.lists.rules.masks).all()
         assert steps[-1].stream == ended.stream
-        self.fit(checkpoint=file, generations=12)
+        self.fit(checkpoint=file, max_generations=12)
         assert len(steps) == 9 + 9 + 3
 
     def test_another_release_keeps_the_rules(self, file, as_another_release):
         before = self.fit(checkpoint=file)
         as_another_release()
         assert self.fit(checkpoint=file).rules_ == before.rules_
-        longer = self.fit(checkpoint=file, generations=10)
+        longer = self.fit(checkpoint=file, max_generations=10)
         assert longer.score(self.X, self.y) > before.score(self.X, self.y) - 0.02
 
     def test_another_table_is_refused(self, file):

@@ -15,7 +15,7 @@ from geospiza.lcs.rule_lists.search import ListSearch
 
 
 def fit(X, y, sample_weight=None, **settings):
-    settings = {"generations": 20, "random_state": 0} | settings
+    settings = {"max_generations": 20, "random_state": 0} | settings
     return gs.RuleClassifier(**settings).fit(X, y, sample_weight)
 
 
@@ -50,7 +50,7 @@ def customers(count=1500, seed=0):
 
 @pytest.fixture(scope="module")
 def model():
-    return fit(*customers(), generations=60)
+    return fit(*customers(), max_generations=60)
 
 
 def follow_printed_rules(text, row):
@@ -83,13 +83,13 @@ def follow_printed_rules(text, row):
 
 
 def test_scikit_learns_checks():
-    check_estimator(gs.RuleClassifier(generations=3), on_skip=None)
+    check_estimator(gs.RuleClassifier(max_generations=3), on_skip=None)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_printed_rules_are_the_model(seed):
     X, y = customers(600, seed)
-    model = fit(X, y, penalty=0.3 if seed else 1, generations=1 + 4 * seed, random_state=seed)
+    model = fit(X, y, penalty=0.3 if seed else 1, max_generations=1 + 4 * seed, random_state=seed)
     new = customers(300, seed + 10)[0].astype({"months": float, "member": object})
     for offset, (name, value) in enumerate(
         [
@@ -156,6 +156,50 @@ def test_thresholds_are_exact_and_round(values, last, bound):
     assert model.score(X, y) == 1
 
 
+@pytest.mark.parametrize(
+    "form", ["%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y"]
+)
+def test_dates_as_people_write_them(form, tmp_path):
+    days = pd.Series(pd.date_range("2024-01-01", periods=100))
+    X, y = pd.DataFrame({"day": days.dt.strftime(form).mask(days.index == 3)}), days > "2024-02-05"
+    fit(X, y).save(tmp_path / "model.json")
+    model = gs.RuleClassifier.load(tmp_path / "model.json")
+    assert premises(model) == {"day > 2024-02-05"}
+    # The order of day and month cannot be told from these two rows, so the model keeps it.
+    assert model.predict(X[35:37]).tolist() == [False, True]
+    assert (model.predict(X.assign(day=days)) == y).all()
+
+
+def test_dates_that_can_be_read_two_ways_are_not_guessed():
+    with pytest.warns(UserWarning, match="either the day or the month"):
+        model = fit(pd.DataFrame({"day": ["01/02/2024", "02/01/2024"] * 20}), [0, 1] * 20)
+    assert model.rules_.columns == {"day": "category"}
+
+
+def test_true_and_false_as_text_are_flags_in_any_case():
+    model = fit(pd.DataFrame({"paid": ["TRUE", "FALSE"] * 20}), [1, 0] * 20)
+    assert model.predict(pd.DataFrame({"paid": ["true", "False", True]})).tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_plain_rules_are_preferred_to_a_vote(seed):
+    X = customers(500, seed)[0][["plan", "months", "fee"]]
+    y = (X["plan"] == "basic") & (X["months"] <= 12) | ~(X["fee"] <= 70)
+    model = fit(X, y, max_generations=40)
+    assert model.score(X, y) == 1
+    assert "at least" not in str(model.rules_)
+
+
+def test_no_rule_is_left_that_only_mends_the_edge_of_a_bin():
+    X = np.random.default_rng(0).random((16_000, 2))
+    assert premises(fit(X, X[:, 0] > 0.6)) in ({"x0 > 0.6"}, {"x0 <= 0.6"})
+
+
+def test_each_of_many_classes_can_get_its_rule():
+    X = np.random.default_rng(0).integers(8, size=(3000, 2))
+    assert fit(X, X @ [8, 1], max_generations=100).score(X, X @ [8, 1]) > 0.9
+
+
 def test_awkward_names_and_values_are_quoted():
     X = pd.DataFrame({"height m": ['a "b"\n', "c"] * 20})
     assert premises(fit(X, [0, 1] * 20)) <= {r'`height m` is "a \"b\"\n"', '`height m` is "c"'}
@@ -175,7 +219,7 @@ def test_columns_that_matter_only_together():
 
 def test_many_classes_and_many_categories():
     codes = np.random.default_rng(0).integers(150, size=(4000, 1))
-    assert fit(codes, codes[:, 0] // 5, generations=100).score(codes, codes[:, 0] // 5) > 0.98
+    assert fit(codes, codes[:, 0] // 5, max_generations=100).score(codes, codes[:, 0] // 5) > 0.98
     y = np.isin(codes[:, 0], range(0, 150, 9))
     towns = pd.DataFrame(codes).map("town {}".format)
     assert fit(towns, y).score(towns, y) == 1
@@ -254,7 +298,7 @@ def test_numbers_held_as_text_are_not_taken_as_categories_in_silence():
 
 def test_a_time_limit_or_an_interrupt_leaves_a_model(monkeypatch):
     X, y = customers()
-    assert len(fit(X, y, generations=10**9, max_time=0.05).rules_) > 1
+    assert len(fit(X, y, max_generations=10**9, max_time=0.05).rules_) > 1
     step = ListSearch.step
 
     def interrupted(search, clock):
@@ -271,7 +315,7 @@ def test_the_searchs_cost_is_that_of_its_rules(monkeypatch):
     """Count each list's rows again the slow way, from its bins and masks."""
     searches, result = [], ListSearch.result
     monkeypatch.setattr(ListSearch, "result", lambda s, m: searches.append(s) or result(s, m))
-    fit(*customers(500), generations=5)
+    fit(*customers(500), max_generations=5)
     sample, lists = searches[0].sample, searches[0].lists
     labels = np.repeat(np.arange(4), 64 * np.diff(sample.edges))
     for order, length, cost in zip(lists.orders, lists.lengths, lists.costs, strict=True):
@@ -291,7 +335,7 @@ def test_the_searchs_cost_is_that_of_its_rules(monkeypatch):
 @pytest.mark.parametrize(("name", "least"), [("monks-2", 0.99), ("vote", 0.93)])
 def test_public_tables(data, name, least):
     rows = pd.read_csv(data / "classification" / f"{name}.csv").sample(frac=1, random_state=0)
-    learner = gs.RuleClassifier(generations=30, random_state=0)
+    learner = gs.RuleClassifier(max_generations=30, random_state=0)
     assert cross_val_score(learner, rows.iloc[:, :-1], rows.iloc[:, -1], cv=3).mean() >= least
 
 
@@ -302,7 +346,7 @@ class TestSaving:
     def test_a_saved_model_comes_back_whole(self, tmp_path, labels):
         X, y = customers(300)
         y = np.array(labels)[(y == "left").astype(int)]
-        model = fit(X, y, class_weight={labels[1]: 2}, generations=5)
+        model = fit(X, y, class_weight={labels[1]: 2}, max_generations=5)
         model.save(tmp_path / "model.json")
         loaded = gs.RuleClassifier.load(tmp_path / "model.json")
         assert (loaded.rules_, loaded.get_params()) == (model.rules_, model.get_params())

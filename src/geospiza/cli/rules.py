@@ -14,40 +14,37 @@ from geospiza.cli.common import (
 )
 
 
+def _option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, **limits)
+
+
 @with_table_options
 def command(
     table: Annotated[Path, typer.Argument(help="A CSV, TSV or xlsx file.")],
-    table_options: dict[str, Any],
-    target: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column to predict.")
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Leave it out. May be repeated.")
-    ] = None,
-    max_rules: Annotated[int | None, typer.Option(min=1, help="The most rules.")] = None,
-    max_conditions: Annotated[int | None, typer.Option(min=1, help="The most in a rule.")] = None,
-    penalty: Annotated[
-        float | None, typer.Option(help="Above 1 gives fewer and shorter rules; below, more.")
-    ] = None,
-    generations: Annotated[int | None, typer.Option(min=1, help="The search's length.")] = None,
+    *,
+    target: Annotated[str | None, _option("COLUMN", "The column to predict.")] = None,
+    ignore: Annotated[list[str] | None, _option("COLUMN", "Not an input. May be repeated.")] = None,
+    max_rules: Annotated[int | None, _option("COUNT", "The most rules (12).")] = None,
+    max_conditions: Annotated[int | None, _option("COUNT", "The most in a rule (6).")] = None,
+    penalty: Annotated[float | None, _option("FACTOR", "More gives fewer rules (1).")] = None,
     voting: Annotated[bool, typer.Option(help='Allow "or" and "at least 2 of".')] = True,
     balanced: Annotated[
         bool, typer.Option("--balanced", help="Give rare classes as much weight as common ones.")
     ] = False,
     holdout: Annotated[
-        float, typer.Option(min=0, max=0.9, help="The share of rows kept back for the score.")
+        float, _option("SHARE", "Rows kept back for scoring.", min=0, max=0.9)
     ] = 0.2,
-    save: Annotated[Path | None, typer.Option(help="Write the model here, as JSON.")] = None,
-    model: Annotated[Path | None, typer.Option(help="Apply this saved model instead.")] = None,
-    output: Annotated[
-        Path | None, typer.Option(help="Write the table here, with each row's prediction.")
-    ] = None,
-    checkpoint: Annotated[
-        Path | None, typer.Option(help="Keep the search here, and resume it.")
-    ] = None,
-    seed: Seed = None,
     max_time: MaxTime = None,
+    max_generations: Annotated[int | None, _option("COUNT", "Stop after so many.")] = None,
+    seed: Seed = None,
+    checkpoint: Annotated[Path | None, _option("FILE", "Keep the search, to resume it.")] = None,
+    save: Annotated[Path | None, _option("FILE", "Save the rules as JSON.")] = None,
+    model: Annotated[Path | None, _option("FILE", "Apply saved rules; do not search.")] = None,
+    output: Annotated[
+        Path | None, _option("FILE", "Write the table with predictions.", "--output", "-o")
+    ] = None,
     as_json: Json = False,
+    table_options: dict[str, Any],
 ) -> None:
     """Find a short list of rules that predicts a column, or apply saved rules."""
     written = [path.resolve() for path in (save, output, checkpoint) if path]
@@ -59,7 +56,7 @@ def command(
         "max_rules": max_rules,
         "max_conditions": max_conditions,
         "penalty": penalty,
-        "generations": generations,
+        "max_generations": max_generations,
         "voting": None if voting else False,
         "class_weight": "balanced" if balanced else None,
         "max_time": max_time,

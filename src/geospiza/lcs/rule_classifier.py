@@ -45,15 +45,15 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Scales what each condition must gain to be kept. More gives fewer and shorter rules.
     class_weight
         A dict from class to weight, or "balanced" to give every class the same total weight.
-    generations
+    max_generations
         The length of the search. By default up to 500, and fewer for a small table.
     max_time
         Seconds. If they would run out first, the search hurries to finish within them.
     random_state
         Fixes the result, unless `max_time` is what limits the search.
     checkpoint
-        A file that keeps the search. The same fit resumes it, and more `generations` extend it.
-        With no `random_state`, the seed is then 0.
+        A file that keeps the search. The same fit resumes it, and more `max_generations` extend
+        it. With no `random_state`, the seed is then 0.
     progress
         Whether to show a bar. By default a long fit shows one on a terminal.
 
@@ -85,7 +85,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         voting: bool = True,
         penalty: float = 1.0,
         class_weight: dict[Any, float] | str | None = None,
-        generations: int | None = None,
+        max_generations: int | None = None,
         max_time: float | None = None,
         random_state: Any = None,
         checkpoint: CheckpointLike = None,
@@ -96,7 +96,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.voting = voting
         self.penalty = penalty
         self.class_weight = class_weight
-        self.generations = generations
+        self.max_generations = max_generations
         self.max_time = max_time
         self.random_state = random_state
         self.checkpoint = checkpoint
@@ -212,17 +212,15 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _settings(self, classes: int) -> Settings:
         max_rules = max(USUAL_RULES, 3 * classes // 2) if self.max_rules is None else self.max_rules
-        seed = self.random_state
-        if isinstance(seed, np.random.RandomState | np.random.Generator):
-            seed = int.from_bytes(seed.bytes(4))
-        elif seed is None and self.checkpoint is not None:
-            seed = 0  # A resumed search must draw the same rows.
+        # A resumed search must draw the same rows.
+        seed = 0 if self.random_state is None and self.checkpoint else self.random_state
+        generations = self.max_generations
         return Settings(
             whole("max_rules", max_rules, 1, _MOST_RULES),
             whole("max_conditions", self.max_conditions, 1, _MOST_CONDITIONS),
             bool(one_of("voting", self.voting, (True, False))),
             positive("penalty", self.penalty, most=1e6),
-            None if self.generations is None else whole("generations", self.generations, least=1),
+            None if generations is None else whole("max_generations", generations, least=1),
             None if self.max_time is None else number("max_time", self.max_time, least=0),
             resolve_seed(seed, "random_state"),
             self.checkpoint,

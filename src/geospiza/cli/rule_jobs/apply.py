@@ -34,6 +34,7 @@ def apply(
         deciding = rules.apply(columns, len(table))
     except ValueError as error:
         raise ValueError(f"{path}, {error}") from None
+    _note_other_spellings(rules, columns)
     predictions, score = predictions_of(rules, deciding, table), None
     answers = [name for name in table if name.casefold() == str(saved.target).casefold()]
     if target is not None or table[answers].notna().any(axis=None):
@@ -53,6 +54,16 @@ def apply(
         ]
         rows = zip(table.index.tolist(), np.array(verdicts, object)[deciding], strict=True)
         show("\n".join(f"line {line}: {verdict}" for line, verdict in rows))
+
+
+def _note_other_spellings(rules: DecisionList, columns: dict[str, Any]) -> None:
+    """Say where this table has a category that the rules name, but only in another letter case."""
+    named = {(test.column, value) for r in rules for test in r.conditions for value in test.values}
+    present = {name: set(map(text_of, columns[name].dropna().unique())) for name in dict(named)}
+    folded = {name: {text.casefold(): text for text in present[name]} for name in present}
+    for name, value in sorted(named):
+        if value not in present[name] and (other := folded[name].get(value.casefold())):
+            note(f"Note: the column {name!r} has {other!r}, which is not the rules' {value!r}")
 
 
 def predictions_of(rules: DecisionList, deciding: Indices, table: pd.DataFrame) -> pd.DataFrame:

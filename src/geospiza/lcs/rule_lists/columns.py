@@ -10,7 +10,10 @@ import pandas as pd
 
 from geospiza.core.arrays import Array
 
-NUMBER, DATE, FLAG, CATEGORY = KINDS = "number", "date", "flag", "category"
+NUMBER, DATE, FLAG, CATEGORY = "number", "date", "flag", "category"
+DATES = {DATE: None, "day-first date": r"\3-\2-\1", "month-first date": r"\3-\1-\2"}
+"""The kinds of date, and how each puts the year first in text such as 01/02/2024."""
+KINDS = (NUMBER, FLAG, CATEGORY, *DATES)
 
 _INFERRED = {
     "boolean": FLAG,
@@ -24,7 +27,11 @@ _INFERRED = {
     "mixed-integer-float": NUMBER,
 }
 _FLAGS = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
+_YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
+_YEAR_LAST = r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})"
+_MONTH_NAMED = r"(?:\d\d?[ -][A-Za-z]{3,9}[ -]|[A-Za-z]{3,9} \d\d?,? )\d{4}"
+_TIME = r"(?:[ T]\d\d?:\d\d.*)?"
+_DATE_TEXT = re.compile(f"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_MONTH_NAMED}){_TIME}")
 _MANY_NUMBERS = 20
 
 
@@ -47,9 +54,10 @@ def kind_of(name: str, column: pd.Series, rows: Array) -> str:
     if inferred in _INFERRED:
         return _INFERRED[inferred]
     texts = _categories(column.iloc[rows]).texts
-    if texts and all(map(_ISO_DATE.fullmatch, texts)):
-        unread = _dates(column).isna() & column.notna()
-        return CATEGORY if unread.any() else DATE
+    if texts and _are_flags(texts) and _are_flags(_categories(column).texts):
+        return FLAG
+    if texts and all(map(_DATE_TEXT.fullmatch, texts)):
+        return _kind_of_dates(name, column)
     if inferred != "categorical" and len(texts) > _MANY_NUMBERS:
         is_word = pd.isna(pd.to_numeric(np.array(texts, object), errors="coerce"))
         if is_word.mean() < 0.1:
@@ -62,18 +70,37 @@ def kind_of(name: str, column: pd.Series, rows: Array) -> str:
     return CATEGORY
 
 
+def _are_flags(texts: list[str]) -> bool:
+    return all(text.lower() in ("true", "false") for text in texts)
+
+
+def _kind_of_dates(name: str, column: pd.Series) -> str:
+    """Return the only order of day and month in which every value is a date, if there is one."""
+    texts = pd.Series(_categories(column).texts)
+    fitting = (kind for kind in DATES if _dates(texts, kind).notna().all())
+    kind = next(fitting, None)
+    if kind == DATE or (kind and not next(fitting, None)):
+        return kind
+    cause = "either the day or the month may come first" if kind else "not all of them can be read"
+    warnings.warn(
+        f"column {name!r} holds dates such as {texts[0]!r}, but {cause}, so each is taken as a "
+        "category; write them all as 2024-12-31",
+        stacklevel=3,
+    )
+    return CATEGORY
+
+
 def read(name: str, column: pd.Series, kind: str) -> Values:
     """Return a column's values as `kind`, or name the first that is not of that kind."""
     if kind == CATEGORY:
         return _categories(column)
-    if kind != DATE and isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+    if kind not in DATES and isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         values: Array = column.to_numpy()
         # A float32 is compared as one, so that its 0.1 passes "<= 0.1" here as it does in pandas.
         return values if values.dtype == np.float32 else values.astype(float, copy=False)
-    if kind == DATE:
-        values = (
-            (_dates(column) - pd.Timestamp(0, tz="UTC").as_unit("s")).dt.total_seconds().to_numpy()
-        )
+    if kind in DATES:
+        since = _dates(column, kind) - pd.Timestamp(0, tz="UTC").as_unit("s")
+        values = since.dt.total_seconds().to_numpy()
     elif kind == FLAG:
         codes, texts = _categories(column)
         values = np.array([*(_FLAGS.get(text.lower(), np.nan) for text in texts), np.nan])[codes]
@@ -81,11 +108,11 @@ def read(name: str, column: pd.Series, kind: str) -> Values:
         plain = column if column.dtype.kind in "biuf" else column.astype(object)
         values = pd.to_numeric(plain, errors="coerce").to_numpy(float, na_value=np.nan)
     if (unread := np.isnan(values) & column.notna().to_numpy()).any():
-        wanted = {NUMBER: "a number", DATE: "a date such as 2024-12-31", FLAG: "True or False"}
+        wanted = {NUMBER: "a number", FLAG: "True or False"}.get(kind, "a date such as 2024-12-31")
         row = unread.argmax()
         raise ValueError(
             f"column {name!r}, {column.index.name or 'row'} {column.index[row]}: "
-            f"{str(column.iloc[row])!r} is not {wanted[kind]}"
+            f"{str(column.iloc[row])!r} is not {wanted}"
         )
     return values
 
@@ -105,6 +132,21 @@ def _categories(column: pd.Series) -> Categories:
     return Categories(codes, [text_of(value) for value in found.tolist()])
 
 
-def _dates(column: pd.Series) -> pd.Series:
-    plain = column if column.dtype.kind == "M" else column.astype(object)
-    return pd.to_datetime(plain, utc=True, format="ISO8601", errors="coerce")
+def _dates(column: pd.Series, kind: str) -> pd.Series:
+    """Return a column as times in UTC, with NaT for what is not one."""
+    options = {"utc": True, "errors": "coerce"}
+    if column.dtype.kind == "M":
+        return pd.to_datetime(column, **options)
+    codes, found = pd.factorize(column)
+    texts = pd.Series(found, dtype=object).astype(str)
+    if DATES[kind]:
+        texts = texts.str.replace(f"^{_YEAR_LAST}", DATES[kind], regex=True)
+    # The lenient parser would swap a day and a month, so it sees only months that are named.
+    named = texts.str.fullmatch(_MONTH_NAMED + _TIME)
+    dates = pd.concat(
+        [
+            pd.to_datetime(texts[part], format=form, **options).dt.as_unit("us")
+            for part, form in ((~named, "ISO8601"), (named, "mixed"))
+        ]
+    )
+    return dates.reindex(codes)

@@ -29,6 +29,11 @@ class Draw(NamedTuple):
     weights: Floats
 
     @property
+    def labels(self) -> Indices:
+        """The class of each row."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @property
     def shares(self) -> Floats:
         """Each class's share of the weight."""
         totals = self.sizes * self.weights

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from geospiza.core.arrays import Array, Indices
-from geospiza.lcs.rule_lists.columns import CATEGORY, DATE, FLAG, Categories, Values, read
+from geospiza.lcs.rule_lists.columns import CATEGORY, DATES, FLAG, Categories, Values, read
 
 _ROWS_AT_ONCE = 2**16
 _PLAIN_NAME = re.compile(r"[^\W\d][\w.%-]*")
@@ -28,7 +28,8 @@ class Condition:
     Attributes
     ----------
     column, kind
-        The column's name, and "number", "date", "flag" or "category".
+        The column's name, and "number", "date", "flag" or "category". Where dates were written
+        with the year last, it is "day-first date" or "month-first date".
     above, up_to
         The bounds, either of which may be None: ``above < value <= up_to``. A date is in seconds
         since 1970, and a flag is 0 or 1.
@@ -89,7 +90,7 @@ class Condition:
         return f"{lower}{name} <= {self._bound(self.up_to)}"
 
     def _bound(self, bound: Any) -> str:
-        if self.kind == DATE:
+        if self.kind in DATES:
             return str(pd.Timestamp(round(bound * 1e6), unit="us")).removesuffix(" 00:00:00")
         return repr(bound).removesuffix(".0")
 

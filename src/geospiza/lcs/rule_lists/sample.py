@@ -74,4 +74,4 @@ def _set_prices(about: Array, loss: float, penalty: float) -> Prices:
     about["price"] = penalty * (math.log(len(about) + 1) + first + floor)
     about["extra_price"] = penalty * further
     unit = penalty * (1 + floor)
-    return Prices(rule=3 * unit, vote=unit, missing=penalty * (1 + floor / 4), brier=BRIER)
+    return Prices(rule=3 * unit, either=unit, missing=penalty * (1 + floor / 4), brier=BRIER)

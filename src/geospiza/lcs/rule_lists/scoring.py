@@ -31,10 +31,10 @@ FEATURE = np.dtype(
 
 
 class Prices(NamedTuple):
-    """What a rule, a rule that counts votes, "or missing", and a unit of Brier's score cost."""
+    """What a rule, the "or" in one, "or missing", and a unit of Brier's score cost."""
 
     rule: float
-    vote: float
+    either: float
     missing: float
     brier: float
 
@@ -128,7 +128,10 @@ def settle(sample: Sample, rules: Rules, slot: int, within: Array, passing: Arra
     """Work out the rows that a changed rule covers, and its price."""
     count_misses(sample, rules, slot, within, passing)
     copy_row(within[rules.misses[slot]], rules.covers[slot])
-    price = sample.prices.rule + (sample.prices.vote if rules.misses[slot] else 0.0)
+    price, misses = sample.prices.rule, rules.misses[slot]
+    if misses:
+        # "At least 2 of" takes as much reading as two rules.
+        price += sample.prices.either if misses == rules.sizes[slot] - 1 else sample.prices.rule
     for test in range(rules.sizes[slot]):
         price += _test_price(sample, rules.features[slot, test], rules.masks[slot, test])
         for earlier in range(test):
@@ -161,7 +164,7 @@ def _loss_of(sample: Sample, rows: Array, counts: Floats) -> float:
 
 @helper(inline=False)
 def cost_of(
-    sample: Sample, rules: Rules, order: Indices, counts: Floats, room: Array, keeping: bool
+    sample: Sample, rules: Rules, order: Indices, counts: Floats, room: Array, keeping: np.bool_
 ) -> float:
     """Return the cost of the list in `order`, whose last rule covers every row.
 

@@ -58,7 +58,7 @@ class ListSearch:
     def step(self, clock: Clock) -> str | None:
         if self.generation < self.generations:
             self._advance(clock)
-        return None if self.generation < self.generations else "Reached generations."
+        return None if self.generation < self.generations else "Reached max_generations."
 
     def result(self, message: str) -> list[Rule]:
         return self.best

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats
-from geospiza.lcs.rule_lists.columns import DATE, FLAG, Categories, Values
+from geospiza.lcs.rule_lists.columns import DATES, FLAG, Categories, Values
 from geospiza.lcs.rule_lists.drawing import Draw
 from geospiza.lcs.rule_lists.model import Condition, Rule, first_applying
 from geospiza.lcs.rule_lists.sample import BRIER, smoothing_for
@@ -23,28 +23,68 @@ def refine(
     rules: list[Rule], columns: Mapping[str, Values], draw: Draw, penalty: float
 ) -> list[Rule]:
     """Refit the bounds, one at a time, to the drawn rows, and drop what that leaves idle."""
-    rules, count, classes = list(rules), len(draw.rows), len(draw.sizes)
-    labels = np.repeat(np.arange(classes), draw.sizes)
-    deciding = first_applying(rules, columns, count).astype(np.int64)
-    counts = np.bincount(deciding * classes + labels, minlength=len(rules) * classes)
-    weights = counts.reshape(-1, classes) * draw.weights + smoothing_for(draw)
+    least = _LEAST_GAIN * penalty
+    refitted = _refitted(rules, columns, draw, least)
+    needed = _needed(refitted, columns, draw, 2 * least)
+    return refitted if len(needed) == len(rules) else _refitted(needed, columns, draw, least)
+
+
+def _counts(deciding: Array, labels: Array, rules: int, draw: Draw) -> Floats:
+    """Return the weight of each class that each rule decides."""
+    classes = len(draw.sizes)
+    rows = np.bincount(deciding.astype(np.int64) * classes + labels, minlength=rules * classes)
+    return np.asarray(rows.reshape(rules, classes) * draw.weights)
+
+
+def _worth(counts: Floats, draw: Draw) -> Floats:
+    """Return minus the loss of a unit of each class under each rule, up to a constant."""
+    weights = counts + smoothing_for(draw)
     shares = weights / weights.sum(axis=1, keepdims=True)
-    worth = np.log(shares) + BRIER * (2 * shares - (shares**2).sum(axis=1, keepdims=True))
-    worth *= draw.weights
-    reaching, kept, least = np.ones(count, bool), [], _LEAST_GAIN * penalty
+    squares = (shares**2).sum(axis=1, keepdims=True)
+    return np.asarray(np.log(shares) + BRIER * (2 * shares - squares))
+
+
+def _fallbacks(rules: list[Rule], columns: Mapping[str, Values], count: int) -> Iterator[Array]:
+    """Yield, for each rule but the last, the first rule after it that applies to each row."""
     applying = [rule.votes(columns, count) >= rule.needed for rule in rules]
-    # A row's next rule changes only when that rule's turn comes, so each is worked out seldom.
-    later = deciding
-    for index, rule in enumerate(rules[:-1]):
-        waiting = np.flatnonzero(later == index)
-        later[waiting] = index + 1 + np.argmax([each[waiting] for each in applying[index + 1 :]], 0)
+    later = first_applying(rules, columns, count)
+    for index in range(len(rules) - 1):
+        own = np.flatnonzero(later == index)
+        later[own] = index + 1 + np.argmax([each[own] for each in applying[index + 1 :]], axis=0)
+        yield later
+
+
+def _refitted(
+    rules: list[Rule], columns: Mapping[str, Values], draw: Draw, least: float
+) -> list[Rule]:
+    labels, count = draw.labels, len(draw.rows)
+    counts = _counts(first_applying(rules, columns, count), labels, len(rules), draw)
+    worth = _worth(counts, draw) * draw.weights
+    reaching, refitted = np.ones(count, bool), []
+    for index, later in enumerate(_fallbacks(rules, columns, count)):
         gains = np.where(reaching, worth[index, labels] - worth[later, labels], 0.0)
-        refined = _pruned(_refine_rule(rule, columns, reaching, gains), columns, gains, least)
-        applies = refined.votes(columns, count) >= refined.needed
-        if gains[applies].sum() > least:
-            kept.append(refined)
-            reaching &= ~applies
-    return [*kept, rules[-1]]
+        rule = _pruned(_refine_rule(rules[index], columns, reaching, gains), columns, gains, least)
+        reaching &= rule.votes(columns, count) < rule.needed
+        refitted.append(rule)
+    return [*refitted, rules[-1]]
+
+
+def _needed(
+    rules: list[Rule], columns: Mapping[str, Values], draw: Draw, least: float
+) -> list[Rule]:
+    """Drop each rule whose rows the later ones would take at a loss under `least`."""
+    labels, count, needed = draw.labels, len(draw.rows), []
+    deciding = first_applying(rules, columns, count)
+    counts = _counts(deciding, labels, len(rules), draw)
+    for index, later in enumerate(_fallbacks(rules, columns, count)):
+        own = deciding == index
+        without = counts + _counts(later[own], labels[own], len(rules), draw)
+        without[index] = 0
+        if np.vdot(counts, _worth(counts, draw)) - np.vdot(without, _worth(without, draw)) < least:
+            counts, deciding[own] = without, later[own]
+        else:
+            needed.append(rules[index])
+    return [*needed, rules[-1]]
 
 
 def _pruned(rule: Rule, columns: Mapping[str, Values], gains: Floats, least: float) -> Rule:
@@ -111,7 +151,7 @@ def _best_cut(values: Array, gains: Floats, current: float, kind: str) -> float:
 
 def _round_numbers(low: float, high: float, kind: str) -> Iterator[Floats]:
     """Yield the numbers from `low` to `high`, the roundest first."""
-    if kind == DATE:
+    if kind in DATES:
         for step in _DATE_STEPS:
             yield step * _multiples(low / step, high / step)
         return
