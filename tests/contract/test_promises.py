@@ -1,6 +1,7 @@
 """The seven promises, for every algorithm and space."""
 
 import math
+import pickle
 import random
 import zlib
 
@@ -160,6 +161,16 @@ def test_ask_and_tell_make_the_same_run(algorithm, case):
     while batch := search.ask():
         half = slice(len(batch) // 2, None)
         search.tell([case.cost(x) for x in batch[half]], batch.ids[half])
+    result, driven = search.result(), run(case.cost, case, algorithm)
+    assert (result.fun, result.nfev, result.nit) == (driven.fun, driven.nfev, driven.nit)
+
+
+def test_a_copy_of_a_search_goes_on_alike(algorithm, case):
+    search = gs.Search(case.space, algorithm=algorithm, max_evals=BUDGET, seed=1)
+    while batch := search.ask():
+        search.tell([case.cost(x) for x in batch[:70]], batch.ids[:70])
+        if batch.ids[0] <= 100 < batch.ids[-1] + 40:
+            search = pickle.loads(pickle.dumps(search))
     result, driven = search.result(), run(case.cost, case, algorithm)
     assert (result.fun, result.nfev, result.nit) == (driven.fun, driven.nfev, driven.nit)
 

@@ -253,3 +253,27 @@ def test_the_bar_goes_to_standard_error_and_only_when_wanted(capsys, progress):
     printed = capsys.readouterr()
     assert printed.out == "hi\n"
     assert ("1 evaluations, best 7" in printed.err) == bool(progress)
+
+
+def test_info_outlasts_a_reused_work_array():
+    work, log = np.zeros(3), {}
+
+    def f(x):
+        work[:], log["first"] = x, [x[0]]
+        return gs.Outcome(x @ x, info={"work": work, "log": log})
+
+    result = gs.minimize(f, gs.Real(-1, 2, size=3), algorithm=GA, max_evals=200, seed=1)
+    assert result.info["work"].tolist() == result.x.tolist()
+    assert result.info["log"] == {"first": [result.x[0]]}
+
+
+def test_a_value_that_is_no_number_names_its_solution():
+    with pytest.raises(TypeError, match="not None") as caught:
+        gs.minimize(lambda n: None if n == 7 else n, gs.Integer(0, 9), constraints=None, seed=1)
+    assert "7" in caught.value.__notes__[0]
+
+
+def test_a_result_reads_as_a_dict():
+    result = gs.minimize(abs, gs.Integer(-2, 2), seed=1)
+    assert "x" in result
+    assert dict(result).items() >= {"x": 0, "fun": 0, "nfev": 5, "success": True}.items()

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import sys
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -13,12 +14,13 @@ _turn = threading.RLock()
 
 
 @functools.cache
-def _libraries() -> Any:
+def _libraries(_with_scipy: bool) -> Any:
+    """Find the libraries that are loaded, which takes milliseconds. SciPy brings its own."""
     return ThreadpoolController().select(user_api="blas")
 
 
 @contextlib.contextmanager
 def one_thread() -> Iterator[None]:
     """Limit BLAS and LAPACK within the block, and give users' code its threads back after it."""
-    with _turn, _libraries().limit(limits=1):
+    with _turn, _libraries("scipy.linalg" in sys.modules).limit(limits=1):
         yield

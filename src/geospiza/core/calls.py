@@ -8,10 +8,13 @@ from typing import Any, TypeAlias
 import numba
 from llvmlite import ir
 from numba import types
+from numba._dispatcher import compute_fingerprint
 from numba.extending import intrinsic, is_jitted
 
 Call: TypeAlias = "partial[None]"
 """A function that returns nothing, with all its arguments given by position."""
+
+_signatures: dict[bytes, Any] = {}
 
 
 def make(calls: Iterable[Call]) -> None:
@@ -34,7 +37,11 @@ def _address(function: Any, arguments: tuple[Any, ...]) -> int:
     code = function.py_func.__code__
     if code.co_flags & inspect.CO_VARARGS:
         arguments = (*arguments[: code.co_argcount], arguments[code.co_argcount :])
-    compiled = function.get_compile_result(types.none(*map(numba.typeof, arguments)))
+    # Naming the types takes a hundred times as long as recognising them.
+    fingerprint = compute_fingerprint(arguments)
+    if fingerprint not in _signatures:
+        _signatures[fingerprint] = types.none(*map(numba.typeof, arguments))
+    compiled = function.get_compile_result(_signatures[fingerprint])
     if compiled.signature.return_type != types.none:
         raise TypeError(f"{function} must return nothing")
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))

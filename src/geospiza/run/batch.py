@@ -52,7 +52,7 @@ class Batch:
             excesses = as_excesses(returned.constraints, "An Outcome's constraints")
             self.violations[row] = total_violation(excesses.ravel())
             if returned.info:
-                self.infos[row] = Info(returned.info)
+                self.infos[row] = Info(_detached(dict(returned.info)))
             returned = returned.value
         self.values[row] = _shaped(returned, self.values.shape[1:], _one_solution)
         self.done[row] = 1
@@ -170,6 +170,15 @@ def column_violations(columns: Any, count: int, source: str) -> Floats:
             f"not an array of shape {np.shape(columns)}"
         )
     return total_violation(excesses)
+
+
+def _detached(item: Any) -> Any:
+    """Copy arrays and containers, which an objective may fill again at its next call."""
+    if type(item) is dict:
+        return {key: _detached(value) for key, value in item.items()}
+    if type(item) in (list, tuple, set):
+        return type(item)(map(_detached, item))
+    return item.copy() if isinstance(item, np.ndarray) else item
 
 
 def _shaped(returned: Any, shape: tuple[int, ...], wanted: Callable[[Any], str]) -> Array:

@@ -8,6 +8,7 @@ from geospiza.core.arrays import Genomes, take
 from geospiza.core.clock import Clock
 from geospiza.core.threads import Team, split
 from geospiza.run.batch import Batch
+from geospiza.run.describe import note_solution
 from geospiza.spaces.layout import Layout
 
 Objective = Callable[[Any], Any]
@@ -64,9 +65,16 @@ class Plain:
                     if isinstance(value, number):
                         values[row], done[row] = value, 1
                     else:
-                        batch.store(row, value)
+                        self._store(batch, row, value)
                 if timed and clock.expired():
                     return
+
+    def _store(self, batch: Batch, row: int, returned: Any) -> None:
+        try:
+            batch.store(row, returned)
+        except (TypeError, ValueError, OverflowError) as error:
+            note_solution(error, "the objective", self.layout.solution(batch.genomes, row))
+            raise
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -1,8 +1,8 @@
 """What a run found."""
 
 import functools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -84,6 +84,13 @@ class Result:
             raise KeyError(name)
         return getattr(self, name)
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
+
+    def keys(self) -> list[str]:
+        """Return the attributes' names, so that ``dict(result)`` works as it does in SciPy."""
+        return [one.name for one in fields(self) if not one.name.startswith("_")]
+
     def __repr__(self) -> str:
         lines = {"message": self.message, "success": self.success, "fun": self.fun}
         lines |= {"x": show(self.x, precision=8), "nfev": self.nfev, "nit": self.nit}
@@ -108,8 +115,8 @@ class Result:
             (best.first, best.generation, best.values[0], best.violations[0] == 0)
             for best in self._improvements()
         ]
-        fields = [("nfev", int), ("nit", int), ("fun", float), ("feasible", bool)]
-        return np.array(rows, fields).view(np.recarray)
+        columns = [("nfev", int), ("nit", int), ("fun", float), ("feasible", bool)]
+        return np.array(rows, columns).view(np.recarray)
 
     @functools.cached_property
     def trace(self) -> Sequence["Generation"]:

@@ -20,8 +20,9 @@ class Constraints:
     """Cheap functions that are feasible at 0 or below. Each may return several numbers."""
 
     def __init__(
-        self, functions: Constraint | Iterable[Constraint], layout: Layout, vectorized: bool
+        self, functions: Constraint | Iterable[Constraint] | None, layout: Layout, vectorized: bool
     ) -> None:
+        functions = () if functions is None else functions
         several = isinstance(functions, Iterable) and not isinstance(functions, dict)
         self.functions: list[Any] = list(functions) if several else [functions]  # type: ignore[arg-type]
         for index, function in enumerate(self.functions):

@@ -68,6 +68,21 @@ class Search:
         self._batch: Batch | None = None
         self._ids: list[int] = []
 
+    def __getstate__(self) -> tuple[dict[str, Any], bytes]:
+        # Pickle alone would part an algorithm's arrays from their views.
+        from geospiza.run.checkpoint import snapshot
+
+        evolution = self._evolution
+        given = {"layout": evolution.layout, "algorithm": evolution.algorithm}
+        anchors = snapshot.find_anchors(given, vars(self))
+        return anchors, snapshot.dump(vars(self), anchors)
+
+    def __setstate__(self, state: tuple[dict[str, Any], bytes]) -> None:
+        from geospiza.run.checkpoint import snapshot
+
+        anchors, saved = state
+        vars(self).update(snapshot.load(saved, anchors))
+
     @property
     def done(self) -> bool:
         """Whether the budget is spent or nothing new can be found."""
