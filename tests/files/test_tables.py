@@ -235,3 +235,13 @@ def test_the_public_tables_read_as_pandas_reads_them(data):
         theirs = pd.read_csv(path, na_values=["?"]).dropna(how="all")
         theirs = theirs.map(lambda cell: cell.strip() if isinstance(cell, str) else cell)
         pd.testing.assert_frame_equal(table, theirs, check_dtype=False)
+
+
+def test_columns_that_are_only_carried_along_come_back_as_written(tmp_path, recwarn):
+    written = 'x,zip,load,count\r\n1.5,01185,"1,500",1\r\n2.5,01185,20,\r\n3.5,10115,30,3\r\n'
+    (tmp_path / "in.csv").write_bytes(written.encode())
+    write_table(read_table(tmp_path / "in.csv", needed="x".__eq__), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == written.encode()
+    assert not recwarn
+    with pytest.raises(TableError, match="1,500"):
+        read_table(tmp_path / "in.csv", needed="load".__eq__)

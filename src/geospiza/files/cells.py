@@ -3,12 +3,13 @@
 import functools
 import re
 import unicodedata
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from geospiza.files.source import Source, TableError, TableOptions, warn
+from geospiza.files.source import Source, TableError, TableOptions, TableWarning, warn
 
 GAPS = frozenset({"", "?", "NaN", "nan", "<NA>", "#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"})
 # These are gaps among numbers, but among words they may be Namibia or a minus.
@@ -50,12 +51,13 @@ def tidy(text: str) -> str:
 def narrow(column: Any) -> Any:
     """Return a column of whole numbers as int64, however the file wrote them."""
     values = column.to_numpy()
-    if values.dtype.kind == "f" and all(map(_are_whole, (values[:100], values))):
+    if values.dtype.kind == "f" and all(map(are_whole, (values[:100], values))):
         return column.astype(np.int64)
     return column
 
 
-def _are_whole(values: Any) -> bool:
+def are_whole(values: Any) -> bool:
+    """Return whether floats are all whole numbers that they hold exactly."""
     return bool(((values == np.rint(values)) & (np.abs(values) < 2**53)).all())
 
 
@@ -98,6 +100,14 @@ class TextColumn:
             warn(f"{self._first(found)} is read as a category; --missing {gap} makes it a gap")
         self._check_spellings()
         return self.as_text()
+
+    def settle_quietly(self) -> Any:
+        """Return what `settle` does, or where it would raise or warn, the text as written."""
+        with warnings.catch_warnings(action="error", category=TableWarning):
+            try:
+                return self.settle(must_be_numbers=False)
+            except (TableError, TableWarning):
+                return self.as_text()
 
     def _is_names(self) -> bool:
         """Say from a sample whether these are many names, which need no look one by one."""

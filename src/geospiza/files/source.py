@@ -6,7 +6,7 @@ import dataclasses
 import io
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,7 @@ class TableOptions:
     missing: Collection[str] = ()
     text: Collection[str] = ()
     numbers: Collection[str] = ()
+    needed: Callable[[str], bool] | None = None
 
     def __post_init__(self) -> None:
         for name in ("separator", "thousands"):

@@ -56,6 +56,9 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
         More ways in which the file marks a gap.
     text, numbers : list of str, optional
         Columns to read as text, or as numbers, whatever they look like.
+    needed : callable, optional
+        Whether the caller computes with the column of a given name. Any other is kept as text
+        where reading it would raise or warn.
 
     Returns
     -------
@@ -86,7 +89,12 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
             columns[name] = cells.narrow(column)
         else:
             words = cells.TextColumn(column, source, outline.decimal, settings)
-            columns[name] = words.as_text() if name in text else words.settle(name in numbers)
+            if name in text:
+                columns[name] = words.as_text()
+            elif name in numbers or settings.needed is None or settings.needed(str(name)):
+                columns[name] = words.settle(name in numbers)
+            else:
+                columns[name] = words.settle_quietly()
     result = pd.DataFrame(columns, copy=False)
     if 0 not in settings.skip_lines:
         rows.check_first_row(source, outline, result)
@@ -201,13 +209,21 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     if suffix == ".xlsx":
         write_atomically(path, _as_workbook(table))
         return
-    safe = table.apply(lambda column: column.map(_escape) if column.dtype.kind == "O" else column)
+    safe = table.apply(_for_text_file)
     # Only with CRLF does the csv module quote a cell that holds a lone carriage return.
     text = safe.rename(columns=_escape).to_csv(
         index=False, sep="\t" if suffix == ".tsv" else ",", lineterminator="\r\n"
     )
     # Excel takes a file for UTF-8 only if it has a byte-order mark.
     write_atomically(path, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+
+
+def _for_text_file(column: Any) -> Any:
+    if column.dtype.kind == "O":
+        return column.map(_escape)
+    # A gap has made floats of whole numbers, which would be written as 1.0.
+    is_whole = column.dtype.kind == "f" and column.hasnans and cells.are_whole(column.dropna())
+    return column.astype("Int64") if is_whole else column
 
 
 def _escape(cell: Any) -> Any:

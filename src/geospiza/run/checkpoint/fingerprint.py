@@ -3,7 +3,6 @@
 import dataclasses
 import dis
 import functools
-import hashlib
 import inspect
 import os
 import re
@@ -16,13 +15,13 @@ from typing import Any
 
 import numpy as np
 
+from geospiza.run.checkpoint.contents import content_digest, digest, sample
 from geospiza.run.checkpoint.snapshot import attributes, foreign, is_ours
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, np.generic)
-_MOST_PARTS = 2000
-_MOST_ELEMENTS = 2**24
+_MOST_NAMED, _MOST_PARTS = 2000, 100_000
 
 
 def describe(value: Any) -> str:
@@ -54,9 +53,11 @@ def fingerprint(roots: Mapping[str, Any]) -> dict[str, str]:
     """Return a digest, by a path such as ``f.SCALE``, of each piece of code and data in reach.
 
     It follows the user's own functions to the globals, closures, defaults and attributes that they
-    name. What is installed in a library counts by its name alone.
+    name. A library's code counts by its name alone, and its objects by their contents.
     """
-    return _Survey(roots).parts
+    parts = list(_Survey(roots).parts.items())
+    rest = {"other data in reach": digest(repr(parts[_MOST_NAMED:]).encode())}
+    return dict(parts[:_MOST_NAMED]) | (rest if len(parts) > _MOST_NAMED else {})
 
 
 def users_parts(name: str, settings: Any) -> dict[str, Any]:
@@ -71,20 +72,15 @@ def users_parts(name: str, settings: Any) -> dict[str, Any]:
     return parts
 
 
-def _digest(content: Any) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
-
-
 def _as_array(value: Any) -> Any:
     is_table = type(value).__module__.startswith("pandas") and hasattr(value, "to_numpy")
     return np.asarray(value) if is_table or isinstance(value, np.ndarray) else None
 
 
 def _array_digest(array: Any) -> str:
-    sample = array.reshape(-1)[:: 1 + array.size // _MOST_ELEMENTS]
     if array.dtype.hasobject:
-        return _digest(describe(sample.tolist()).encode())
-    return _digest(sample.tobytes())
+        return digest(describe(sample(array).tolist()).encode())
+    return digest(sample(array).tobytes())
 
 
 def _is_users(module: str | None) -> bool:
@@ -92,6 +88,19 @@ def _is_users(module: str | None) -> bool:
         return False
     file = getattr(sys.modules.get(module or ""), "__file__", None) or ""
     return module == "__main__" or not (file.startswith(_LIBRARIES) or "-packages" in file)
+
+
+def _is_code(value: Any) -> bool:
+    return inspect.ismodule(value) or inspect.isclass(value) or inspect.isroutine(value)
+
+
+def _objects_in(path: str, container: Any) -> Iterator[tuple[str, Any]]:
+    """Yield what `describe` does not spell out in full."""
+    for key, item in container.items() if isinstance(container, Mapping) else enumerate(container):
+        if isinstance(item, Mapping | list | tuple):
+            yield from _objects_in(f"{path}[{describe(key)}]", item)
+        elif not (isinstance(item, _PLAIN) or (type(item) is np.ndarray and item.dtype != object)):
+            yield f"{path}[{describe(key)}]", item
 
 
 def _instructions(code: types.CodeType) -> Iterator[tuple[str, Any]]:
@@ -115,7 +124,7 @@ class _Survey:
             path, value = self.waiting.popleft()
             if isinstance(value, _PLAIN) or id(value) not in seen:
                 seen[id(value)] = value
-                self.parts[path] = _digest(self._visit(path, value).encode(errors="replace"))
+                self.parts[path] = digest(self._visit(path, value).encode(errors="replace"))
             if not self.waiting:
                 self._open_owners()
 
@@ -123,13 +132,14 @@ class _Survey:
         if isinstance(value, types.FunctionType):
             return self._function(path, value)
         if isinstance(value, Mapping | list | tuple):
-            for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-                if callable(item) or hasattr(item, "__dict__") or isinstance(item, list | dict):
-                    self.waiting.append((f"{path}[{describe(key)}]", item))
-        elif isinstance(value, np.ndarray) and value.dtype == object:
-            self.waiting.append((f"{path}[:]", value.tolist()))
-        elif not isinstance(value, _PLAIN):
-            self._follow(path, value)
+            self.waiting += _objects_in(path, value)
+        elif isinstance(value, np.ndarray):
+            self.waiting += _objects_in(path, value.tolist() if value.dtype == object else ())
+        elif _as_array(value) is not None:
+            labels = [np.asarray(axis) for axis in getattr(value, "axes", ())]
+            return describe([value, *labels])
+        elif not (isinstance(value, _PLAIN) or self._follow(path, value) or _is_code(value)):
+            return describe(value) + content_digest(value)
         return type(value).__name__ if is_ours(type(value)) else describe(value)
 
     def _function(self, path: str, function: types.FunctionType) -> str:
@@ -147,7 +157,8 @@ class _Survey:
         self.waiting += ((f"{path}.{name}", item) for name, item in reached.items())
         return text
 
-    def _follow(self, path: str, value: Any) -> None:
+    def _follow(self, path: str, value: Any) -> bool:
+        """Queue what an object leads to, or return False if it is a library's."""
         home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
         names: Any = ()
         if isinstance(value, functools.partial):
@@ -164,7 +175,10 @@ class _Survey:
             fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
             self.names |= {field.name for field in fields}
             self.owners.append((path, value, set()))
+        else:
+            return False
         self.waiting += ((f"{path}.{name}", getattr(value, name)) for name in names)
+        return True
 
     def _open_owners(self) -> None:
         for path, owner, opened in self.owners:

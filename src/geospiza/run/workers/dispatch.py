@@ -158,7 +158,7 @@ class Dispatch:
         # Replies that wait unread in a chunk would be lost to a checkpoint if the run were killed.
         self.foreman.most_at_once = 1 if isinstance(batch.done, Watched) else self._most_at_once
         self.foreman.run(calls, arguments, accept, clock, fail_fast)
-        if not (self.chunking or self._has_warned):
+        if not (self.chunking or self._has_warned or 0 in batch.done):
             self._rounds += math.ceil(len(calls) / self.foreman.crew.size)
             self._mention_idleness()
 
