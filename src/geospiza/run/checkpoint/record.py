@@ -68,6 +68,8 @@ class Record:
 
     def table(self) -> dict[str, list[Any]]:
         """Return a column for each parameter, objective and item of info."""
+        if "record" in self.about:
+            raise ValueError(f"a checkpoint of {self.kind} holds no evaluations for a table")
         own: dict[str, list[Any]] = dict(zip(self.names, self.values.T.tolist(), strict=True))
         own["feasible"] = (self.violations == 0).tolist()
         own["error"] = [row.error for row in self.rows]

@@ -7,6 +7,7 @@ SIGKILL, it ends every worker and all that they started.
 
 import contextlib
 import faulthandler
+import gc
 import itertools
 import multiprocessing
 import os
@@ -17,9 +18,9 @@ from multiprocessing.reduction import recv_handle
 from typing import Any
 
 import loky.backend
-import numpy  # noqa: F401 (loaded once for all the workers)
 import psutil
 
+import geospiza.run.outcome  # noqa: F401 (loaded once, with NumPy, for all the workers)
 from geospiza.run.workers import messages
 from geospiza.run.workers.messages import POLL_SECONDS, Cargo, Ending, Reply, encode
 
@@ -30,6 +31,8 @@ _FORKS = sys.platform == "linux"
 def tend(orders: Any, cargo: bytes) -> None:
     """Follow orders until the run has gone: ("start", number) and ("end", number)."""
     _detach()
+    # A collection in a forked worker would touch, and so copy, every page of these objects.
+    gc.freeze()
     workers: dict[int, _Worker] = {}
     try:
         with contextlib.suppress(EOFError, OSError):
