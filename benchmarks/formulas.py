@@ -1,6 +1,7 @@
 """Symbolic regression beside pyoperon. docs/benchmarks/formulas.md explains the method."""
 
 import csv
+import re
 import statistics
 import subprocess
 import sys
@@ -13,12 +14,14 @@ import numpy as np
 import pandas as pd
 from harness import DATA, main, python, seconds, table
 from pyoperon.sklearn import SymbolicRegressor as Operon
+from sklearn import datasets
 
 import geospiza as gs
 
 ARITHMETIC = ["add", "sub", "mul", "div"]
 FUNCTIONS = [*ARITHMETIC, "sqrt", "square", "sin", "cos", "exp", "log"]
 MATHS = {name: getattr(np, name) for name in ("sqrt", "exp", "sin", "cos", "tanh", "arcsin", "pi")}
+MATHS["ln"] = np.log
 SOLVED = 1e-9
 
 
@@ -54,35 +57,50 @@ def friedman(rows):
     return X, y + 10 * X[:, 3] + 5 * X[:, 4] + chance.normal(size=rows)
 
 
+def sampled(formula, ranges):
+    """Return 1,000 rows of an equation to train on, and 1,000 to test."""
+    chance = np.random.default_rng(0)
+    columns = {name: chance.uniform(*map(float, ends), 2000) for name, ends in ranges.items()}
+    X, y = np.column_stack(list(columns.values())), eval(formula, {**MATHS, **columns})
+    return (X[:1000], y[:1000]), (X[1000:], y[1000:])
+
+
 def equations():
-    """Yield each Feynman equation's name, with 1,000 rows to train on and 1,000 to test."""
+    """Yield each Feynman equation's name and rows."""
     with open(DATA / "regression" / "FeynmanEquations.csv", encoding="utf-8-sig") as file:
         lines = [line for line in list(csv.reader(file))[1:] if line[0]]
     for name, _, _, formula, _, *cells in lines:
-        chance = np.random.default_rng(0)
-        columns = {
-            cells[at]: chance.uniform(float(cells[at + 1]), float(cells[at + 2]), 2000)
-            for at in range(0, len(cells) - 2, 3)
-            if cells[at]
-        }
-        X = np.column_stack(list(columns.values()))
-        y = eval(formula, {**MATHS, "ln": np.log, **columns})
-        yield name, (X[:1000], y[:1000]), (X[1000:], y[1000:])
+        starts = [at for at in range(0, len(cells) - 2, 3) if cells[at]]
+        yield name, *sampled(formula, {cells[at]: cells[at + 1 : at + 3] for at in starts})
+
+
+def unseen_equations():
+    for line in Path(__file__).with_name("formulas_unseen.txt").read_text().splitlines():
+        if not line.startswith("#"):
+            formula, _, rest = line.partition(";")
+            given = {name: ends for name, *ends in map(re.compile("[=:]").split, rest.split())}
+            names = sorted(set(re.findall(r"[A-Za-z]\w*", formula)) - set(MATHS))
+            ranges = {name: given.get(name, given.get("*", (1, 5))) for name in names}
+            yield formula, *sampled(formula, ranges)
 
 
 def throughput(quick):
     row = table("Rows", "Functions", "Geospiza, G node-rows/s", "Operon", "Ratio")
-    limit = 1 if quick else 3
+    limit = 1 if quick else 2
+
+    def rates(X, y, functions, seed):
+        model = ours(limit, seed, functions=functions, fit_constants=False, batch_size=len(y))
+        taken, _ = seconds(partial(model.fit, X, y))
+        peer = operon(limit, seed, functions, optimizer_iterations=0, objectives=["r2"])
+        its_time, _ = seconds(partial(peer.fit, X, y))
+        length = statistics.mean(tree.Genotype.Length for tree in peer.individuals_)
+        its_work = peer.stats_["residual_evaluations"] * length * len(y)
+        return model.n_node_rows_ / taken / 1e9, its_work / its_time / 1e9
+
     for rows in (1000,) if quick else (1000, 100_000):
-        X, y = friedman(rows)
         for functions in ARITHMETIC, [*ARITHMETIC, "sin", "exp", "log"]:
-            model = ours(limit, functions=functions, fit_constants=False, batch_size=rows)
-            taken, _ = seconds(partial(model.fit, X, y))
-            rate = model.n_node_rows_ / taken / 1e9
-            peer = operon(limit, functions=functions, optimizer_iterations=0, objectives=["r2"])
-            taken, _ = seconds(partial(peer.fit, X, y))
-            length = statistics.mean(tree.Genotype.Length for tree in peer.individuals_)
-            its_rate = peer.stats_["residual_evaluations"] * length * rows / taken / 1e9
+            runs = [rates(*friedman(rows), functions, seed) for seed in range(1 if quick else 3)]
+            rate, its_rate = np.median(runs, axis=0)
             row(f"{rows:,}", " ".join(functions), rate, its_rate, rate / its_rate)
 
 
@@ -103,9 +121,20 @@ def feynman(quick):
         row(label, solved, exact, statistics.median(times), ", ".join(missed))
 
 
+def unseen(quick):
+    row = table("Seed", "Test NMSE under 1e-9", "Under 1e-20", "Missed")
+    problems = list(unseen_equations())[: 1 if quick else None]
+    for seed in range(1 if quick else 2):
+        model = ours(None, seed, max_generations=100)
+        errors = {name: nmse(model.fit(*train), *test) for name, train, test in problems}
+        missed = [f"`{name}`" for name, error in errors.items() if not error < SOLVED]
+        exact = sum(error < 1e-20 for error in errors.values())
+        row(seed, f"{len(errors) - len(missed)} of {len(errors)}", exact, ", ".join(missed))
+
+
 def noise(quick):
     row = table("Noise", "", "Median test NMSE", "Under a tenth of the noise", "Median size")
-    problems = list(equations())[:: 50 if quick else 7]
+    problems = list(equations())[:: 50 if quick else 8]
     for level in (0.1,) if quick else (0.01, 0.1):
         for label, make in ("Geospiza", ours), ("Operon", operon_by_bic):
             errors, sizes = [], []
@@ -127,18 +156,20 @@ def size_of(model):
     return model.stats_["model_complexity"] if isinstance(model, Operon) else model.complexity_
 
 
-def tables(quick):
-    row = table("Table", "Geospiza in 2.5 s, R²", "Operon in 10 s, R²", "Our size", "Its size")
-    paths = sorted(set((DATA / "regression").glob("*.csv")) - set(DATA.glob("*/Feynman*")))
+def compare_on(named_tables, seeds, quick):
+    row = table(
+        *("Table", "Geospiza in 2.5 s, R²", "Operon in 10 s, R²"),
+        *("Our size", "Its size", "By its own count"),
+    )
     every = []
 
     def show(label, runs):
-        r2, size, its_r2, its_size = np.median(runs, axis=0)
-        row(label, f"{r2:.4f}", f"{its_r2:.4f}", size, its_size)
+        r2, size, its_r2, *its_sizes = np.median(runs, axis=0)
+        row(label, f"{r2:.4f}", f"{its_r2:.4f}", size, *its_sizes)
 
-    for path in paths[:1] if quick else paths:
-        values, runs = pd.read_csv(path).to_numpy(float), []
-        for seed in range(1 if quick else 3):
+    for name, values in named_tables[:1] if quick else named_tables:
+        runs = []
+        for seed in range(1 if quick else seeds):
             shuffled = np.random.default_rng(seed).permutation(values)
             X, y, cut = shuffled[:, :-1], shuffled[:, -1], len(values) * 3 // 4
             X = (X - X[:cut].mean(axis=0)) / X[:cut].std(axis=0)
@@ -146,9 +177,24 @@ def tables(quick):
             for model in ours(0.5 if quick else 2.5, seed), operon_by_bic(1 if quick else 10, seed):
                 model.fit(X[:cut], y[:cut])
                 runs[-1] += [1 - nmse(model, X[cut:], y[cut:]), size_of(model)]
-        show(path.stem, runs)
+            runs[-1].append(model.stats_["model_length"])
+        show(name, runs)
         every += runs
     show("Median of all runs", every)
+
+
+def tables(quick):
+    paths = sorted(set((DATA / "regression").glob("*.csv")) - set(DATA.glob("*/Feynman*")))
+    compare_on([(path.stem, pd.read_csv(path).to_numpy(float)) for path in paths], 3, quick)
+
+
+def unseen_tables(quick):
+    made = {
+        "diabetes": datasets.load_diabetes(return_X_y=True),
+        "Friedman 2": datasets.make_friedman2(1000, noise=125, random_state=0),
+        "Friedman 3": datasets.make_friedman3(1000, noise=0.1, random_state=0),
+    }
+    compare_on([(name, np.column_stack(pair)) for name, pair in made.items()], 1, quick)
 
 
 def threads(quick):
@@ -178,8 +224,10 @@ def memory(quick):
 
 def interfaces(quick):
     row = table(
-        "Rows of 10 columns", "`fit`, s", "`predict`, ms", "Command, s", "With `--model`, s"
+        *("Rows of 10 columns", "`fit`, s", "`predict`, ms", "Operon's, ms"),
+        *("Command, s", "With `--model`, s"),
     )
+    peer = operon_by_bic(1).fit(*friedman(1000))
     search = ["--target", "y", "--max-time", "1"]
 
     def command(*arguments, before=()):
@@ -194,14 +242,17 @@ def interfaces(quick):
             path = Path(folder, f"{rows}.csv")
             np.savetxt(path, np.c_[X, y], "%.5f", ",", header=",".join("abcdefghijy"), comments="")
             fitting, model = seconds(partial(ours(1).fit, X, y))
-            predicting = min(seconds(partial(model.predict, X))[0] for _ in range(3))
+            predicting = [
+                1e3 * min(seconds(partial(each.predict, X))[0] for _ in range(3))
+                for each in (model, peer)
+            ]
             finding = command(path, *search, "--save", saved)
-            row(f"{rows:,}", fitting, 1e3 * predicting, finding, command(path, "--model", saved))
+            row(f"{rows:,}", fitting, *predicting, finding, command(path, "--model", saved))
         empty_cache = () if quick else ("env", f"NUMBA_CACHE_DIR={folder}")
         cold = command(Path(folder, "100.csv"), *search, before=empty_cache)
-        row("100, first run ever", None, None, cold, None)
+        row("100, first run ever", None, None, None, cold, None)
 
 
 if __name__ == "__main__":
     ours(None, max_generations=1).fit(*friedman(100))
-    main(throughput, feynman, noise, tables, threads, interfaces, memory)
+    main(throughput, feynman, unseen, noise, tables, unseen_tables, threads, interfaces, memory)

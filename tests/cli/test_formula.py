@@ -83,6 +83,8 @@ def test_dates_count_as_seconds(rows):
     result = run("days.csv", *QUICK, "--json")
     assert "seconds since 1970" in result.stderr
     assert json.loads(result.stdout)["held_out_r2"] == pytest.approx(1, abs=1e-12)
+    days.to_csv("days.csv", index=False, date_format="%d/%m/%Y")
+    assert "every date must be written as 2024-12-31" in run("days.csv", *QUICK).stderr
 
 
 def test_text_and_gaps_are_named_and_can_be_ignored(rows):

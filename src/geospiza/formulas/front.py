@@ -19,6 +19,8 @@ _MOST_EVIDENCE = 4000
 _NOTICEABLE = 1e-3
 # The benefit of the doubt, as fourth moments are measured roughly.
 _DOUBT = 1.5
+# On fewer, NumPy's calls are so short that threads only fight over the GIL.
+_LEAST_ROWS_FOR_THREADS = 4000
 
 
 def falling(errors: Iterable[float], floor: float = 0.0) -> list[int]:
@@ -88,6 +90,8 @@ def finish(
     found: Sequence[Formula], rows: Rows, sample: Rows, max_size: int, team: Team
 ) -> list[Entry]:
     """Polish formulas on `sample`, and return those that no smaller one matches on `rows`."""
+    if len(sample.target) < _LEAST_ROWS_FOR_THREADS:
+        team = Team(1)
 
     def polish(shape: Formula) -> list[Formula]:
         # A formula whose constants overflow in the table's units cannot be printed.

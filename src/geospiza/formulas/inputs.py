@@ -1,5 +1,6 @@
 """Users' columns as finite float64 numbers, or an error that names the first cell that is not."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,8 @@ from geospiza.core.extras import needs_extra
 
 with needs_extra("learn"):
     import pandas as pd
+
+_DATE = re.compile(r"\d{1,4}[-/. ](\d{1,2}|[^\W\d]{3,})[-/. ]\d{2,4}\b")
 
 
 def as_numbers(column: Any, place: Callable[[int], str]) -> Floats:
@@ -72,4 +75,6 @@ def _cell(cell: Any, place: Callable[[int], str], row: int) -> float:
     except TypeError as error:
         raise TypeError(f"{place(row)}: {error}") from None
     except ValueError:
-        raise ValueError(f"{place(row)}: {str(cell)[:60]!r} is not a number") from None
+        text = str(cell)[:60]
+        hint = ", and every date must be written as 2024-12-31" if _DATE.match(text) else ""
+        raise ValueError(f"{place(row)}: {text!r} is not a number{hint}") from None

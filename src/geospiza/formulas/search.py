@@ -2,7 +2,6 @@
 
 import functools
 import math
-import time
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -64,7 +63,6 @@ class _Colony:
     record: float = math.inf
     idle: int = 0
     age: int = 0
-    seconds: float = 0.0
 
 
 class FormulaSearch:
@@ -148,9 +146,7 @@ class FormulaSearch:
 
     def _advance(self, work: int) -> None:
         live_on = functools.partial(self._live, self.table, self.benches, work)
-        # With the slowest islands first, threads finish together. The order changes no result.
-        order = sorted(range(len(self.colonies)), key=lambda index: -self.colonies[index].seconds)
-        self.team.map(live_on, order)
+        self.team.map(live_on, range(len(self.colonies)))
         for colony in self.colonies:
             self._review(colony)
         self._note_progress()
@@ -185,9 +181,7 @@ class FormulaSearch:
             steps=_STEPS if self.settings.fit_constants else 0,
             borrowing=max(colony.role.borrowing, 0.3 * self.is_proven),
         )
-        began = time.perf_counter()
         live(colony.island, self.best, arrivals, lengths, table, self.rules, plan, benches[index])
-        colony.seconds = time.perf_counter() - began
 
     def _review(self, colony: _Colony) -> None:
         """Take an island's improvements, and clear it if it explores and has stalled."""
