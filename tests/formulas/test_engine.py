@@ -141,7 +141,7 @@ def test_a_tree_called_bounded_stays_within_its_bounds(bred):
     assert bounded(tree_of("x sin log")[0], ranges, bounds)
 
 
-@pytest.mark.parametrize("move", ["ADD_TERM", "IN_PARALLEL", "IN_QUADRATURE", "MODULATE", "DAMP"])
+@pytest.mark.parametrize("move", ["ADD_TERM", "MODULATE", "DAMP"])
 def test_a_new_term_enters_without_changing_a_value_and_can_then_be_fitted(move):
     parent, _ = tree_of("1.5:x 2:y + 0.7:z exp 3:/")
     for at, node in enumerate(parent):

@@ -305,6 +305,13 @@ def test_ctrl_c_leaves_the_best_so_far(noisy, monkeypatch):
         fitted(*noisy[:2], max_generations=99)
     assert caught.value.result.front_.equals(noisy[2].front_)
 
+    monkeypatch.setattr(FormulaSearch, "_time_to_finish", lambda _: 2.0)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        fitted(*noisy[:2], max_generations=99)
+    hurried = caught.value.result.front_
+    assert 1 < len(hurried) < len(noisy[2].front_)
+    assert hurried.r2.max() == pytest.approx(noisy[2].front_.r2.max(), abs=1e-4)
+
 
 def test_a_saved_model_comes_back_whole(noisy, tmp_path):
     X, _, model = noisy

@@ -49,6 +49,7 @@ _SHRINKING, _DOUBTING = 8, 100
 _PROMISING = 1e-8
 _DEFAULT_GENERATIONS, _DEFAULT_PATIENCE = 400, 100
 _MOST_POLISHED_ROWS = 10_000
+_SECONDS_AFTER_CTRL_C = 0.3
 _LASTING = ["op", "column", "weight"]
 _ISLANDS, _BATCHES, _SAMPLE = range(3)  # Keys of random streams.
 
@@ -126,7 +127,12 @@ class FormulaSearch:
 
     def result(self, message: str) -> tuple[list[Entry], str]:
         """Return the front, and why the search stopped."""
-        return self._finished(falling(self.best.costs[:, 0])), message
+        sizes = falling(self.best.costs[:, 0])
+        if KeyboardInterrupt.__name__ in message:
+            # On a long table, finishing every formula would keep the user waiting.
+            every = math.ceil(self._time_to_finish() / _SECONDS_AFTER_CTRL_C)
+            sizes = sizes[::-every][::-1]
+        return self._finished(sizes), message
 
     def record(self) -> dict[str, Any]:
         """Return the best trees as plain data, for a checkpoint."""

@@ -67,17 +67,15 @@ class Settings:
         adds, multiplies, wraps = nodes.ADD in allowed, len(products) > 0, len(unary) > 0
         odds = {
             variation.ADD_TERM: 5 * adds,
-            variation.IN_PARALLEL: 1 * ({nodes.ADD, nodes.DIV} <= allowed),
-            variation.IN_QUADRATURE: 1 * ({nodes.ADD, nodes.SQUARE, nodes.SQRT} <= allowed),
             variation.MODULATE: 2 * adds * multiplies,
             variation.DAMP: 1 * multiplies * (nodes.EXP in allowed),
             variation.RAISE: 1 * ({nodes.EXP, nodes.LOG} <= allowed),
             variation.MULTIPLY: 4 * multiplies,
             variation.REPLACE: 4,
-            variation.WRAP: 3 * wraps,
+            variation.WRAP: 5 * wraps,
             variation.PRUNE: 2,
             variation.SWAP: 2,
-            variation.JITTER: 1 if self.fit_constants else 8,
+            variation.JITTER: 3 if self.fit_constants else 8,
         }
         every = [Unit(0.0, 1.0, 1.0, 1.0, 1.0), *units, target]
         return Grammar(

@@ -28,19 +28,17 @@ from geospiza.formulas.nodes import (
 
 # The moves on a subtree S. T is a new term, or one from another tree.
 ADD_TERM = 0  # S + c T
-IN_PARALLEL = 1  # 1 / (1/S + c T)
-IN_QUADRATURE = 2  # sqrt(S**2 + c T)
-MODULATE = 3  # S times, or over, 1 + c T or its root or square
-DAMP = 4  # S exp(c T)
-MULTIPLY = 5  # S T, or S / T
-REPLACE = 6  # T
-WRAP = 7  # f(S)
-RAISE = 8  # exp(c log S), which is printed as a power
-PRUNE = 9  # An argument of S
-SWAP = 10  # Another operation or column
-JITTER = 11  # Other weights
+MODULATE = 1  # S times, or over, 1 + c T or its root or square
+DAMP = 2  # S exp(c T)
+MULTIPLY = 3  # S T, or S / T
+REPLACE = 4  # T
+WRAP = 5  # f(S)
+RAISE = 6  # exp(c log S), which is printed as a power
+PRUNE = 7  # An argument of S
+SWAP = 8  # Another operation or column
+JITTER = 9  # Other weights
 
-MOST_NEW_NODES = 26
+MOST_NEW_NODES = 25
 """A move adds no more than this, beside what it takes from another tree."""
 
 
@@ -71,16 +69,10 @@ def vary(parent: Tree, donor: Tree, child: Tree, move: int, rules: Grammar, stre
         at = int(parent[at]["parent"])
     node, start = parent[at], at + 1 - parent[at]["span"]
     level = _level(parent, at)
-    end = copy_nodes(parent, 0, start, child, 0)
-    for _ in range(2 * (move == IN_PARALLEL)):
-        end = _push(child, end, LEAF, 1.0, 1.0)
-    end = copy_nodes(parent, start, start if move == REPLACE else at + 1, child, end)
+    end = copy_nodes(parent, 0, start if move == REPLACE else at + 1, child, 0)
     if move <= REPLACE:
         if move == MODULATE:
             end = _push(child, end, LEAF, 1.0, 1.0)
-        elif (move == IN_PARALLEL) | (move == IN_QUADRATURE):
-            child[end - 1]["weight"] = 1 / node["level"]
-            end = _push(child, end, DIV if move == IN_PARALLEL else SQUARE, 1.0, 1.0)
         end = _push_term(child, end, donor, move, rules, stream)
         end = _join_term(child, end, move, level, rules, stream)
     elif move == WRAP:
@@ -158,9 +150,6 @@ def _join_term(
     term = tree[end - 1]
     share = 1.0 if move == MULTIPLY else rules.entry * (2 * uniform(stream) - 1)
     term["weight"] = share * (level if move == ADD_TERM else 1.0) / term["level"]
-    if (move == IN_PARALLEL) | (move == IN_QUADRATURE):
-        end = _push(tree, end, ADD, 1.0, 1.0)
-        return _push(tree, end, DIV if move == IN_PARALLEL else SQRT, 1.0, 1.0)
     if move == MODULATE:
         end = _push(tree, end, ADD, 1.0, 1.0)
         if len(rules.powers) and uniform(stream) < 0.4:
