@@ -138,6 +138,17 @@ def test_restarts_size_their_populations():
     assert mixed != sorted(mixed)
 
 
+@pytest.mark.parametrize("restarts", ["bipop", None])
+def test_sprints_restart_as_single_steps_do(restarts):
+    problem = gs.problems.rastrigin(3)
+    options = {"algorithm": gs.CMAES(restarts=restarts), "max_evals": 6000, "seed": 1}
+    sprinted, stepped = (
+        gs.minimize(problem.objective, problem.space, callback=callback, **options)
+        for callback in (None, lambda _: False)
+    )
+    assert (sprinted.nfev, sprinted.nit, sprinted.fun) == (stepped.nfev, stepped.nit, stepped.fun)
+
+
 def test_only_a_better_migrant_moves_the_mean():
     state = started(gs.CMAES(sigma=1e-3), gs.Real(0, 10, 2))
     state.tell(np.arange(1.0, 7.0), np.zeros(6), 0.0)

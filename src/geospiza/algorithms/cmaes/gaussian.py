@@ -9,7 +9,7 @@ from geospiza.algorithms.cmaes import generation as at
 from geospiza.algorithms.cmaes.algebra import padded
 from geospiza.algorithms.cmaes.generation import MARGIN, advance
 from geospiza.algorithms.cmaes.rates import rates_for
-from geospiza.core.arrays import Floats
+from geospiza.core.arrays import Array, Floats
 from geospiza.core.blas import one_thread
 from geospiza.core.random import Stream
 
@@ -138,16 +138,10 @@ class Gaussian:
         if 0 < len(costs) != self.told:
             self.told = len(costs)
             self.rates = rates_for(self.size, self.told, self.diagonal, self.active)
-        return advance(
-            costs,
-            violations,
-            self.stream,
-            self.rates,
-            self.status,
-            self.vectors,
-            self.matrices,
-            self.samples,
-            self.by_sample,
-            self.order,
-            self.points,
-        )
+        advance(costs, violations, *self.arrays())
+        return bool(self.status.item(at.ENDED))
+
+    def arrays(self) -> tuple[Array, ...]:
+        """Return what `advance` takes after the scores."""
+        state = self.stream, self.rates, self.status, self.vectors, self.matrices
+        return *state, self.samples, self.by_sample, self.order, self.points

@@ -35,8 +35,8 @@ from geospiza.spaces.genes import clip
 MEAN, SCALES, PATH_SIGMA, PATH_C, LOW, HIGH, LEADER, STEP, TOTAL = range(9)
 VECTORS = 9
 # The places in `status`. Progress is counted from FLAT on; a record is a cost, then a violation.
-SIGMA, WARMTH, STALE, WIDEST, SINGULAR, PATIENCE, MIRRORED, STRAYED, FLAT, IDLE = range(10)
-BEST_RECORD, MEDIAN_RECORD, STATUS = 10, 12, 14
+SIGMA, WARMTH, STALE, WIDEST, SINGULAR, PATIENCE, MIRRORED, STRAYED = range(8)
+FLAT, IDLE, USED, ENDED, BEST_RECORD, MEDIAN_RECORD, STATUS = 8, 9, 10, 11, 12, 14, 16
 # The planes of `matrices`; the planes of `samples` are z and, in the full form, y.
 COVARIANCE, FACTOR = range(2)
 # The rows of `by_sample`. The last two are scratch.
@@ -65,10 +65,10 @@ def advance(
     by_sample: Floats,
     order: Indices,
     points: Floats,
-) -> bool:
+) -> None:
     """Learn from the scores of the first samples, if any are given, and draw all `points` anew.
 
-    Returns whether the search has ended: it has converged, or is getting nowhere.
+    It marks the run as `ENDED` once that has converged, or is getting nowhere.
     """
     count, size = len(costs), points.shape[1]
     if count:
@@ -93,7 +93,8 @@ def advance(
     _limit_deviations(size, status, vectors, matrices[COVARIANCE])
     _draw_steps(stream, status[MIRRORED] > 0, matrices[FACTOR], samples)
     _place(samples[len(samples) - 1], status, vectors, by_sample[EXCESS], points)
-    return bool(
+    status[USED] += count
+    status[ENDED] = (count > 0) & (
         (status[WIDEST] < _NARROWEST_DEVIATION)
         | (status[SINGULAR] > 0)
         | (status[FLAT] >= _FLAT_GENERATIONS)

@@ -1,14 +1,19 @@
 """CMA-ES as users choose it: its settings, and the restarts that make one search of many runs."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Literal
+
+import numpy as np
 
 from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, require_one_objective
 from geospiza.algorithms.cmaes.cube import Cube
 from geospiza.algorithms.cmaes.gaussian import Gaussian, Score
+from geospiza.algorithms.cmaes.generation import ENDED, USED, advance
 from geospiza.algorithms.cmaes.integers import IntegerFloor
 from geospiza.algorithms.cmaes.rates import default_population
 from geospiza.algorithms.relaxation import require_numbers
+from geospiza.algorithms.routine import Phase, Routine
 from geospiza.core.arrays import Floats, Genomes, take
 from geospiza.core.checks import one_of, positive, store, whole
 from geospiza.core.pool import Pool
@@ -105,18 +110,29 @@ class CMAESState:
         else:
             self._begin(None, settings.sigma, self.first)
 
+    @cached_property
+    def routine(self) -> Routine:
+        """The generations of the current run, where the points are themselves the genomes."""
+        gaussian = self.gaussian
+        if gaussian is None or self.bounds is None:
+            raise AttributeError("this generation needs Python")
+        rows = len(gaussian.points)
+        samples = Pool([gaussian.points], np.zeros(rows), np.zeros(rows))
+        tell = partial(advance, samples.costs, samples.violations, *gaussian.arrays())
+        ended = gaussian.status[ENDED : ENDED + 1]
+        return Routine([Phase([], samples, [tell])], np.zeros(1, np.int64), ended)
+
     def ask(self) -> Genomes:
+        if self.gaussian is not None and self.gaussian.status.item(ENDED):
+            self._restart(self.gaussian)
         return self.batch
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
         gaussian = self.gaussian
         if gaussian is None:
             self._begin_at_best(costs, violations)
-            return
-        self.large_lead += -len(costs) if self.in_small_run else len(costs)
-        if gaussian.tell(costs, violations):
-            self.record = min(self.record, gaussian.record)
-            self._restart()
+        elif gaussian.tell(costs, violations):
+            self._restart(gaussian)
         elif self.bounds is None:
             self._offer(gaussian)
 
@@ -148,13 +164,16 @@ class CMAESState:
             bounds=self.bounds,
         )
         self._offer(self.gaussian)
+        vars(self).pop("routine", None)
 
     def _offer(self, gaussian: Gaussian) -> None:
         if self.floor is not None:
             self.floor.apply(gaussian)
         self.batch = [gaussian.points] if self.bounds else self.cube.genomes(gaussian.points)
 
-    def _restart(self) -> None:
+    def _restart(self, ended: Gaussian) -> None:
+        self.record = min(self.record, ended.record)
+        self.large_lead += int(ended.status[USED]) * (-1 if self.in_small_run else 1)
         restarts, sigma = self.settings.restarts, self.settings.sigma
         self.in_small_run = restarts == "bipop" and self.large_lead > 0
         if restarts is None:
