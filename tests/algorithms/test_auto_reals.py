@@ -81,6 +81,21 @@ def test_the_units_of_the_genes_do_not_matter():
     assert solved(lambda x: sphere(x / units), gs.Real(-4 * units, 6 * units), 60)
 
 
+@pytest.mark.parametrize(
+    "box", [gs.Real(-1e6, 3e6, 4), gs.Real(-1e30, 1e30, 4), gs.Real(0, [1e300, 1e9, 1e20, 5])]
+)
+def test_bounds_may_stand_in_for_infinity(box):
+    with np.errstate(over="ignore"):
+        assert solved(lambda x: rosenbrock(x / 3), box, 8000)
+
+
+def test_a_vast_box_is_still_searched_at_its_own_scale():
+    def cost(x):
+        return min(1 + x @ x, sphere(x / 1e9))
+
+    assert solved(cost, gs.Real(-4e9, 6e9, 2), 4000)
+
+
 def test_one_gene_with_many_minima():
     assert solved(lambda x: ripples(3 * x - 1), gs.Real(-9, 7), 300)
 

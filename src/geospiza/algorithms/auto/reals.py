@@ -12,11 +12,13 @@ from geospiza.algorithms.algorithm import Setup, State
 from geospiza.algorithms.auto.real_search.agenda import Agenda
 from geospiza.algorithms.auto.real_search.explorer import Explorer
 from geospiza.algorithms.auto.real_search.job import Ticket
-from geospiza.algorithms.auto.real_search.plan import Plan
+from geospiza.algorithms.auto.real_search.plan import Plan, width_for
+from geospiza.algorithms.auto.real_search.zoom import Zoom, loose_genes
 from geospiza.algorithms.cmaes.cube import Cube
 from geospiza.core.arrays import Floats, Genomes, concatenate, take
 from geospiza.core.pool import Pool
 from geospiza.core.random import generator
+from geospiza.spaces.genes import Genes
 
 # A job's round is cut into parts of this many genes, so that memory stays linear in the genes.
 _MOST_JOB_GENES = 2**18
@@ -26,28 +28,29 @@ _LEAST_EXPLORING = 0.2
 
 def start(setup: Setup, batch: int | None) -> State:
     """Begin a search that asks for `batch` solutions at a time, or with None as suits it."""
-    return RealSearch(setup, batch)
+    width, genes = batch or width_for(setup.budget), setup.layout.blocks[0]
+    if loose_genes(genes, np.clip(0, genes.low, genes.high)).any():
+        return Zoom(setup, width, RealSearch)
+    return RealSearch(setup, width)
 
 
 class RealSearch:
     """Packs the members' points into batches that are multiples of one width."""
 
-    def __init__(self, setup: Setup, batch: int | None) -> None:
+    def __init__(self, setup: Setup, width: int) -> None:
         self.cube = Cube(setup.layout)
-        self.plan = plan = Plan(setup, max(1, self.cube.size), batch)
+        self.plan = Plan(setup, max(1, self.cube.size), width)
         self.agenda: Agenda | None = None
         self.tickets: list[Ticket[Any]] = []
         self.explored, self.given = 0, len(setup.initial[0])
-        # The first batch: the starting solutions, the middle of the box, and random points.
-        count = 1 + (-self.given - 1) % (plan.width if self.cube.size else 1)
-        opening = generator(setup.stream).uniform(-0.8, 0.8, (count, self.cube.size))
-        opening[0] = 0
-        self.batch = concatenate(setup.initial, self.cube.genomes(opening))
+        self.batch = concatenate(setup.initial, self._opening(setup.layout.blocks[0]))
         self.places = self.cube.places(self.batch)
 
     def ask(self) -> Genomes:
         return self.batch
 
+    # Whatever the user's `np.seterr` says, our tiny numbers may round to 0.
+    @np.errstate(under="ignore")
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
         plan = self.plan
         if not self.cube.size:
@@ -71,6 +74,19 @@ class RealSearch:
             self.plan.offer(places, migrants.costs, migrants.violations)
             if self.plan.best < best:
                 self.agenda.polish()
+
+    def _opening(self, genes: Genes) -> Genomes:
+        """Return the middle of the box, in a vast box a point of modest size, and random points."""
+        random, size = generator(self.plan.stream), self.cube.size
+        loose = loose_genes(genes, np.clip(0, genes.low, genes.high))
+        fixed = 1 + int(loose.any())
+        count = fixed + (-self.given - fixed) % (self.plan.width if size else 1)
+        places = random.uniform(-0.8, 0.8, (count, size))
+        places[:fixed] = 0
+        opening = self.cube.genomes(places)
+        modest = np.clip(random.uniform(0.1, 1, genes.size), genes.low, genes.high)
+        opening[0][fixed - 1, loose] = modest[loose]
+        return opening
 
     def _distribute(self, agenda: Agenda, costs: Floats, violations: Floats) -> None:
         start = 0

@@ -23,10 +23,8 @@ class Elite:
 
     Attributes
     ----------
-    count
-        How many individuals it has been offered.
-    has_met_violations
-        Whether any of them was infeasible.
+    count, infeasible
+        How many individuals it has been offered, and how many of them were infeasible.
     """
 
     def __init__(self, layout: Layout, stream: Stream) -> None:
@@ -34,13 +32,12 @@ class Elite:
         self.symbols, self.mutation = Symbols(layout), Others(layout, ())
         self.most = max(4, min(_MOST_MEMBERS, _MOST_GENES // layout.size))
         self.parts: list[Pool] = []
-        self.count = self.unsorted = 0
-        self.has_met_violations = False
+        self.count = self.infeasible = self.unsorted = 0
 
     def add(self, pool: Pool) -> None:
         """Offer it evaluated individuals, to keep."""
         self.parts.append(pool)
-        self.has_met_violations = self.has_met_violations or bool(pool.violations.any())
+        self.infeasible += int(np.count_nonzero(pool.violations))
         self.count += len(pool)
         self.unsorted += len(pool)
         if self.unsorted > 2 * self.most:

@@ -1,11 +1,9 @@
 """A search that spends few evaluations: models of the results so far choose among mutants."""
 
-import functools
 import math
 
 import numpy as np
 from scipy.special import ndtr
-from threadpoolctl import ThreadpoolController
 
 from geospiza.algorithms.algorithm import Setup
 from geospiza.algorithms.auto.mixed.features import Features
@@ -13,6 +11,7 @@ from geospiza.algorithms.auto.mixed.memory import Memory
 from geospiza.algorithms.auto.mixed.process import Process
 from geospiza.algorithms.auto.mixed.symbols import Symbols
 from geospiza.core.arrays import Array, Floats, Genomes, concatenate, take
+from geospiza.core.blas import one_thread
 from geospiza.core.pool import Pool
 from geospiza.core.random import generator
 from geospiza.core.ranking import best_first
@@ -26,8 +25,6 @@ _FINALISTS = 64
 _MOST_ROWS = 2000
 # What the model of violations is told of a feasible solution; a typical violation is 0.7.
 _FEASIBLE = -0.1
-
-_libraries = functools.cache(ThreadpoolController)
 
 
 class Guided:
@@ -51,7 +48,7 @@ class Guided:
     def ask(self) -> Genomes:
         if not len(self.met):
             return self.founders
-        with _libraries().limit(limits=1):
+        with one_thread():
             order = best_first(self.met.costs, self.met.violations)
             self._fit(int(order[0]))
             return self._choose(*self._finalists(take(self.met.genomes, order[: self.leaders])))

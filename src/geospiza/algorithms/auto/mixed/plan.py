@@ -8,9 +8,10 @@ from geospiza.algorithms.auto.choice import Auto
 from geospiza.algorithms.auto.mixed.elite import Elite, Kin
 from geospiza.algorithms.auto.mixed.evolving import Evolving
 from geospiza.algorithms.auto.mixed.features import feature_count
-from geospiza.algorithms.auto.mixed.held import Held, is_vast
+from geospiza.algorithms.auto.mixed.held import Held
 from geospiza.algorithms.auto.mixed.memory import Memory
 from geospiza.algorithms.auto.mixed.niches import Niches
+from geospiza.algorithms.auto.mixed.stepping import Stepping
 from geospiza.algorithms.auto.mixed.turn import Turn
 from geospiza.algorithms.cmaes import CMAES
 from geospiza.algorithms.ga import GA
@@ -27,6 +28,9 @@ _LONG_BLOCK = 10
 # Integers with this many values are nearly reals.
 _FINE_RANGE = 100
 _SMALL_LATTICE = 8
+_SELDOM_INFEASIBLE = 0.25
+# Among fewer integers, the opening's model has already tried each one's neighbours.
+_MANY_INTEGERS = 6
 
 
 class Plan:
@@ -45,15 +49,15 @@ class Plan:
         self.blocks, self.size = setup.layout.blocks, setup.layout.size
         kinds = list(enumerate(genes.kind for genes in self.blocks))
         self.reals = [at for at, kind in kinds if kind is Kind.REAL]
+        self.integers = [at for at, kind in kinds if kind is Kind.INTEGER]
         self.numbers = [at for at, kind in kinds if kind in NUMBERS]
         self.long_blocks = [
             at
             for at, kind in kinds
             if kind not in {*NUMBERS, Kind.PROGRAM} and self.blocks[at].size >= _LONG_BLOCK
         ]
-        integers = [genes for genes in self.blocks if genes.kind is Kind.INTEGER]
+        integers = [self.blocks[at] for at in self.integers]
         self.is_fine = any((g.high / 2 - g.low / 2).max() >= _FINE_RANGE / 2 for g in integers)
-        self.is_vast = any(is_vast(genes).any() for genes in integers)
         self.is_lattice = bool(integers) and not self.reals and self.size <= _SMALL_LATTICE
         self.left, self.rounds = math.inf, 0
         self.steps = self._opening()
@@ -83,10 +87,11 @@ class Plan:
         return ["guided", *self._first_parts()]
 
     def _first_parts(self) -> list[str | int]:
-        """Return the steps that go straight for a part that is most of the space."""
+        """Return the steps that go straight for the large parts of the space."""
         if self._share(self.long_blocks) > 0.5:
             return [*self.long_blocks, *self._refinements()]
-        return ["reals"] if self._share(self.reals) > 0.5 else []
+        many = sum(self.blocks[index].size for index in self.integers) >= _MANY_INTEGERS
+        return ["steps"] * (many or self.is_fine) + ["descend"] * (self._share(self.reals) > 0.5)
 
     def _round(self) -> list[str | int]:
         restart = self._share(self.reals) > 0.5
@@ -94,17 +99,23 @@ class Plan:
         return [*steps, *["kin"] * self.is_lattice, *["restart"] * restart]
 
     def _refinements(self) -> list[str]:
-        return ["numbers"] * self.is_fine + ["zoom"] * self.is_vast + ["reals"] * len(self.reals)
+        return (
+            ["numbers"] * self.is_fine
+            + ["steps"] * len(self.integers)
+            + ["reals"] * len(self.reals)
+        )
 
     def _begin(self, step: str | int) -> Turn | None:
         """Return a step's turn, if it has one. A number stands for a block of symbols."""
         if isinstance(step, int):
             return self._symbols(step)
-        if step in ("reals", "numbers", "zoom"):
+        if step in ("reals", "numbers"):
             return self._refine(step)
         begin = {
             "guided": self._guided,
             "survey": self._survey,
+            "steps": self._steps,
+            "descend": self._descend,
             "whole": self._whole,
             "niches": self._niches,
             "kin": self._kin,
@@ -146,7 +157,7 @@ class Plan:
         return Turn(held, max(allowance, 8 * self.width), 50 + allowance / self.width / 2)
 
     def _refine(self, step: str) -> Turn | None:
-        """Run CMA-ES from the best solution: if that is new to it, or the budget is nearly spent."""
+        """Run CMA-ES from the best solution: if that is new to it, or little budget is left."""
         indices, best = self.reals if step == "reals" else self.numbers, self._best()
         share, population = self._share(indices), self._wide(12)
         usual = population * (25 + 10 * self.size * share)
@@ -154,14 +165,34 @@ class Plan:
             allowance = self.left * (1 if self.rounds else share)
         elif self.refined.get(step) == self._best_score():
             return None
-        elif step == "zoom" or (step == "reals" and share > 0.5):
+        elif step == "reals" and share > 0.5:
             allowance = share * self.left
         else:
             allowance = self._allowance(share, usual / 2)
-        sigma = 1e-5 if step == "zoom" else 0.01 if self.rounds else 0.1
+        sigma = 0.01 if self.rounds else 0.1
         cmaes = CMAES(population=population, sigma=sigma, restarts=None)
-        held = Held(self.setup, cmaes, indices, best, best, zooms=step == "zoom")
+        held = Held(self.setup, cmaes, indices, best, best)
         return Turn(held, max(allowance, 20 * population), self._cmaes_patience(indices))
+
+    def _steps(self) -> Turn | None:
+        if self.refined.get("steps") == self._best_score():
+            return None
+        block, base = self.integers[0], self.elite.members().best(1)
+        genes = self.blocks[block]
+        stepping = Stepping(self.setup.stream, genes, block, base, self._wide(16))
+        # However few the genes, each halving of a step takes a generation.
+        halvings = math.log2(2 + (genes.high / 2 - genes.low / 2).max())
+        return Turn(stepping, self._allowance(0.9, 100 * genes.size + 2 * halvings * self.width))
+
+    def _descend(self) -> Turn | None:
+        """Give the reals to their own default, unless constraints are likely to block its steps."""
+        share, best = self._share(self.reals), self._best()
+        if self.elite.infeasible > _SELDOM_INFEASIBLE * self.elite.count:
+            return self._refine("reals")
+        allowance = self._allowance(0.8 * share, 2000 * share * self.size)
+        setup = replace(self.setup, constrained=False, budget=math.ceil(allowance))
+        held = Held(setup, Auto(batch=self.width), self.reals, best, best)
+        return Turn(held, allowance, self._cmaes_patience(self.reals))
 
     def _niches(self) -> Turn | None:
         if not self._has_niches():
@@ -193,7 +224,7 @@ class Plan:
 
     def _has_niches(self) -> bool:
         is_mixed = bool(self.reals) and len(self.blocks) > 1 and not self.long_blocks
-        return is_mixed and self.elite.has_met_violations
+        return is_mixed and self.elite.infeasible > 0
 
     def _best_score(self) -> tuple[float, float]:
         members = self.elite.members()

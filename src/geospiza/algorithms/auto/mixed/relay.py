@@ -41,6 +41,8 @@ class Relay:
         self.turn = self.plan.next_turn(setup.budget or math.inf)
         self.evaluations = 0
 
+    # Whatever the user's `np.seterr` says, our tiny numbers may round to 0.
+    @np.errstate(under="ignore")
     def ask(self) -> Genomes:
         memory, generation = self.memory, self.turn.method.ask()
         memory.make_room(len(generation[0]) + self.width)
@@ -51,6 +53,7 @@ class Relay:
             self.batch = concatenate(self.batch, self._fillers(missing))
         return self.batch
 
+    @np.errstate(under="ignore")
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
         scores, evaluated = self.memory.scores, len(costs)
         entries = slice(self.first_entry, self.first_entry + len(costs))

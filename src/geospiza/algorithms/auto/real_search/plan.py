@@ -31,9 +31,8 @@ class Plan:
         The best point so far, and its score.
     """
 
-    def __init__(self, setup: Setup, size: int, batch: int | None) -> None:
-        self.stream, self.size = setup.stream, size
-        self.width = batch or width_for(setup.budget)
+    def __init__(self, setup: Setup, size: int, width: int) -> None:
+        self.stream, self.size, self.width = setup.stream, size, width
         self.horizon, self.used = setup.budget or 2000 * size, 0
         self.thrifty = setup.cheap and (setup.budget or _LARGE_BUDGET) >= _LARGE_BUDGET
         # A full covariance takes some n² evaluations to learn.
