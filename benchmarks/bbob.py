@@ -1,11 +1,12 @@
 """Search quality on BBOB: the default for reals beside the peers, at equal evaluations.
 
 A figure is the share of 51 targets, from 1e2 down to 1e-8 above the optimum, that are reached on
-24 functions and instances 1 to 3. None depends on timing. The peers' runs are slow, so they are
-kept in the file that BBOB_PEERS names, if it is set.
+24 functions, with three instances each. None depends on timing. The peers' runs are slow, so they
+are kept in the file that BBOB_PEERS names, if it is set.
 """
 
 import contextlib
+import functools
 import json
 import os
 from pathlib import Path
@@ -48,21 +49,22 @@ class Watched:
         return float(np.mean(np.nanmin(self.errors[:evaluations]) <= TARGETS))
 
 
-def ours(algorithm):
+def ours(algorithm, box=(-5, 5)):
     def run(f, size, budget, seed):
-        gs.minimize(f, gs.Real(-5, 5, size), algorithm=algorithm, max_evals=budget, seed=seed)
+        gs.minimize(f, gs.Real(*box, size), algorithm=algorithm, max_evals=budget, seed=seed)
 
     return run
 
 
-def modcma_ipop(f, size, budget, seed):
+def modcma_ipop(f, size, budget, seed, box=(-5, 5)):
     c_maes.utils.set_seed(seed)
     modules = c_maes.parameters.Modules()
     modules.active = True
     modules.restart_strategy = c_maes.options.RestartStrategy.IPOP
     modules.bound_correction = c_maes.options.CorrectionMethod.SATURATE
-    box = {"lb": np.full(size, -5.0), "ub": np.full(size, 5.0)}
-    settings = c_maes.parameters.Settings(size, modules, budget=budget, sigma0=2.0, **box)
+    low, high = (np.full(size, float(end)) for end in box)
+    options = {"budget": budget, "sigma0": (box[1] - box[0]) / 5, "lb": low, "ub": high}
+    settings = c_maes.parameters.Settings(size, modules, **options)
     c_maes.ModularCMAES(c_maes.Parameters(settings)).run(f)
 
 
@@ -100,11 +102,11 @@ PEERS = {
 }
 
 
-def shares(run, size, budget, quick):
+def shares(run, size, budget, quick, instances=(1, 2, 3)):
     """Return the mean share of the targets after half of the budget, and after all of it."""
     found = []
     for function in [1] if quick else range(1, 25):
-        for instance in 1, 2, 3:
+        for instance in instances:
             f = Watched(function, instance, size, budget)
             with contextlib.suppress(Finished):
                 run(f, size, budget, 100 * function + instance)
@@ -144,12 +146,28 @@ def small_budget(quick):
 
 def width(quick):
     """What wide batches cost: the default at 10 genes, with its width set by hand."""
-    budgets = 1000, 3000, 20_000
+    budgets = 1000, 3000
     row = table("Evaluations", *(f"{budget:,}" for budget in budgets))
     for batch in 1, 8, 32:
         found = [shares(ours(gs.Auto(batch=batch)), 10, budget, quick) for budget in budgets]
         row(f"`Auto(batch={batch})`", *(f"{end:.3f}" for _, end in found))
 
 
+def elsewhere(quick):
+    """Other instances, dimensions and boxes, beside the strongest of the quick peers."""
+    row = table("Genes, evaluations", "Box", "Geospiza, default", "modcma IPOP")
+    for size, budget, box in [
+        (2, 200, (-5, 5)),
+        (3, 6000, (-5, 5)),
+        (10, 20_000, (-5, 5)),
+        (8, 16_000, (-6, 25)),
+        (6, 12_000, (-1e6, 3e6)),
+        (40, 12_000, (-5, 5)),
+    ]:
+        runs = ours(None, box), functools.partial(modcma_ipop, box=box)
+        found = [shares(run, size, budget, quick, (31, 32))[1] for run in runs]
+        row(f"{size}, {budget:,}", "{:,.0f} to {:,.0f}".format(*box), *(f"{s:.3f}" for s in found))
+
+
 if __name__ == "__main__":
-    main(large_budget, small_budget, width)
+    main(large_budget, small_budget, width, elsewhere)

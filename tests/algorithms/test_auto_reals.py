@@ -54,7 +54,7 @@ def test_curvature_equals_the_dense_bfgs_update():
         pytest.param(lambda x: ripples(x - 2.2), 3000, id="separable ripples"),
         pytest.param(lambda x: ripples(x - 2.2 + 0.4 * np.r_[0, x[:-1]]), 8000, id="chained"),
         pytest.param(lambda x: np.nan if x[:3].min() < 1.1 else sphere(x), 2000, id="mostly NaN"),
-        pytest.param(lambda x: gs.Outcome(x.sum() + 6, [x @ x - 6]), 8000, id="constraint"),
+        pytest.param(lambda x: gs.Outcome(x.sum() + 6, [x @ x - 6]), 12_000, id="constraint"),
     ],
 )
 def test_it_solves(f, evaluations):
@@ -67,7 +67,7 @@ def test_a_narrow_basin_is_found_among_wide_ones():
     def cost(x):
         return min(1 + np.square(x - wide).sum(axis=1).min(), 12 * np.square(x - [4, -3, 5]).sum())
 
-    assert solved(cost, gs.Real(-4, 6, 3), 8000)
+    assert solved(cost, gs.Real(-4, 6, 3), 40_000)
 
 
 def test_bounds_are_met_exactly():

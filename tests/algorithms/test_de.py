@@ -32,15 +32,17 @@ def tell(state, costs, spent=0.0):
     state.tell(np.array(costs, float), np.zeros(len(costs)), spent)
 
 
+@pytest.mark.parametrize("genes", [1, 6])
 @pytest.mark.parametrize("mutation", MUTANTS)
-def test_trials_follow_the_strategys_formula(mutation):
-    de = gs.DE(population=6, strategy=f"{mutation}bin", f=0.7)
-    state = founded(de, gs.Real(-99, 99), MEMBERS[:, None], [3, 2, 1, 4, 5, 6])
+def test_trials_follow_the_strategys_formula(mutation, genes):
+    de = gs.DE(population=6, strategy=f"{mutation}bin", f=0.7, cr=1)
+    units = np.arange(1, genes + 1)
+    state = founded(de, gs.Real(-999, 999, genes), np.outer(MEMBERS, units), [3, 2, 1, 4, 5, 6])
     for _ in range(20):
-        for row, trial in enumerate(state.ask()[0].ravel()):
+        for row, trial in enumerate(state.ask()[0] / units):
             donors = np.array(list(itertools.permutations(np.delete(MEMBERS, row)))).T
             possible = MUTANTS[mutation](0.7, MEMBERS[row], MEMBERS[2], *donors)
-            assert np.abs(possible - trial).min() < 1e-12
+            assert np.abs(possible[:, None] - trial).max(axis=1).min() < 1e-12
         tell(state, [9] * 6)
 
 

@@ -36,7 +36,7 @@ HARDSHIPS = {
     "some equal bounds": (sphere, gs.Real([1, -4, 1], [1, 6, 1]), 1e-3),
     "equal bounds": (sphere, gs.Real(2, 2, 3), 3),
     "singular": (lambda x: float(x.sum()) ** 2, BOX, 1e-3),
-    "vast box": (lambda x: np.abs(x / 1e307 - 1).max(), gs.Real(-8e307, 8e307, 2), 0.1),
+    "vast box": (lambda x: np.abs(x - 1e307).max(), gs.Real(-8e307, 8e307, 2), 1e306),
     "infinite on integers": (
         lambda x: np.inf if x[0] > 1 else 1e290 * sphere(x),
         gs.Integer([-90, 1, -90], [90, 1, 90]),

@@ -8,7 +8,6 @@ import numpy as np
 from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, State, require_one_objective
 from geospiza.algorithms.differences import (
     Population,
-    copy_point,
     cross,
     draw_lots,
     draw_other,
@@ -19,6 +18,7 @@ from geospiza.algorithms.routine import Phase, Routine
 from geospiza.algorithms.shade import ShadeState
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.checks import chance, one_of, positive, store, whole
+from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import FUSED, helper, kernel
 from geospiza.core.pool import Pool
 from geospiza.core.random import Stream, below, uniform
@@ -183,7 +183,7 @@ def _advance(
     for row in range(size):
         if not is_better(scores[0, row], scores[1, row], costs[row], violations[row]):
             scores[0, row], scores[1, row] = costs[row], violations[row]
-            copy_point(trials[row], points[row])
+            copy_row(trials[row], points[row])
     best = first_best(scores[0], scores[1])
     draw_lots(lots, stream)
     for row in range(size):

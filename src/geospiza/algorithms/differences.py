@@ -109,10 +109,3 @@ def cross(
         new = new if new >= low else old + 0.5 * (low - old)
         new = new if new <= high else old + 0.5 * (high - old)
         trial[gene] = new if lots[gene] < limit else old
-
-
-@helper
-def copy_point(source: Floats, target: Floats) -> None:
-    """Copy one row. Slice assignment takes far longer to compile."""
-    for gene in range(len(source)):
-        target[gene] = source[gene]

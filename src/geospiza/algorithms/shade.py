@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
-from geospiza.algorithms.differences import Population, copy_point, cross, draw_lots, draw_other
+from geospiza.algorithms.differences import Population, cross, draw_lots, draw_other
 from geospiza.core.arrays import Array, Floats
+from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import FUSED, helper, kernel
 from geospiza.core.random import Stream, below, normal, uniform
 from geospiza.core.ranking import find_extremes, is_better
@@ -171,9 +172,9 @@ def _survive(
             cr_sum, cr_squares = cr_sum + gain * cr, cr_squares + gain * cr * cr
             slot = counts[0] if counts[0] < room else below(stream, room)
             counts[0] = min(counts[0] + 1, room)
-            copy_point(points[row], archive[slot])
+            copy_row(points[row], archive[slot])
         scores[0, row], scores[1, row] = costs[row], violations[row]
-        copy_point(trials[row], points[row])
+        copy_row(trials[row], points[row])
     if f_squares > 0:
         # Lehmer's means. A rate of 0 is not kept for good, as the paper's is: it stalls on valleys.
         slot = counts[1] % means.shape[1]

@@ -26,6 +26,7 @@ class Cube:
         self.middle = self.low + self.half
         self.size = len(self.low)
 
+    @np.errstate(under="ignore")
     def places(self, genomes: Genomes) -> Floats:
         """Return where the individuals lie."""
         offsets = self.relaxation.points(genomes)[:, self.free] - self.middle

@@ -13,6 +13,7 @@ LEAST_SHARE = 0.04
 
 _TRIAL_SHARE, _MOST_SHARE = 0.3, 0.85
 _TRIALS = 4
+_ALIKE = 1e-9
 _MOST_AT_ONCE = 8
 _REACH = (0.5, 1.0)
 
@@ -30,7 +31,8 @@ class Scouts:
         minima = self.minima
         if len(minima) < _TRIALS:
             return _TRIAL_SHARE
-        spread = (minima[len(minima) // 2] - minima[0]) / 2
+        # Where all the minima are alike, only more descents can find a basin that is not.
+        spread = (minima[len(minima) // 2] - minima[0]) / 2 + _ALIKE * abs(minima[0])
         if not 0 < spread < math.inf:
             return LEAST_SHARE
         shortfall = max(0.0, minima[0] - self.plan.best.cost)
