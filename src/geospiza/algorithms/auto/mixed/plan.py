@@ -91,7 +91,8 @@ class Plan:
         if self._share(self.long_blocks) > 0.5:
             return [*self.long_blocks, *self._refinements()]
         many = sum(self.blocks[index].size for index in self.integers) >= _MANY_INTEGERS
-        return ["steps"] * (many or self.is_fine) + ["descend"] * (self._share(self.reals) > 0.5)
+        mostly_real = self._share(self.reals) > 0.5
+        return [*["steps"] * (many or self.is_fine), *["descend"] * mostly_real]
 
     def _round(self) -> list[str | int]:
         restart = self._share(self.reals) > 0.5
