@@ -88,7 +88,7 @@ def test_a_single_class_gets_a_single_rule(rows):
         ("orders.csv --target late --ignore mass", "no column 'mass'"),
         ("orders.csv --target late --save orders.csv", "will not write over"),
         ("orders.csv --model orders.csv", "not a model"),
-        ("orders.csv --model m.json --balanced", "applies saved rules"),
+        ("orders.csv --model m.json --balanced", "--balanced is for a search"),
         ("absent.csv --target late", "absent.csv"),
         ("empty.csv --target late", "empty.csv"),
         ("amounts.csv --target late", "geospiza formula"),
@@ -106,3 +106,12 @@ def test_a_checkpoint_resumes_without_a_seed(rows):
     line = ["orders.csv", "--target", "late", "--checkpoint", "run.db"]
     assert run(*line).stdout == run(*line).stdout == run(*line[:3], "--seed", "0").stdout != ""
     assert "another max_rules" in run(*line, "--max-rules", "3").stderr
+
+
+def test_codes_are_scored_and_carried_as_written(rows):
+    rows["Late"] = np.where(rows["Late"], "01", "1x")
+    rows.to_csv("orders.csv", index=False)
+    assert run("orders.csv", *FIND, "--save", "model.json").exit_code == 0
+    Path("new.csv").write_text("zip,depot,kg,Late\n" + "010,007,4,01\n" * 3)
+    assert "100.0% right" in run("new.csv", "--model", "model.json", "-o", "out.csv").stdout
+    assert Path("out.csv").read_text().splitlines()[1].startswith("010,007,4,01,01,")

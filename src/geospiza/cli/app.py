@@ -12,7 +12,7 @@ import typer
 
 import geospiza
 import geospiza.cli
-from geospiza.cli.common import INTERRUPTED, note, show
+from geospiza.cli.printing import INTERRUPTED, note, show
 from geospiza.core.extras import MissingExtraError
 
 _BAD_INPUT = 2

@@ -1,79 +1,63 @@
 """``geospiza formula``: find a formula in a table, or apply a saved one."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
-from geospiza.cli.common import Json, MaxTime, Seed, check_output, with_table_options
-
-
-def _option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, **limits)
+from geospiza.cli import learning, options
+from geospiza.cli.options import option, with_table_options
+from geospiza.cli.saving import check_outputs
+from geospiza.core.extras import needs_extra
 
 
 @with_table_options
 def command(
-    table: Annotated[Path, typer.Argument(help="A CSV, TSV or xlsx file.")],
+    table: learning.Table,
     *,
-    target: Annotated[str | None, _option("COLUMN", "The column to predict.")] = None,
-    ignore: Annotated[list[str] | None, _option("COLUMN", "Not an input. May be repeated.")] = None,
-    weights: Annotated[str | None, _option("COLUMN", "Each row's weight.")] = None,
-    functions: Annotated[str | None, _option("NAMES", "Such as add,mul,div,sqrt.")] = None,
-    max_size: Annotated[int | None, _option("NODES", "The largest formula (40).")] = None,
-    holdout: Annotated[
-        float | None, _option("SHARE", "Rows kept back for scoring (0.2).", min=0, max=0.9)
-    ] = None,
-    max_time: MaxTime = None,
-    max_generations: Annotated[int | None, _option("COUNT", "Stop after so many.")] = None,
-    workers: Annotated[int | None, _option("COUNT", "Threads; -1 for every core.")] = None,
-    seed: Seed = None,
-    checkpoint: Annotated[Path | None, _option("FILE", "Keep the search, to resume it.")] = None,
-    save: Annotated[Path | None, _option("FILE", "Save the formulas as JSON.")] = None,
-    model: Annotated[Path | None, _option("FILE", "Apply saved formulas; do not search.")] = None,
-    complexity: Annotated[int | None, _option("NODES", "With --model: which formula.")] = None,
-    output: Annotated[
-        Path | None, _option("FILE", "Write the table with predictions.", "--output", "-o")
-    ] = None,
-    plot: Annotated[Path | None, _option("FILE", "Draw the front and the fit.")] = None,
-    as_json: Json = False,
+    target: learning.Target = None,
+    ignore: learning.Ignore = None,
+    weights: Annotated[str | None, option("COLUMN", "Each row's weight.")] = None,
+    functions: Annotated[str | None, option("NAMES", "Such as add,mul,div,sqrt.")] = None,
+    max_size: Annotated[int | None, option("NODES", "The largest formula (40).")] = None,
+    holdout: learning.Holdout = None,
+    max_time: options.MaxTime = None,
+    max_generations: learning.MaxGenerations = None,
+    workers: options.Threads = None,
+    seed: options.Seed = None,
+    checkpoint: options.Checkpoint = None,
+    save: learning.Save = None,
+    model: learning.Model = None,
+    complexity: Annotated[int | None, option("NODES", "With --model: which formula.")] = None,
+    output: learning.Output = None,
+    plot: options.Plot = None,
+    as_json: options.Json = False,
     table_options: dict[str, Any],
 ) -> None:
     """Find a formula for one column of a table, or apply a saved one."""
-    searching = {
-        "functions": functions,
-        "max_size": max_size,
-        "max_time": max_time,
-        "max_generations": max_generations,
-        "workers": workers,
-        "holdout": holdout,
-        "seed": seed,
-        "checkpoint": checkpoint,
-        "weights": weights,
-        "ignore": ignore or None,
-    }
-    given = {name: value for name, value in searching.items() if value is not None}
-    if model is not None and (given or save or plot):
-        option = next(iter(given), "save" if save else "plot").replace("_", "-")
-        raise ValueError(f"--{option} is for a search, and --model applies saved formulas")
-    if model is None and target is None:
-        raise ValueError("name the column to predict with --target, or saved formulas with --model")
+    given = learning.search_options(
+        model,
+        target,
+        ignore=ignore,
+        weights=weights,
+        functions=functions,
+        max_size=max_size,
+        holdout=holdout,
+        max_time=max_time,
+        max_generations=max_generations,
+        workers=workers,
+        seed=seed,
+        checkpoint=checkpoint,
+        save=save,
+        plot=plot,
+    )
     if model is None and complexity is not None:
         raise ValueError("--complexity chooses among saved formulas: use it with --model")
-    written = [path.resolve() for path in (save, output, plot, checkpoint) if path]
-    if len(set(written)) < len(written):
-        raise ValueError("--save, --output, --plot and --checkpoint must name different files")
-    for path in save, output, plot, checkpoint:
-        check_output(path, table, model)
+    check_outputs([table, model], save=save, output=output, plot=plot, checkpoint=checkpoint)
+    file = learning.TableFile(table, table_options)
+    with needs_extra("learn"):
+        if model is not None:
+            from geospiza.cli.formula_jobs.apply import apply
 
-    from geospiza.files.tables import read_table
+            apply(file, model, target, complexity, output, as_json)
+        elif target is not None:
+            from geospiza.cli.formula_jobs.find import find
 
-    rows = read_table(table, **table_options)
-    if model is not None:
-        from geospiza.cli.formula_jobs.apply import apply
-
-        apply(rows, model, target, complexity, output, as_json)
-    elif target is not None:
-        from geospiza.cli.formula_jobs.find import Outputs, find
-
-        find(rows, target, given, Outputs(save, output, plot, as_json))
+            find(file, target, output, as_json, **given)

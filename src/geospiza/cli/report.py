@@ -5,24 +5,18 @@ from typing import Annotated
 
 import typer
 
-from geospiza.cli.common import Json, check_output, show, show_json
+from geospiza.cli.options import Json, option
+from geospiza.cli.printing import show, show_json
+from geospiza.cli.saving import check_outputs
 from geospiza.core.extras import needs_extra
 
 
 def command(
     checkpoint: Annotated[Path, typer.Argument(help="The run's file. It may still be going.")],
     output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", metavar="FILE", help="The page. By default, beside the checkpoint."
-        ),
+        Path | None, option("FILE", "The page. By default, beside the run.", "--output", "-o")
     ] = None,
-    csv: Annotated[
-        Path | None,
-        typer.Option(
-            "--csv", metavar="FILE", help="Also write the evaluations as CSV, TSV or xlsx."
-        ),
-    ] = None,
+    csv: Annotated[Path | None, option("FILE", "Also write the evaluations as a table.")] = None,
     as_json: Json = False,
 ) -> None:
     """Write one HTML page about a run: its best, convergence, front, parameters and failures."""
@@ -32,8 +26,7 @@ def command(
 
     record = Record(checkpoint)
     output = output or checkpoint.with_name(checkpoint.name.removesuffix(".db") + ".html")
-    check_output(output, checkpoint)
-    check_output(csv, checkpoint)
+    check_outputs([checkpoint], output=output, csv=csv)
     write_atomically(output, page(record, checkpoint.name).encode(errors="backslashreplace"))
     if csv is not None:
         with needs_extra("learn"):

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from geospiza.cli.common import Json, MaxTime, Seed, best_so_far, note, show, show_json, show_table
+from geospiza.cli.options import Json, MaxTime, Seed, option
+from geospiza.cli.printing import best_so_far, note, show, show_json, show_table
 
 if TYPE_CHECKING:
     from geospiza.run.problem_file import Job
@@ -16,15 +17,10 @@ _NOTHING_FOUND = 1
 
 def command(
     problem: Annotated[Path, typer.Argument(help="A TOML file: command, parameters, objectives.")],
-    max_evals: Annotated[
-        int | None, typer.Option(min=1, metavar="COUNT", help="The most calls in all.")
-    ] = None,
-    workers: Annotated[
-        int | None, typer.Option(metavar="COUNT", help="How many calls to run at once.")
-    ] = None,
+    max_evals: Annotated[int | None, option("COUNT", "The most calls in all.", min=1)] = None,
+    workers: Annotated[int | None, option("COUNT", "How many calls to run at once.")] = None,
     checkpoint: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The run's file. By default, beside the problem's."),
+        Path | None, option("FILE", "The run's file. By default, beside the problem's.")
     ] = None,
     accept_changes: Annotated[
         bool, typer.Option("--accept-changes", help="Resume with a changed program or algorithm.")

@@ -6,33 +6,42 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from geospiza.cli.common import note, show, show_json
+from geospiza.cli.learning import TableFile, among
+from geospiza.cli.printing import note, show, show_json
 from geospiza.core.arrays import Floats
-from geospiza.files.tables import find_column, locate, write_table
+from geospiza.files.tables import find_column, locate
 from geospiza.formulas.formula import Formula
 from geospiza.formulas.inputs import as_numbers
 from geospiza.formulas.model import Model, r_squared, values_of, warn_if_undefined
 
 
 def apply(
-    table: Any, path: Path, target: str | None, size: int | None, output: Path | None, as_json: bool
+    file: TableFile,
+    path: Path,
+    target: str | None,
+    size: int | None,
+    output: Path | None,
+    as_json: bool,
 ) -> None:
     """Predict each row from saved formulas, and score them if the table has the target."""
     model = Model.load(path)
     formula = model.formula(size)
+    table = file.read(among([target, *(model.names[index] for index in formula.columns)]))
     predictions = predict(table, model, formula)
     if target is None:
-        wanted = str(model.target).casefold()
-        alike = [name for name in table.columns if name.casefold() == wanted]
+        alike = filter(among([model.target]), table.columns)
         target = next((name for name in alike if _is_complete(table[name])), None)
     report: dict[str, Any] = {"expression": model.text(formula), "r2": None}
     if target is not None:
-        report["r2"] = r_squared(numbers_in(table, find_column(table, target)), predictions, None)
+        report["r2"] = r_squared(
+            numbers_in(table, find_column(table, target)), predictions.to_numpy(), None
+        )
     if output is not None:
-        write_predictions(table, model, predictions, output)
+        write_predictions(file, model, predictions, output)
     if as_json:
-        show_json(report | {"predictions": predictions})
+        show_json(report | {"predictions": predictions.to_numpy()})
         return
     remark = note if output is None else show
     remark(f"{model.target or 'y'} = {report['expression']}")
@@ -42,7 +51,7 @@ def apply(
         show("\n".join(map(repr, predictions.tolist())))
 
 
-def predict(table: Any, model: Model, formula: Formula) -> Floats:
+def predict(table: Any, model: Model, formula: Formula) -> pd.Series:
     """Evaluate a formula on a table, which needs only the columns that the formula reads."""
     read = formula.columns
     columns = [
@@ -51,15 +60,12 @@ def predict(table: Any, model: Model, formula: Formula) -> Floats:
     ]
     values = values_of(formula, columns, len(table))
     warn_if_undefined(values, functools.partial(locate, table))
-    return values
+    return pd.Series(values, table.index)
 
 
-def write_predictions(table: Any, model: Model, predictions: Floats, path: Path) -> None:
+def write_predictions(file: TableFile, model: Model, predictions: pd.Series, path: Path) -> None:
     """Write the table with one more column."""
-    name = f"predicted {model.target or 'y'}"
-    while name in table.columns:
-        name += " again"
-    write_table(table.assign(**{name: predictions}), path)
+    file.write_with(predictions.to_frame(f"predicted {model.target or 'y'}"), path)
 
 
 def numbers_in(table: Any, name: str) -> Floats:

@@ -1,18 +1,18 @@
 """Searching a table for formulas, and reporting them."""
 
-import io
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from geospiza.cli.common import best_so_far, note, show, show_json, show_table
 from geospiza.cli.formula_jobs.apply import format_score, numbers_in, predict, write_predictions
+from geospiza.cli.learning import HOLDOUT, TableFile, among
+from geospiza.cli.printing import best_so_far, note, show, show_json, show_table
+from geospiza.cli.saving import save_picture
 from geospiza.core.arrays import Array, Floats
-from geospiza.core.extras import needs_extra
 from geospiza.core.random import resolve_seed
 from geospiza.core.threads import worker_count
-from geospiza.files.atomic import write_atomically
 from geospiza.files.tables import find_column, locate
 from geospiza.formulas.export import identifiers
 from geospiza.formulas.formula import Formula
@@ -22,42 +22,44 @@ from geospiza.formulas.model import Model, r_squared, values_of
 from geospiza.formulas.settings import Settings
 from geospiza.plot.formula import draw_formulas
 
-_HOLDOUT = 0.2
 _MOST_NAMED = 20
 _LEAST_ROWS_TO_HOLD_OUT = 20
 
 
-class Outputs(NamedTuple):
-    """Where the results of a search go."""
-
-    save: Path | None
-    table: Path | None
-    plot: Path | None
-    as_json: bool
-
-
-def find(table: Any, target: str, options: dict[str, Any], outputs: Outputs) -> None:
+def find(
+    file: TableFile,
+    target: str,
+    output: Path | None,
+    as_json: bool,
+    *,
+    ignore: Sequence[str] = (),
+    weights: str | None = None,
+    holdout: float | None = None,
+    workers: int = 1,
+    seed: int | None = None,
+    checkpoint: Path | None = None,
+    save: Path | None = None,
+    plot: Path | None = None,
+    **options: Any,
+) -> None:
     """Search on most of the rows, score on the rest, and report."""
-    data = _gather(table, target, options.pop("ignore", []), options.pop("weights", None))
-    checkpoint = options.pop("checkpoint", None)
-    # A resumed search must hold out the same rows.
-    seed = resolve_seed(options.pop("seed", 0 if checkpoint else None))
-    parts = _split(data, options.pop("holdout", None), seed)
-    settings = Settings(n_jobs=worker_count("--workers", options.pop("workers", 1)), **options)
-    _check_picture(outputs.plot)
+    is_ignored, seed = among(ignore), resolve_seed(seed)
+    table = file.read(lambda name: not is_ignored(name))
+    parts = _split(_gather(table, target, ignore, weights), holdout, seed)
+    settings = Settings(n_jobs=worker_count("--workers", workers), **options)
     with best_so_far(lambda: learn(parts["training"], settings, seed, None, checkpoint)) as found:
         model = found[0]
         report = _report(model, parts)
-        (show_json if outputs.as_json else _show_report)(report)
-        if outputs.save:
-            model.save(outputs.save)
-        if outputs.table:
-            write_predictions(table, model, predict(table, model, model.formula()), outputs.table)
-        if outputs.plot:
-            _draw(model, report, parts, outputs.plot)
+        if save:
+            model.save(save)
+        (show_json if as_json else _show_report)(report)
+        if output:
+            write_predictions(file, model, predict(table, model, model.formula()), output)
+        if plot:
+            _draw(model, report, parts, plot)
 
 
-def _gather(table: Any, target: str, ignore: list[str], weight: str | None) -> Data:
+def _gather(table: Any, target: str, ignore: Sequence[str], weight: str | None) -> Data:
     target = find_column(table, target)
     values, weights = numbers_in(table, target), None
     if weight is not None:
@@ -86,7 +88,7 @@ def _gather(table: Any, target: str, ignore: list[str], weight: str | None) -> D
 def _split(data: Data, share: float | None, seed: int) -> dict[str, Data]:
     rows = np.arange(len(data.target)) if data.weights is None else np.flatnonzero(data.weights)
     if share is None:
-        share = _HOLDOUT if len(rows) >= _LEAST_ROWS_TO_HOLD_OUT else 0.0
+        share = HOLDOUT if len(rows) >= _LEAST_ROWS_TO_HOLD_OUT else 0.0
     rows, count = np.random.default_rng(seed).permutation(rows), int(share * len(rows))
 
     def part(chosen: Array) -> Data:
@@ -144,15 +146,6 @@ def _show_report(report: dict[str, Any]) -> None:
     show(f"{scores}. {report['message']} Seed {report['seed']}.")
 
 
-def _check_picture(path: Path | None) -> None:
-    """Fail before the search if the picture could not be drawn after it."""
-    if path is not None:
-        with needs_extra("plot"):
-            import matplotlib  # noqa: F401
-        if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise ValueError(f"--plot takes a .png, .svg or .pdf file, not {path}")
-
-
 def _draw(model: Model, report: dict[str, Any], parts: dict[str, Data], path: Path) -> None:
     front, keys = report["front"], {"training": "r2", "held out": "held_out_r2"}
     figure = draw_formulas(
@@ -163,6 +156,4 @@ def _draw(model: Model, report: dict[str, Any], parts: dict[str, Data], path: Pa
         title=f"{model.target} = {report['expression']}",
         target=str(model.target),
     )
-    picture = io.BytesIO()
-    figure.savefig(picture, format=path.suffix[1:].lower(), dpi=130)
-    write_atomically(path, picture.getvalue())
+    save_picture(figure, path)

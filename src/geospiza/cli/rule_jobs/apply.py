@@ -6,42 +6,39 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geospiza.cli.common import note, show, show_json
+from geospiza.cli.learning import TableFile, among
+from geospiza.cli.printing import note, show, show_json
 from geospiza.core.arrays import Indices
 from geospiza.files.models import load_model
-from geospiza.files.tables import find_column, locate, read_table, write_table
+from geospiza.files.tables import find_column, locate
 from geospiza.lcs.rule_lists.columns import NUMBER, text_of
 from geospiza.lcs.rule_lists.model import DecisionList
 from geospiza.lcs.rule_lists.saving import KIND, READERS
 
 
 def apply(
-    model: Path,
-    path: Path,
-    options: dict[str, Any],
-    target: str | None,
-    output: Path | None,
-    as_json: bool,
+    file: TableFile, model: Path, target: str | None, output: Path | None, as_json: bool
 ) -> None:
     """Predict each row from saved rules, and score them if the table has the target."""
     saved = load_model(model, KIND, READERS)
     rules, kinds = saved.rules, saved.rules.columns
     # A code such as 007 stays text, though this file may hold nothing but numbers in its column.
-    text = [*options.get("text", ()), *(name for name in kinds if kinds[name] != NUMBER)]
-    table = read_table(path, **options | {"text": text})
+    numeric_target = [target or saved.target] * (saved.classes.dtype.kind not in "OU")
+    text = [name for name in kinds if kinds[name] != NUMBER]
+    table = file.read(among([*kinds, *numeric_target]), text)
     columns = {name: table[find_column(table, name)] for name in kinds}
     try:
         deciding = rules.apply(columns, len(table))
     except ValueError as error:
-        raise ValueError(f"{path}, {error}") from None
+        raise ValueError(f"{file.path}, {error}") from None
     _note_other_spellings(rules, columns)
     predictions, score = predictions_of(rules, deciding, table), None
-    answers = [name for name in table if name.casefold() == str(saved.target).casefold()]
+    answers = list(filter(among([saved.target]), table))
     if target is not None or table[answers].notna().any(axis=None):
         labels = labels_in(table, target or str(saved.target))
         score = score_of(labels, predictions["label"].loc[labels.index])
     if output is not None:
-        write_predictions(table, predictions, saved.target, output)
+        write_predictions(file, predictions, saved.target, output)
     if as_json:
         lists = predictions.set_axis(["predictions", "probabilities", "rules"], axis=1)
         show_json({**lists.to_dict("list"), "score": score})
@@ -74,13 +71,10 @@ def predictions_of(rules: DecisionList, deciding: Indices, table: pd.DataFrame) 
 
 
 def write_predictions(
-    table: pd.DataFrame, predictions: pd.DataFrame, target: str | None, path: Path
+    file: TableFile, predictions: pd.DataFrame, target: str | None, path: Path
 ) -> None:
     """Write the table with three more columns."""
-    added = predictions.rename(columns={"label": f"predicted {target or 'class'}"})
-    while added.columns.isin(table.columns).any():
-        added = added.add_suffix(" again")
-    write_table(table.join(added), path)
+    file.write_with(predictions.rename(columns={"label": f"predicted {target or 'class'}"}), path)
 
 
 def labels_in(table: Any, target: str) -> Any:

@@ -1,9 +1,11 @@
 """Finding rules in a table, and reporting them with a held-out score."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from geospiza.cli.common import best_so_far, note, show, show_json
+from geospiza.cli.learning import HOLDOUT, TableFile, among
+from geospiza.cli.printing import best_so_far, note, show, show_json
 from geospiza.cli.rule_jobs.apply import (
     describe,
     labels_in,
@@ -11,29 +13,34 @@ from geospiza.cli.rule_jobs.apply import (
     score_of,
     write_predictions,
 )
-from geospiza.files.tables import find_column, read_table
+from geospiza.core.random import resolve_seed
+from geospiza.files.tables import find_column
 from geospiza.lcs.rule_classifier import RuleClassifier
 
 _MOST_NUMERIC_CLASSES = 30
 
 
 def find(
-    learner: RuleClassifier,
-    path: Path,
-    options: dict[str, Any],
+    file: TableFile,
     target: str,
-    ignore: list[str],
-    holdout: float,
-    save: Path | None,
     output: Path | None,
     as_json: bool,
+    *,
+    ignore: Sequence[str] = (),
+    balanced: bool = False,
+    holdout: float = HOLDOUT,
+    seed: int | None = None,
+    save: Path | None = None,
+    **options: Any,
 ) -> None:
-    """Fit `learner` to all but the held-out rows, and report those very rules."""
-    table = read_table(path, **options)
+    """Fit rules to all but the held-out rows, and report those very rules."""
+    class_weight, is_ignored = "balanced" if balanced else None, among(ignore)
+    learner = RuleClassifier(class_weight=class_weight, random_state=resolve_seed(seed), **options)
+    table = file.read(lambda name: not is_ignored(name))
     labels = _classes(labels_in(table, target))
     left_out = {labels.name, *(find_column(table, name) for name in ignore)}
     if len(left_out) == table.shape[1]:
-        raise ValueError(f"{path} has no column left from which to predict {labels.name!r}")
+        raise ValueError(f"{file.path} has no column left from which to predict {labels.name!r}")
     # The reader has settled which columns are text, so the classifier need not ask again.
     text = dict.fromkeys(table.select_dtypes(exclude="number"), "category")
     inputs = table.astype(text).drop(columns=list(left_out)).loc[labels.index]
@@ -45,7 +52,7 @@ def find(
             found.save(save)
         if output is not None:
             predictions = predictions_of(found.rules_, found.apply(table), table)
-            write_predictions(table, predictions, found.target_, output)
+            write_predictions(file, predictions, found.target_, output)
         score = score_of(labels[held], found.predict(inputs[held])) if held.any() else None
         _report(found, int((~held).sum()), score, as_json)
 
