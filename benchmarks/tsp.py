@@ -1,12 +1,13 @@
 """The travelling salesman solver beside fast-tsp and LKH (through elkai).
 
-docs/benchmarks/tsp.md gives the method. Every section but `reliability` measures time.
+docs/benchmarks/tsp.md gives the method. All but `reliability` and `kinds` measure time.
 """
 
 import json
 import multiprocessing
 import statistics
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import fast_tsp
@@ -23,23 +24,62 @@ OPTIMA = dict(line.split(",") for line in (FOLDER / "optima.csv").read_text().sp
 SCRATCH = tempfile.TemporaryDirectory()
 PUBLISHED = ["pcb442", "att532", "gr666", "rat783", "dsj1000", "pr1002", "pr2392"]
 GENERATED = ["uniform600", "uniform1500", "clustered600", "clustered1500"]
-FAST_TSP_CAP, LKH_CAP = 4.0, 8.0
+OTHER_KINDS = ["grid1000", "drilling1000", "roads250", "flowshop250", "random250"]
+FAST_TSP_CAP, LKH_CAP = 4.0, 10.0
 LARGEST_FAST_TSP_COST = 65_535
+SIDE = 40_000
+
+
+def uniform(rng, size):
+    return SIDE * rng.random((size, 2))
+
+
+def clustered(rng, size):
+    centres = uniform(rng, size // 100)[rng.integers(size // 100, size=size)]
+    return centres + rng.normal(scale=SIDE / size**0.5, size=(size, 2))
+
+
+def grid(rng, size):
+    side = round((1.25 * size) ** 0.5)
+    return 100 * np.column_stack(np.divmod(rng.permutation(side**2)[:size], side))
+
+
+def drilling(rng, size):
+    pins = np.column_stack(np.divmod(np.arange(20), 10)) * (3, 1)
+    chips = [rng.integers(150, size=2) + rng.permutation(pins.T).T for _ in range(size // 20)]
+    return 25.4 * np.concatenate(chips)
+
+
+def roads(rng, size):
+    points = uniform(rng, size)
+    return cdist(points, points) * rng.uniform(1, 1.3, (size, size))
+
+
+def flowshop(rng, size):
+    """The delay between jobs that pass twenty machines without waiting."""
+    times = rng.integers(1, 100, (size, 20))
+    ends = times.cumsum(axis=1)
+    return (ends[:, None] - (ends - times)).max(axis=2)
+
+
+def random(rng, size):
+    return rng.integers(SIDE, size=(size, size))
 
 
 def generate(name):
-    """Write points as the DIMACS challenge makes them, on a square that suits fast-tsp."""
-    kind = name.rstrip("0123456789")
-    size, side = int(name.removeprefix(kind)), 40_000
-    rng = np.random.default_rng([size, len(kind)])
-    points = side * rng.random((size, 2))
-    if kind == "clustered":
-        centres = points[rng.integers(size // 100, size=size)]
-        points = centres + rng.normal(scale=side / size**0.5, size=(size, 2))
-    lines = [f"{number} {x:.0f} {y:.0f}" for number, (x, y) in enumerate(points, 1)]
-    head = f"TYPE: TSP\nDIMENSION: {size}\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION"
+    """Write an instance, such as uniform600, as a TSPLIB file."""
+    kinds = uniform, clustered, grid, drilling, roads, flowshop, random
+    kind = next(kind for kind in kinds if name.startswith(kind.__name__))
+    size = int(name.removeprefix(kind.__name__))
+    rows = np.rint(kind(np.random.default_rng([size, len(kind.__name__)]), size))
+    if rows.shape[1] == 2:
+        head = "TSP", "EUC_2D\nNODE_COORD_SECTION"
+        rows = np.column_stack([np.arange(1, size + 1), rows])
+    else:
+        head = "ATSP", "EXPLICIT\nEDGE_WEIGHT_FORMAT: FULL_MATRIX\nEDGE_WEIGHT_SECTION"
+    header = f"TYPE: {head[0]}\nDIMENSION: {size}\nEDGE_WEIGHT_TYPE: {head[1]}"
     path = Path(SCRATCH.name, f"{name}.tsp")
-    path.write_text("\n".join([head, *lines, "EOF\n"]))
+    np.savetxt(path, rows, "%d", header=header, footer="EOF", comments="")
     return path
 
 
@@ -101,45 +141,38 @@ def warm_up():
     tsp.solve(np.random.default_rng(0).random((50, 2)))
 
 
-def optimum(quick):
+def race(names, quick):
     """Seconds to reach the optimum. For generated cities that is our own converged tour."""
     warm_up()
     row = table("Instance", "Geospiza, s", "fast-tsp, s", "LKH, s", "× fast-tsp", "× LKH")
-    groups = {"TSPLIB": PUBLISHED[:1], "generated": GENERATED[:1]}
-    for group, names in (
-        groups if quick else {"TSPLIB": PUBLISHED, "generated": GENERATED}
-    ).items():
-        ratios = []
-        for name in names:
-            problem = tsp.read(path := path_of(name))
-            best = tsp.solve(problem, target=float(OPTIMA.get(name, 0)), seed=100)
-            target, costs = float(OPTIMA.get(name, best.length)), matrix_for_fast_tsp(problem)
-            scaled = min(target, fast_tsp.compute_cost(best.order.tolist(), costs))
-            share, repeats = (0.1, 1) if quick else (1, 3)
-            means, cells = zip(
-                summary([our_seconds(problem, target, seed) for seed in range(3 * repeats)]),
-                summary(
-                    [
-                        fast_tsp_seconds(costs, scaled, 1 / 32, share * FAST_TSP_CAP)
-                        for _ in range(repeats)
-                    ]
-                ),
-                summary(
-                    [
-                        lkh_seconds(path, problem, target, seed, share * LKH_CAP)
-                        for seed in range(repeats)
-                    ]
-                ),
-                strict=True,
-            )
-            ratios.append((means[1] / means[0], means[2] / means[0]))
-            row(name, *cells, *ratios[-1])
-        overall = map(statistics.geometric_mean, zip(*ratios, strict=True))
-        row(f"**Geometric mean, {group}**", None, None, None, *overall)
+    share, seeds, ratios = (0.1, range(1), []) if quick else (1, range(3), [])
+    for name in names[:1] if quick else names:
+        problem = tsp.read(path := path_of(name))
+        best = tsp.solve(problem, target=float(OPTIMA.get(name, 0)), seed=100)
+        target, costs = float(OPTIMA.get(name, best.length)), matrix_for_fast_tsp(problem)
+        scaled = min(target, fast_tsp.compute_cost(best.order.tolist(), costs))
+        runs = [
+            [our_seconds(problem, target, seed) for seed in range(3 * len(seeds) + 1)],
+            [fast_tsp_seconds(costs, scaled, 1 / 32, share * FAST_TSP_CAP) for _ in seeds],
+            [lkh_seconds(path, problem, target, seed, share * LKH_CAP) for seed in seeds],
+        ]
+        means, cells = zip(*map(summary, runs), strict=True)
+        ratios.append((means[1] / means[0], means[2] / means[0]))
+        row(name, *cells, *ratios[-1])
+    overall = map(statistics.geometric_mean, zip(*ratios, strict=True))
+    row("**Geometric mean**", None, None, None, *overall)
+
+
+def published(quick):
+    race(PUBLISHED, quick)
+
+
+def generated(quick):
+    race(GENERATED, quick)
 
 
 def large(quick):
-    """fnl4461 against fast-tsp, then usa13509 in two minutes and 100,000 cities in one."""
+    """fnl4461 against fast-tsp, then usa13509, and 100,000 cities in a minute."""
     warm_up()
     row, scale = table("Instance", "Measure", "Result"), 0.02 if quick else 1
     problem, best = tsp.read(path_of("fnl4461")), float(OPTIMA["fnl4461"])
@@ -150,7 +183,7 @@ def large(quick):
 
     problem, best = tsp.read(path_of("usa13509")), float(OPTIMA["usa13509"])
     row("usa13509", "s to 0.1%", summary([our_seconds(problem, 1.001 * best, 0, 20 * scale)])[1])
-    taken, tour = seconds(lambda: tsp.solve(problem, max_time=120 * scale, seed=1))
+    taken, tour = seconds(lambda: tsp.solve(problem, max_time=20 * scale, seed=1))
     row("usa13509", f"above the optimum after {taken:.0f} s", f"{tour.length / best - 1:.4%}")
 
     marks, peak = json.loads(
@@ -179,58 +212,84 @@ def threads(quick):
     row = table("Instance", "One thread, s", "Two threads, s", "Speed-up")
     for name in ["a280"] if quick else ["pr1002", "pr2392", "fnl4461"]:
         problem = tsp.read(path_of(name))
-        (one, first), (two, second) = (
-            seconds(lambda p=problem, w=workers: tsp.solve(p, seed=1, workers=w))
-            for workers in (1, 2)
-        )
-        assert np.array_equal(first.order, second.order)
-        row(name, one, two, one / two)
+        taken = {1: 0.0, 2: 0.0}
+        for seed in range(2):
+            orders = set()
+            for workers in taken:
+                more, tour = seconds(partial(tsp.solve, problem, seed=seed, workers=workers))
+                taken[workers] += more / 2
+                orders.add(tour.order.tobytes())
+            assert len(orders) == 1
+        row(name, taken[1], taken[2], taken[1] / taken[2])
 
 
 def interfaces(quick):
-    """Each way in, from the call to the converged tour."""
+    """Each way in. A search runs until it stops by itself."""
     warm_up()
     row, rng = table("Call", "Cities", "Seconds"), np.random.default_rng(0)
     for size in [50] if quick else [100, 1000]:
         points = rng.random((size, 2))
-        matrix = cdist(points, points)
         calls = {
             "points": (points, {}),
             "points, open path": (points, {"open_path": True, "start": 0}),
             "latitude and longitude": (tsp.Problem.from_degrees(*(40 + 10 * points).T), {}),
-            "matrix": (matrix, {}),
-            "asymmetric matrix": (matrix * rng.uniform(1, 1.3, matrix.shape), {}),
+            "matrix": (cdist(points, points), {}),
+            "asymmetric matrix (`roads`)": (roads(rng, size // 2), {}),
         }
         for name, (given, options) in calls.items():
-            taken = seconds(lambda g=given, o=options: tsp.solve(g, seed=1, **o))[0]
-            row(f"`solve`: {name}", size, taken)
+            taken = seconds(partial(tsp.solve, given, seed=1, **options))[0]
+            row(f"`solve`: {name}", len(given), taken)
 
-    places = Path(SCRATCH.name, "places.csv")
-    rows = [f"place {at},{45 + 8 * a},{10 * b}" for at, (a, b) in enumerate(rng.random((500, 2)))]
-    places.write_text("\n".join(["name,latitude,longitude", *rows, ""]))
-    commands = [("TSPLIB", path_of("berlin52"), 52, {}), ("table", places, 500, {})]
+    tsp.read(places(2))
+    small = {"TSPLIB points": path_of("berlin52"), "table": places(500)}
+    big = {"TSPLIB points": "uniform100000", "TSPLIB matrix": "random1000"}
+    big = {} if quick else {name: generate(big[name]) for name in big} | {"table": places(100_000)}
+    for name, path in [*small.items(), *big.items()]:
+        taken, problem = seconds(partial(tsp.read, path))
+        row(f"`read`: {name}", len(problem), taken)
+
+    commands = [(name, path, {}) for name, path in small.items()]
     if not quick:
-        commands.append(("table, first run ever", places, 500, {"NUMBA_CACHE_DIR": SCRATCH.name}))
-    for name, path, size, environment in commands:
+        commands += [("table, first run ever", small["table"], {"NUMBA_CACHE_DIR": SCRATCH.name})]
+    for name, path, environment in commands:
         code = f"import sys; sys.argv[1:] = ['tsp', {str(path)!r}, '--seed', '1']\n"
         code += "from geospiza.cli.app import main; main()"
-        row(
-            f"`geospiza tsp`: {name}",
-            size,
-            seconds(lambda c=code, e=environment: python(c, **e))[0],
-        )
+        taken = seconds(partial(python, code, **environment))[0]
+        row(f"`geospiza tsp`: {name}", len(tsp.read(path)), taken)
+
+
+def places(size):
+    degrees = (45, 0) + (8, 10) * np.random.default_rng(0).random((size, 2))
+    rows = [f"place {at},{north:.6f},{east:.6f}" for at, (north, east) in enumerate(degrees)]
+    path = Path(SCRATCH.name, f"places{size}.csv")
+    path.write_text("\n".join(["name,latitude,longitude", *rows, ""]))
+    return path
+
+
+def ten_runs(problem):
+    """Return the lengths at which searches that are told nothing stop by themselves."""
+    return [tsp.solve(problem, seed=seed).length for seed in range(10)]
 
 
 def reliability(quick):
-    """How often a search that is told nothing, and stops by itself, ends at the optimum."""
-    row, runs = table("Instance", "Runs at the optimum", "Worst excess"), 2 if quick else 10
-    for name in ["berlin52"] if quick else [*OPTIMA, *GENERATED]:
-        problem = tsp.read(path_of(name))
-        if len(problem) <= 2392:
-            lengths = [tsp.solve(problem, seed=seed).length for seed in range(runs)]
-            best = float(OPTIMA.get(name, min(lengths)))
-            row(name, f"{lengths.count(best)} of {runs}", f"{max(lengths) / best - 1:.4%}")
+    """How often a search ends at the published optimum."""
+    row = table("Instance", "Runs of 10 at the optimum", "Worst excess")
+    for name in ["berlin52"] if quick else OPTIMA:
+        if len(problem := tsp.read(path_of(name))) <= 2392:
+            lengths, best = ten_runs(problem), float(OPTIMA[name])
+            row(name, lengths.count(best), f"{max(lengths) / best - 1:.4%}")
+
+
+def kinds(quick):
+    """How often a search ends at the best that it or one default run of LKH finds."""
+    row = table("Instance", "Runs of 10 at the best", "Worst excess", "LKH's excess")
+    for name in ["roads30"] if quick else [*GENERATED, *OTHER_KINDS]:
+        problem = tsp.read(path := generate(name))
+        order = _elkai.solve_problem("RUNS = 1\nPROBLEM_FILE = :stdin:\n", path.read_text())
+        lengths, theirs = ten_runs(problem), problem.length(np.array(order) - 1)
+        best = min(*lengths, theirs)
+        row(name, lengths.count(best), *(f"{one / best - 1:.4%}" for one in (max(lengths), theirs)))
 
 
 if __name__ == "__main__":
-    main(optimum, large, threads, interfaces, reliability)
+    main(published, generated, large, threads, interfaces, reliability, kinds)

@@ -11,6 +11,7 @@ from geospiza.core.extras import needs_extra
 
 with needs_extra("plot"):
     import matplotlib as mpl
+    from matplotlib.patheffects import withStroke
 
 _INK, _FILL, _START = "#1d3557", "#a8dadc", "#e63946"
 _MOST_NAMES = 60
@@ -50,7 +51,8 @@ def plot_tour(
         ax.set_title(title)
         for at, name in enumerate(names or ()):
             if len(x) <= _MOST_NAMES or at in ends:
-                ax.annotate(name, (x[at], y[at]), (4, 4), textcoords="offset points", fontsize=8)
+                label = ax.annotate(name, (x[at], y[at]), (4, 4), textcoords="offset points")
+                label.set(fontsize=8, path_effects=[withStroke(linewidth=3, foreground="white")])
     middle = math.radians(min(abs(y.min() + y.max()) / 2, 80))
     ax.set_aspect(1 / math.cos(middle) if degrees else 1)
     ax.set_axis_off()

@@ -15,7 +15,7 @@ from geospiza.tsp.census import Census
 from geospiza.tsp.construct import construct
 from geospiza.tsp.eax import Nursery, breed, new_nursery
 from geospiza.tsp.local_search import Descent, descend, new_descent
-from geospiza.tsp.metric import MATRIX, Metric
+from geospiza.tsp.metric import EUC, MATRIX, Metric, distances
 from geospiza.tsp.neighbours import WIDTH, Neighbours, find_neighbours
 from geospiza.tsp.tours import Tours, publish, ring_of
 
@@ -25,6 +25,7 @@ DEEP = np.array([WIDTH, 3, 3, 2, 2, 2])
 """Breadths for moves of up to seven cuts."""
 
 _SKIP = 0.5
+_CITIES_IN_A_TABLE = 1_000
 _CITIES_A_DESCENT = 4_000
 _CITIES_A_CALL = 200_000
 _CITIES_WORTH_A_THREAD = 3_000
@@ -40,7 +41,7 @@ class Crew:
     """Builds, improves and crosses the tours of one problem."""
 
     def __init__(self, metric: Metric, team: Team) -> None:
-        self.metric, self.team = metric, team
+        self.metric, self.team = _tabulated(metric), team
         self.cities = len(metric.fixed)
         self.near = find_neighbours(metric)
         # Each way to found a tour has its blind spots, so the odd rows have a way of their own.
@@ -137,3 +138,12 @@ class Crew:
             room = _Room(new_nursery(self.cities), new_descent(self.cities), unvisited)
         yield room
         self._rooms.append(room)
+
+
+def _tabulated(metric: Metric) -> Metric:
+    """Swap a slow formula for a matrix, if that is small enough to stay in the cache."""
+    size = len(metric.data)
+    if not EUC < metric.kind < MATRIX or size > _CITIES_IN_A_TABLE:
+        return metric
+    lengths = distances(metric.data, metric.kind, *np.indices((size, size)).reshape(2, -1))
+    return metric._replace(data=lengths.reshape(size, size), kind=MATRIX)
