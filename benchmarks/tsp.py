@@ -266,9 +266,9 @@ def places(size):
     return path
 
 
-def ten_runs(problem):
-    """Return the lengths at which searches that are told nothing stop by themselves."""
-    return [tsp.solve(problem, seed=seed).length for seed in range(10)]
+def ten_runs(problem, best):
+    """Return the lengths at which searches stop. With no `max_time`, a target only saves time."""
+    return [tsp.solve(problem, target=best, seed=seed).length for seed in range(10)]
 
 
 def reliability(quick):
@@ -276,7 +276,7 @@ def reliability(quick):
     row = table("Instance", "Runs of 10 at the optimum", "Worst excess")
     for name in ["berlin52"] if quick else OPTIMA:
         if len(problem := tsp.read(path_of(name))) <= 2392:
-            lengths, best = ten_runs(problem), float(OPTIMA[name])
+            lengths = ten_runs(problem, best := float(OPTIMA[name]))
             row(name, lengths.count(best), f"{max(lengths) / best - 1:.4%}")
 
 
@@ -286,8 +286,9 @@ def kinds(quick):
     for name in ["roads30"] if quick else [*GENERATED, *OTHER_KINDS]:
         problem = tsp.read(path := generate(name))
         order = _elkai.solve_problem("RUNS = 1\nPROBLEM_FILE = :stdin:\n", path.read_text())
-        lengths, theirs = ten_runs(problem), problem.length(np.array(order) - 1)
-        best = min(*lengths, theirs)
+        theirs = problem.length(np.array(order) - 1)
+        known = min(theirs, tsp.solve(problem, seed=100).length)
+        best = min(known, *(lengths := ten_runs(problem, known)))
         row(name, lengths.count(best), *(f"{one / best - 1:.4%}" for one in (max(lengths), theirs)))
 
 

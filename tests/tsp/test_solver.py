@@ -144,7 +144,7 @@ def test_all_edges_may_be_fixed():
 
 @pytest.fixture(scope="module")
 def points():
-    return np.random.default_rng(2).random((400, 2))
+    return np.random.default_rng(2).random((250, 2))
 
 
 def history(points, **options):

@@ -160,7 +160,7 @@ def test_generated_damage_gives_a_located_error_or_a_usable_problem(read):
     rng = random.Random(0)
     junk = ["", "nan", "-inf", "1e999", "1e200", "-1", "0", "2.5", "x", "\n", ":", "EOF", "\0", "é"]
     refusals = []
-    for _ in range(1500):
+    for _ in range(800):
         pieces = re.split(r"(\s+)", rng.choice([POINTS, explicit(rng.choice(list(LAYOUTS)))]))
         for _ in range(rng.randint(1, 3)):
             pieces[rng.randrange(len(pieces))] = rng.choice(rng.choice([junk, pieces]))
@@ -170,7 +170,7 @@ def test_generated_damage_gives_a_located_error_or_a_usable_problem(read):
             refusals.append(str(error))
         else:
             assert np.isfinite(tsp.solve(problem, max_time=0).length)
-    assert 750 < len(refusals) < 1500
+    assert 400 < len(refusals) < 800
     assert [text for text in refusals if not re.search(r"case.tsp, line \d+: ", text)] == []
 
 

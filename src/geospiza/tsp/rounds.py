@@ -18,7 +18,7 @@ from geospiza.tsp.tours import CHAMPION, new_tours, set_tour
 
 _FIRST_POPULATIONS = 40, 20, 10, 5
 _CITIES_IN_A_FIRST_ROUND = 200_000
-_TRUSTED_IF_AGREED, _TRUSTED, _LARGEST_POPULATION = 160, 640, 1280
+_TRUSTED_IF_AGREED, _TRUSTED, _LARGEST_POPULATION = 320, 640, 1280
 _MOST_CITIES_IN_ALL = 16_000_000
 
 # Temperatures, in units of the usual difference between a city's good and poor edges.
