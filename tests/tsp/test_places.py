@@ -40,7 +40,6 @@ def test_tables_of_places(read, text, options):
     assert problem.distance("oslo", "Rome") == pytest.approx(2006, abs=1)
 
 
-@pytest.mark.filterwarnings("ignore:.*read as a name")
 def test_plane_coordinates_and_codes(read):
     problem = read("id,y,x\n007,0,0\n010,0.3,0.4\n")
     assert problem.names == ("007", "010")
@@ -61,6 +60,7 @@ def test_a_table_of_costs_is_matched_by_name(read):
         (PLACES.replace("Lat", "North"), "no pair of coordinates .* --latitude"),
         ("name,lat,lon,x,y\na,1,2,3,4\nb,5,6,7,8\n", "two kinds of coordinates"),
         ("name,from_x,to_x,y\na,1,2,3\nb,5,6,7\n", "x could be any of"),
+        ("from;a;b\na;0;1.500\nb;2,25;0\n", "line 2, column 'b': '1.500'"),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named(read, text, message):
@@ -97,6 +97,14 @@ def test_a_route_is_written_with_its_columns_and_reads_back(read, tmp_path):
     again = tsp.read(tmp_path / "route.csv")
     assert list(again.names) == tour.names == ["Rome", "=1+1", "Lima"]
     assert again.length(np.arange(3), open_path=True) == pytest.approx(tour.length)
+
+
+@pytest.mark.filterwarnings("error")
+def test_other_columns_reach_the_route_as_they_were_written(read, tmp_path):
+    rows = ["a,0,0,01185,1.5", "b,3,0,01185,about 2", 'c,3,4,20500,"1,500"']
+    tsp.solve(read("\n".join(["name,x,y,zip,load", *rows]))).write(tmp_path / "route.csv")
+    lines = (tmp_path / "route.csv").read_text().splitlines()[1:]
+    assert [line.partition(",")[2].rpartition(",")[0] for line in lines] == rows
 
 
 def test_the_picture_follows_the_tour_across_the_date_line():

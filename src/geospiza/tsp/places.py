@@ -29,8 +29,13 @@ def read_places(path: str | os.PathLike[str], name: str | None = None, **options
     chosen = {role: options.pop(role) for pair in _PAIRS for role in pair if role in options}
     if name is not None:
         options["text"] = [*options.get("text", ()), name]
-    problem = _places(read_table(path, **options), name, chosen, _HOW)
-    return dataclasses.replace(problem, name=Path(path).stem)
+    # Columns that only travel to the output, such as postcodes, stay as they are written.
+    wanted = set[str]().union(*_SPELLINGS.values(), *map(_words, chosen.values()))
+    table = read_table(path, needed=lambda column: bool(_words(column) & wanted), **options)
+    costs = None if chosen else _matrix_labels(table)
+    if costs and any(table[place].dtype.kind == "O" for place in costs):
+        table = read_table(path, **options)
+    return dataclasses.replace(_places(table, name, chosen, _HOW), name=Path(path).stem)
 
 
 def places_in_frame(frame: Any) -> Problem:
@@ -104,11 +109,12 @@ def _coordinate_columns(table: Any, chosen: dict[str, str], how: str) -> dict[st
 def _spelled(table: Any, spellings: tuple[str, ...]) -> list[str]:
     """Return the columns called so, or else those with such a word, as in "Lat (deg)"."""
     exact = [column for column in table.columns if column.casefold() in spellings]
-    return exact or [
-        column
-        for column in table.columns
-        if set(re.findall(r"[^\W_]+", column.casefold())) & set(spellings)
-    ]
+    return exact or [column for column in table.columns if _words(column) & set(spellings)]
+
+
+def _words(name: str) -> set[str]:
+    """Return the words of a column's name, or all of it if it has none."""
+    return set(re.findall(r"[^\W_]+", name.casefold())) or {name.strip()}
 
 
 def _name_column(table: Any, coordinates: list[str]) -> str | None:
