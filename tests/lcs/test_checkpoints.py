@@ -1,9 +1,11 @@
 """Every agent, and the rule learner, resumes from a checkpoint to the unbroken run's result."""
 
 import functools
+import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -28,6 +30,7 @@ from geospiza.lcs import (
 from geospiza.lcs.rule_lists.search import ListSearch
 from geospiza.lcs.training import Training
 from geospiza.run.checkpoint.options import CheckpointError
+from geospiza.run.checkpoint.record import Record
 
 
 def slippery_lake():
@@ -43,6 +46,14 @@ CASES = {
     "Holland": (functools.partial(ClassifierSystem, noise=1), lambda: Maze("Woods1")),
     "RuleList": (functools.partial(RuleList, start=TwoPaths.RULES), TwoPaths),
     "RUDI": (functools.partial(RUDI, population=4, episodes=9), RewardGrid),
+}
+FORMAT_1 = Path(__file__).with_name("format-1")
+SMALL = {
+    "XCS": (XCS, lambda: Multiplexer(3)),
+    "BOOLE": (functools.partial(BOOLE, population=10), lambda: Multiplexer(3)),
+    "Holland": (functools.partial(ClassifierSystem, population=10), TwoPaths),
+    "RuleList": CASES["RuleList"],
+    "RUDI": (functools.partial(RUDI, population=2, length=4, episodes=5), TwoPaths),
 }
 
 
@@ -81,8 +92,9 @@ def test_an_agent_resumes_from_the_middle_of_an_episode(case, file, monkeypatch)
     monkeypatch.setattr(Pace, "record", lambda pace, *_: setattr(pace, "size", 13))
     count_steps(monkeypatch, Training, interrupt_at=(3, 7, 10))
     for _ in range(3):
-        with pytest.raises(KeyboardInterrupt):
+        with pytest.raises(KeyboardInterrupt) as caught:
             make(seed=3).learn(task(), 200, checkpoint=file)
+        assert 0 < caught.value.result.trials < 200
     resumed = make().learn(task(), 200, checkpoint=file)
     assert learned(resumed) == learned(unbroken)
     extended = make(seed=3).learn(task(), 300, checkpoint=file)
@@ -99,6 +111,16 @@ def test_another_release_keeps_what_an_agent_learned(case, file, as_another_rele
     assert learned(after) == learned(before)
     assert after.score(task(), 5) == before.score(task(), 5)
     assert after.learn(task(), 50).trials == 266
+
+
+@pytest.mark.parametrize("case", SMALL)
+def test_an_agents_file_of_format_1_opens_whole(case, file):
+    make, task = SMALL[case]
+    shutil.copy(FORMAT_1 / f"{case}.db", file)
+    then = Record(file).about["record"]
+    now = learned(make().learn(task(), 40, checkpoint=file))
+    assert now[0].items() <= then.items()
+    assert now[2:] == (40, 3)
 
 
 def test_a_killed_agent_resumes(file):
@@ -165,6 +187,10 @@ class TestRuleClassifier:
         assert self.fit(checkpoint=file).rules_ == before.rules_
         longer = self.fit(checkpoint=file, max_generations=10)
         assert longer.score(self.X, self.y) > before.score(self.X, self.y) - 0.02
+
+    def test_a_file_of_format_1_opens_whole(self, file):
+        shutil.copy(FORMAT_1 / "RuleClassifier.db", file)
+        assert self.fit(checkpoint=file).score(self.X, self.y) > 0.87
 
     def test_another_table_is_refused(self, file):
         model = self.fit(checkpoint=file)

@@ -135,6 +135,8 @@ def test_columns_are_found_by_name_and_predicting_changes_nothing(model):
         model.predict(X.rename(columns={"months": "Months"}))
     with pytest.raises(ValueError, match="column 'fee', row 0: 'free' is not a number"):
         model.predict(X.assign(fee="free"))
+    with pytest.warns(UserWarning, match="'plan' holds numbers, but the rules look for text"):
+        model.predict(X.assign(plan=1))
 
 
 @pytest.mark.parametrize(
@@ -209,6 +211,12 @@ def test_awkward_names_and_values_are_quoted():
 def test_noise_gives_no_rules(rows):
     random = np.random.default_rng(0)
     assert len(fit(random.normal(size=(rows, 10)), random.integers(2, size=rows)).rules_) == 1
+
+
+@pytest.mark.parametrize("rows", [2, 4, 8, 14])
+def test_a_toy_table_is_learned(rows):
+    X, y = np.arange(rows)[:, None], np.arange(rows) >= rows / 2
+    assert fit(X, y).score(X, y) == 1
 
 
 def test_columns_that_matter_only_together():

@@ -73,6 +73,9 @@ class Agent(ABC):
         training = self._training(environment, trials)
         try:
             drive(training, max_time=max_time, progress=progress, checkpoint=saver)
+        except KeyboardInterrupt as error:
+            error.result = self  # type: ignore[attr-defined]
+            raise
         finally:
             store(self, memory=training.memory, seed=training.memory.seed)
         return self

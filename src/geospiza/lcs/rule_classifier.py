@@ -16,7 +16,7 @@ with needs_extra("learn"):
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.utils.validation import check_is_fitted
 
-    from geospiza.lcs.rule_lists.inputs import as_frame, pick_columns, read_targets
+    from geospiza.lcs.rule_lists.inputs import as_frame, pick_columns, read_targets, warn_of_codes
 
 from geospiza.lcs.rule_lists.learner import Learner, Settings
 from geospiza.lcs.rule_lists.sample import USUAL_RULES
@@ -144,7 +144,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                     f"X has {frame.shape[1]} features, but RuleClassifier is expecting "
                     f"{len(names)} features as input"
                 )
-        return self.rules_.apply(pick_columns(frame, names, self.rules_.columns), len(frame))
+        columns = pick_columns(frame, names, self.rules_.columns)
+        warn_of_codes(self.rules_, columns)
+        return self.rules_.apply(columns, len(frame))
 
     def predict(self, X: Any) -> Array:
         """Return the class of each row."""

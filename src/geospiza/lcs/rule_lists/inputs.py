@@ -1,5 +1,6 @@
 """Checks of what `RuleClassifier` is given: the table, the labels and the weights."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -12,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.checks import number, one_of, suggest
 from geospiza.lcs.rule_lists.drawing import Targets, as_counts
+from geospiza.lcs.rule_lists.model import DecisionList
 
 MOST_CLASSES = 1000
 
@@ -45,6 +47,19 @@ def pick_columns(frame: pd.DataFrame, names: list[str], wanted: Iterable[str]) -
                 f"the rules test the column {name!r}, which X lacks{suggest(name, names)}"
             )
     return {name: frame.iloc[:, places[name]] for name in wanted}
+
+
+def warn_of_codes(rules: DecisionList, columns: dict[str, Any]) -> None:
+    """Warn of a column of numbers in which the rules look only for words."""
+    tests = [test for rule in rules for test in rule.conditions if test.values]
+    for name in {test.column for test in tests if columns[test.column].dtype.kind in "iuf"}:
+        named = [value for test in tests if test.column == name for value in test.values]
+        if columns[name].notna().any() and np.isnan(pd.to_numeric(named, errors="coerce")).all():
+            warnings.warn(
+                f"column {name!r} holds numbers, but the rules look for text such as {named[0]!r}; "
+                "give it as it was in training",
+                stacklevel=4,
+            )
 
 
 def read_targets(y: Any, rows: int, sample_weight: Any, class_weight: Any) -> tuple[Array, Targets]:

@@ -25,6 +25,8 @@ _SEARCH_CELLS = 4_000_000
 _FEWEST_SEARCH_ROWS = 2000
 _REFINING_ROWS = 100_000
 _SEARCH_SHARE_OF_TIME = 0.85
+_FULL_PRICE_ROWS = 40
+"""Fewer rows could not pay for even a perfect rule, so prices fall in proportion."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Learner:
     ) -> None:
         self.table, self.targets, self.settings = table, targets, settings
         self.clock = Clock(settings.max_time)
+        self.penalty = settings.penalty * min(1.0, targets.totals.sum() / _FULL_PRICE_ROWS)
         self.random = np.random.default_rng(settings.seed)
         limit = min(_SEARCH_ROWS, max(_FEWEST_SEARCH_ROWS, _SEARCH_CELLS // len(table)))
         self.draw = draw_rows(targets, limit, self.random)
@@ -61,7 +64,7 @@ class Learner:
         if not self.features or not self.draw.losses.any() or settings.max_rules == 1:
             return []
         engine = ListSearch(
-            make_sample(self.features, self.draw, settings.penalty, settings.max_rules),
+            make_sample(self.features, self.draw, self.penalty, settings.max_rules),
             [feature for feature, _ in self.features],
             settings.max_rules,
             settings.max_conditions,
@@ -81,7 +84,7 @@ class Learner:
         if found:
             draw = draw_rows(self.targets, _REFINING_ROWS, self.random)
             columns = DecisionList(tuple(rules)).read(self.table, draw.rows)
-            rules = refine(rules, columns, draw, self.settings.penalty)
+            rules = refine(rules, columns, draw, self.penalty)
         return self._measured(DecisionList(tuple(rules)), classes)
 
     def _problem(self) -> dict[str, Any]:
