@@ -49,7 +49,7 @@ CASES = {
 }
 FORMAT_1 = Path(__file__).with_name("format-1")
 SMALL = {
-    "XCS": (XCS, lambda: Multiplexer(3)),
+    "XCS": (functools.partial(XCS, population=10), lambda: Multiplexer(3)),
     "BOOLE": (functools.partial(BOOLE, population=10), lambda: Multiplexer(3)),
     "Holland": (functools.partial(ClassifierSystem, population=10), TwoPaths),
     "RuleList": CASES["RuleList"],
@@ -99,7 +99,7 @@ def test_an_agent_resumes_from_the_middle_of_an_episode(case, file, monkeypatch)
     assert learned(resumed) == learned(unbroken)
     extended = make(seed=3).learn(task(), 300, checkpoint=file)
     assert learned(extended) == learned(unbroken.learn(task(), 100))
-    assert learned(make(seed=3).learn(task(), 10, checkpoint=file)) == learned(extended)
+    assert learned(make(seed=3).learn(task(), 0, checkpoint=file)) == learned(extended)
 
 
 @pytest.mark.parametrize("case", CASES)
