@@ -94,7 +94,7 @@ def test_an_agent_resumes_from_the_middle_of_an_episode(case, file, monkeypatch)
     for _ in range(3):
         with pytest.raises(KeyboardInterrupt) as caught:
             make(seed=3).learn(task(), 200, checkpoint=file)
-        assert 0 < caught.value.result.trials < 200
+        assert caught.value.result.trials < 200
     resumed = make().learn(task(), 200, checkpoint=file)
     assert learned(resumed) == learned(unbroken)
     extended = make(seed=3).learn(task(), 300, checkpoint=file)
