@@ -62,10 +62,10 @@ def fit(tree: Tree, table: Array, blocks: int, bench: Bench, steps: int, bar: fl
     sums = products[0, 0]
     for index in range(6):
         sums[index] = 0.0
-    origin = f32(0)
+    origin, root = f32(0), len(tree) - 1
     for index in range(blocks):
         evaluate(tree, table, index, values)
-        result, _ = result_of(tree, len(tree) - 1, table, index, values)
+        result, _ = result_of(tree, root, table, index, values)
         origin = origin if index else result[0]
         _add_moments(result, origin, table, index, sums)
     tally[NODE_BLOCKS] += len(tree) * blocks
@@ -83,7 +83,9 @@ def fit(tree: Tree, table: Array, blocks: int, bench: Bench, steps: int, bar: fl
         for block in range(blocks):
             if taken or blocks > 1:  # Otherwise linear scaling has left the values in place.
                 evaluate(tree, table, block, values)
-            _start_slopes(tree, table, block, bench, count, f32(intercept + step[count]))
+            result, weight = result_of(tree, root, table, block, values)
+            line = weight, f32(intercept + step[count])
+            _start_slopes(result, line, table, block, tape.adjoints[root], slopes[count:])
             differentiate(tree, table, block, values, tape, slopes)
             _add_products(slopes, count + 2, trial)
         tally[WORK] += (3 * len(tree) + (count + 3) ** 2 // 2) * blocks + count**2
@@ -162,12 +164,12 @@ def _clear(products: Floats, count: int) -> None:
 
 @helper
 def _start_slopes(
-    tree: Tree, table: Array, block: int, bench: Bench, count: int, shift: np.float32
+    result: Array, line: tuple[f32, f32], table: Array, block: int, seed: Array, spare: Array
 ) -> None:
-    root = len(tree) - 1
-    result, weight = result_of(tree, root, table, block, bench.values)
+    """Fill the root's adjoints, and spare rows with the intercept's slopes and the residuals."""
+    weight, shift = line
     target, root_weight = table[TARGET, block], table[ROOT_WEIGHT, block]
-    seed, ones, residuals = bench.tape.adjoints[root], bench.slopes[count], bench.slopes[count + 1]
+    ones, residuals = spare[0], spare[1]
     for row in range(BLOCK):
         seed[row] = ones[row] = root_weight[row]
     for row in range(BLOCK):

@@ -17,7 +17,7 @@ from geospiza.formulas.evaluate import result_of
 from geospiza.formulas.intervals import is_bounded
 from geospiza.formulas.nodes import BLOCK, NODE, Tree, aligned, copy_nodes
 from geospiza.formulas.structure import POINTLESS, fingerprint, survey
-from geospiza.formulas.variation import JITTER, MOST_NEW_NODES, PRUNE, Grammar, push_product, vary
+from geospiza.formulas.variation import JITTER, MOST_NEW_NODES, PRUNE, Grammar, sprout, vary
 
 UNBOUNDED = 2.0
 """The factor on the error of a tree that may not be finite over the inputs' whole range."""
@@ -109,16 +109,18 @@ def live(
             copy_nodes(arrivals[arrived], 0, len(tree), tree, 0)
             size, arrived = survey(tree, rules.leaf_sizes), arrived + 1
         elif len(tree) and len(donor):
-            size, drafts, move, anew = 0, 0, _next_move(0, 0, rules, plan, stream), False
+            size, drafts, move, anew = 0, 0, _next_move(0, 0, rules.moves, plan, stream), False
             while move >= 0:
                 child, anew = island.drafts[drafts % 2], move == JITTER
                 tree = child[: vary(tree, donor, child, move, rules, stream)]
                 size, drafts = survey(tree, rules.leaf_sizes), drafts + 1
-                move = _next_move(drafts, size, rules, plan, stream)
+                move = _next_move(drafts, size, rules.moves, plan, stream)
         else:
-            tree, anew = island.drafts[0, : push_product(island.drafts[0], 0, rules, stream)], False
+            tree, anew = island.drafts[0, : sprout(island.drafts[0], rules, stream)], False
             size = survey(tree, rules.leaf_sizes)
-        if size > plan.max_size or not (_is_new(tree, size, island, plan) or anew):
+        if size > plan.max_size or not (
+            _is_new(tree, size, island.tried, island.keys, plan) or anew
+        ):
             continue
 
         place = _worst_place(stock, size)
@@ -160,22 +162,22 @@ def _select(own: Stock, best: Stock, plan: Plan, stream: Stream) -> tuple[Tree]:
 
 
 @helper
-def _next_move(drafts: int, size: int, rules: Grammar, plan: Plan, stream: Stream) -> int:
+def _next_move(drafts: int, size: int, moves: Indices, plan: Plan, stream: Stream) -> int:
     """Return the next change to a child, or -1. One that has grown too large is cut back."""
     if size > plan.max_size:
         return PRUNE if size != POINTLESS and drafts < 4 else -1
     if drafts == 0 or (drafts == 1 and uniform(stream) < 0.3):
-        return int(rules.moves[below(stream, len(rules.moves))])
+        return int(moves[below(stream, len(moves))])
     return -1
 
 
 @helper
-def _is_new(tree: Tree, size: int, island: Island, plan: Plan) -> bool:
+def _is_new(tree: Tree, size: int, tried: Array, keys: Array, plan: Plan) -> bool:
     """Remember a tree in place of an older one, and return whether the island had not tried it."""
-    key = fingerprint(tree, plan.steps == 0, island.keys) + np.uint64(size)
+    key = fingerprint(tree, plan.steps == 0, keys) + np.uint64(size)
     slot, mark = key & np.uint64(_MEMORY - 1), np.uint32(key >> np.uint64(32))
-    is_new = island.tried[slot] != mark
-    island.tried[slot] = mark
+    is_new = tried[slot] != mark
+    tried[slot] = mark
     return bool(is_new)
 
 

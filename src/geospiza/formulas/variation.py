@@ -7,6 +7,8 @@ zero. So a child starts close to its parent, and a few steps of fitting show wha
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from geospiza.core.arrays import Floats, Indices
 from geospiza.core.jit import helper
 from geospiza.core.random import Stream, below, uniform
@@ -96,8 +98,15 @@ def vary(parent: Tree, donor: Tree, child: Tree, move: int, rules: Grammar, stre
     return copy_nodes(parent, at + 1, len(parent), child, end)
 
 
+@helper
+def sprout(tree: Tree, rules: Grammar, stream: Stream) -> int:
+    """Write a small random tree, and return its length."""
+    # Called straight from a kernel, or with a literal, the product would be compiled twice.
+    return _push_product(tree, np.int64(0), rules, stream)  # type: ignore[arg-type]
+
+
 @helper(inline=False)
-def push_product(tree: Tree, end: int, rules: Grammar, stream: Stream) -> int:
+def _push_product(tree: Tree, end: int, rules: Grammar, stream: Stream) -> int:
     """Append a random product of a few factors, and return the new end."""
     factors = 1
     while len(rules.products) and factors < 4 and uniform(stream) < 0.35:
@@ -137,7 +146,7 @@ def _push_term(tree: Tree, end: int, donor: Tree, move: int, rules: Grammar, str
         return copy_nodes(donor, at + 1 - donor[at]["span"], at + 1, tree, end)
     if move == ADD_TERM and luck > 0.85:
         return _push(tree, end, LEAF, 1.0, 1.0)
-    return push_product(tree, end, rules, stream)
+    return _push_product(tree, end, rules, stream)
 
 
 @helper
