@@ -283,9 +283,10 @@ def reliability(quick):
 def kinds(quick):
     """How often a search ends at the best that it or one default run of LKH finds."""
     row = table("Instance", "Runs of 10 at the best", "Worst excess", "LKH's excess")
-    for name in ["roads30"] if quick else [*GENERATED, *OTHER_KINDS]:
+    for name in ["roads30"] if quick else [*OTHER_KINDS, *GENERATED]:
         problem = tsp.read(path := generate(name))
-        order = _elkai.solve_problem("RUNS = 1\nPROBLEM_FILE = :stdin:\n", path.read_text())
+        settings = f"RUNS = 1\nTIME_LIMIT = {LKH_CAP}\nPROBLEM_FILE = :stdin:\n"
+        order = _elkai.solve_problem(settings, path.read_text())
         theirs = problem.length(np.array(order) - 1)
         known = min(theirs, tsp.solve(problem, seed=100).length)
         best = min(known, *(lengths := ten_runs(problem, known)))
