@@ -1,11 +1,13 @@
 """What NSGA-II and NSGA-III share: parents and children compete, and the better half lives."""
 
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
 from geospiza.core.arrays import Array, Floats, Genomes, Indices
+from geospiza.core.calls import Call, make
 from geospiza.core.jit import kernel
 from geospiza.core.pool import Pool
 from geospiza.core.random import Stream
@@ -29,7 +31,13 @@ def require_several_objectives(algorithm: object, setup: Setup) -> None:
 
 
 class ElitistState:
-    """Breeds from the winners of binary tournaments on their standings."""
+    """Breeds from the winners of binary tournaments on their standings.
+
+    Attributes
+    ----------
+    admitted
+        The rows of the latest newcomers that took a parent's place.
+    """
 
     def __init__(self, setup: Setup, population: int, variation: Variation, judge: Judge) -> None:
         self.population, self.stream = population, setup.stream
@@ -38,12 +46,22 @@ class ElitistState:
         self.standings, self.no_violations = np.zeros(population), np.zeros(population)
         self.parents: Pool | None = None
         self.children = setup.first_batch(population)
+        self.admitted: Indices = np.empty(0, np.int64)
+
+    @cached_property
+    def _breeding(self) -> list[Call]:
+        assert self.parents is not None
+        variation, picks, stream = self.variation, self.picks, self.stream
+        mating = self.parents.genomes, picks, self.children, variation.cuts_for(picks)
+        return [
+            partial(hold_tournaments, self.standings, self.no_violations, 2, picks, stream),
+            *variation.crossing_calls(*mating, stream),
+            *variation.mutation_calls(self.children, stream),
+        ]
 
     def ask(self) -> Genomes:
         if self.parents is not None:
-            hold_tournaments(self.standings, self.no_violations, 2, self.picks, self.stream)
-            self.variation.cross(self.parents.genomes, self.picks, self.children, self.stream)
-            self.variation.mutate(self.children, self.stream)
+            make(self._breeding)
         return self.children
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
@@ -70,6 +88,7 @@ class ElitistState:
         moved = _replace_scores(order, costs, violations, standings, *scores, moves)
         for source, target in zip(migrants.genomes, parents.genomes, strict=True):
             _move_rows(source, target, moves, moved)
+        self.admitted = moves[0, :moved]
 
 
 @kernel

@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from geospiza.algorithms.algorithm import Setup, State
+from geospiza.algorithms.auto.front_differences import WithDifferences
 from geospiza.algorithms.elitist import ElitistState
 from geospiza.algorithms.nsga2 import Crowding
 from geospiza.algorithms.nsga3 import Niching
@@ -27,9 +28,9 @@ def start(setup: Setup, batch: int | None) -> State:
     population = _population(setup)
     if batch is not None:
         population = batch * math.ceil(population / batch)
-    blocks = setup.layout.blocks
-    if any(genes.kind is Kind.REAL and (genes.low < genes.high).any() for genes in blocks):
-        return _elitist(setup, population)
+    for block, genes in enumerate(setup.layout.blocks):
+        if genes.kind is Kind.REAL and (genes.low < genes.high).any():
+            return WithDifferences(_elitist(setup, population), block, genes)
     return WithoutCopies(setup, population)
 
 
