@@ -140,7 +140,7 @@ def generated(quick):
 
 
 def knapsack(size, rng, limits=5):
-    """Several limits, and values that go with the weights. A load over a limit scores its excess."""
+    """Several limits, and values that go with the weights. An overload scores its excess."""
     weights = rng.integers(1, 1000, size=(limits, size))
     values, room = weights.mean(axis=0) + 500 * rng.random(size), weights.sum(axis=1) // 4
 
@@ -219,8 +219,8 @@ def overhead(quick):
                 f: lambda seed, f=f, rest=(space, budget): default(f, *rest, seed).nfev
                 for f in (compiled, plain)
             }
-            runs["peer"] = lambda seed, peer=peer, f=plain, budget=min(budget, BUDGET): (
-                peer(seed).run(f, evaluations=budget).evaluations
+            runs["peer"] = lambda seed, peer=peer, f=plain, budget=budget: (
+                peer(seed).run(f, evaluations=min(budget, BUDGET)).evaluations
             )
             if budget > BUDGET:
                 del runs[plain]

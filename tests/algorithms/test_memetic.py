@@ -1,12 +1,17 @@
 import itertools
 import math
 
+import numba
 import numpy as np
 import pytest
 
 import geospiza as gs
+from geospiza.algorithms.algorithm import Setup
 from geospiza.algorithms.memetic import state
 from geospiza.algorithms.memetic.linkage import linked_genes
+from geospiza.algorithms.memetic.temper import FLAT, RUGGED
+from geospiza.core.random import new_stream
+from geospiza.spaces.layout import Layout
 from tests.contract.cases import Recorder, text
 
 WEIGHTS = np.sin(np.arange(300))
@@ -45,7 +50,7 @@ def test_a_small_space_is_tried_once_through(space, size, objectives):
 
 @pytest.mark.parametrize("space", [gs.Permutation(9), gs.Binary(16)])
 @pytest.mark.parametrize(
-    ("budget", "batch", "width"), [(1000, None, 32), (None, None, 32), (99, 7, 7)]
+    ("budget", "batch", "width"), [(1000, None, 8), (None, None, 8), (99, 7, 7)]
 )
 def test_batches_are_full_and_hold_no_copies(space, budget, batch, width):
     search = gs.Search(space, algorithm=gs.Auto(batch=batch), max_evals=budget, seed=1)
@@ -113,3 +118,31 @@ def test_neighbouring_choices_can_be_made_to_differ():
 def test_a_flow_shop_comes_near_its_optimum(data):
     shop = gs.problems.read_flowshop(data / "flowshop" / "tai20_5_0.fsp")
     assert gs.minimize(shop.objective, shop.space, max_evals=100_000, seed=1).fun <= 1278 * 1.015
+
+
+@pytest.mark.parametrize("space", [gs.Permutation(14), gs.Binary(60)])
+def test_steering_is_the_same_however_many_steps_run_at_once(space):
+    f = numba.njit(lambda x: np.sin(x * WEIGHTS[: len(x)] * 9 + x[::-1]).sum())
+    options = {"max_evals": 30_000, "seed": 1}
+    unwatched = gs.minimize(f, space, **options)
+    watched = gs.minimize(f, space, callback=lambda _: False, **options)
+    assert unwatched.history.tolist() == watched.history.tolist()
+
+
+@pytest.mark.parametrize(
+    ("cost", "temper"), [(weighted, RUGGED), (lambda x: (x * WEIGHTS[:30]).max(), FLAT)]
+)
+def test_plateaus_are_noticed(cost, temper):
+    none = [np.empty((0, 30), np.uint8)]
+    search = gs.Auto().start(Setup(Layout(gs.Permutation(30)), new_stream(1), none))
+    while search.descending:
+        costs = np.array([cost(x) for x in search.ask()[0]])
+        search.tell(costs, np.zeros(len(costs)), 0.0)
+    assert search.temper == temper
+
+
+def test_a_large_budget_on_a_cheap_objective_takes_wide_batches():
+    options = {"vectorized": True, "max_evals": 2_000_000, "seed": 1}
+    result = gs.maximize(lambda x: x.sum(axis=1), gs.Binary(200), target=200, **options)
+    assert result.fun == 200
+    assert result.nfev == 64 * result.nit < 5000

@@ -3,10 +3,16 @@
 from geospiza.algorithms.algorithm import Setup, State
 from geospiza.algorithms.memetic.state import MemeticState
 
-_NARROWEST, _WIDEST, _FEWEST_STEPS = 4, 32, 30
+# A narrow batch needs fewer evaluations, as the walk moves once a batch; a wide one less time.
+_NARROWEST, _USUAL, _WIDEST = 4, 8, 64
+_FEWEST_STEPS, _AMPLE_STEPS = 40, 25_000
+_LARGE_BUDGET = 1_000_000
 
 
 def start(setup: Setup, batch: int | None) -> State:
     """Begin a search that asks for `batch` solutions at a time, or with None as suits it."""
-    affordable = _WIDEST if setup.budget is None else setup.budget // _FEWEST_STEPS
-    return MemeticState(setup, batch or min(max(affordable, _NARROWEST), _WIDEST))
+    budget = setup.budget or (_LARGE_BUDGET if setup.cheap else _USUAL * _AMPLE_STEPS)
+    width = max(
+        _NARROWEST, min(budget // _FEWEST_STEPS, _USUAL), min(budget // _AMPLE_STEPS, _WIDEST)
+    )
+    return MemeticState(setup, batch or width, thrifty=setup.cheap and budget >= _LARGE_BUDGET)

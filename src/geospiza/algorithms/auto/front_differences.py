@@ -46,7 +46,9 @@ class WithDifferences:
         stepped = int(np.count_nonzero(state.admitted < self.count))
         mine, others = self.survival
         mine = _MEMORY * mine + (1 - _MEMORY) * stepped / self.count
-        others = _MEMORY * others + (1 - _MEMORY) * (len(state.admitted) - stepped) / (size - self.count)
+        others = _MEMORY * others + (1 - _MEMORY) * (len(state.admitted) - stepped) / (
+            size - self.count
+        )
         self.survival = mine, others
         # Small steps often survive and seldom gain much, so they must do twice as well to draw.
         share = mine**2 / (mine**2 + (2 * others) ** 2 + 1e-6)

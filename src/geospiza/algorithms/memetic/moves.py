@@ -28,12 +28,15 @@ class Terrain(NamedTuple):
         Local optima, a row each.
     links
         For each gene, itself and then the genes that vary most with it among the donors.
+    scales
+        The number of scales of distance, each half the last, from the genome's length to 1.
     """
 
     is_order: bool
     counts: Array
     donors: Array
     links: Array
+    scales: int
 
 
 @helper
@@ -44,7 +47,9 @@ def copy_genes(source: Array, target: Array) -> None:
 
 
 @helper(inline=False)
-def draw_move(terrain: Terrain, genome: Array, kind: int, one: int, stream: Stream) -> Move:
+def draw_move(
+    terrain: Terrain, genome: Array, kind: int, one: int, near: bool, stream: Stream
+) -> Move:
     """Draw a move at position `one`. In place of one that would do nothing, a string gets a SET."""
     counts = terrain.counts
     if kind == GRAFT:
@@ -53,7 +58,10 @@ def draw_move(terrain: Terrain, genome: Array, kind: int, one: int, stream: Stre
         if terrain.donors[donor, one] != genome[one]:
             return GRAFT, one, donor * MOST_LINKED + min(linked + 1, terrain.links.shape[1] - 1)
     elif kind != SET and len(genome) > 1:
-        other = below_except(stream, len(genome), one)
+        # Every scale of distance is equally likely for a near move.
+        reach = 1 + ((len(genome) - 1) >> below(stream, terrain.scales)) if near else len(genome)
+        low, high = max(0, one - reach), min(len(genome), one + reach + 1)
+        other = low + below_except(stream, high - low, one - low)
         if terrain.is_order or (genome[one] != genome[other] and counts[one] == counts[other]):
             return kind, one, other
     return SET, one, below_except(stream, counts[one], genome[one]) if counts[one] > 1 else 0
@@ -80,7 +88,7 @@ def make_move(terrain: Terrain, genome: Array, move: Move) -> None:
 @helper(inline=False)
 def move_at_random(terrain: Terrain, genome: Array, kind: int, stream: Stream) -> None:
     """Make one random move of a kind."""
-    move = draw_move(terrain, genome, kind, below(stream, len(genome)), stream)
+    move = draw_move(terrain, genome, kind, below(stream, len(genome)), False, stream)
     make_move(terrain, genome, move)
 
 

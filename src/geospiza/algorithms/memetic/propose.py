@@ -13,6 +13,7 @@ from geospiza.algorithms.memetic.moves import (
     make_move,
     position_of,
 )
+from geospiza.algorithms.memetic.temper import Temper
 from geospiza.algorithms.memetic.walker import MIXED, Walker
 from geospiza.core.arrays import Array
 from geospiza.core.jit import helper, kernel
@@ -20,12 +21,17 @@ from geospiza.core.random import Stream, below, uniform
 
 # Blind moves ignore the forecast, so they measure the scale and find what it overlooks.
 _FIRST_BLIND, _BLIND_EVERY = 8, 16
-_RIVALS_ANYWHERE, _RIVALS_AT_ONE_PLACE = 8, 3
 
 
 @kernel
 def propose(
-    walker: Walker, terrain: Terrain, ledger: Ledger, forecast: Forecast, rows: int, stream: Stream
+    walker: Walker,
+    terrain: Terrain,
+    ledger: Ledger,
+    forecast: Forecast,
+    temper: Temper,
+    rows: int,
+    stream: Stream,
 ) -> None:
     """Fill `rows` of the batch with new solutions, and list known neighbours met on the way."""
     status, trials = walker.status[0], walker.trials
@@ -36,13 +42,15 @@ def propose(
         attempts += 1
         blind = False
         if combined < status.leads and 2 * row < rows:
-            combined = min(status.leads, max(1, 3 * combined))
+            combined = min(status.leads, 3 * max(1, combined))
             _follow_leads(walker, terrain, genome, combined)
         else:
             blind = below(stream, _BLIND_EVERY) == 0 or status.samples < _FIRST_BLIND
             # Where the promising moves are known already, look further down the list.
-            care = 0.0 if blind or attempts > 2 * rows else 1 + 2 * status.stillness
-            move = _most_promising(walker, terrain, forecast, care, stream)
+            care = (
+                0.0 if blind or attempts > 2 * rows else 1 + temper.restlessness * status.stillness
+            )
+            move = _most_promising(walker, terrain, forecast, temper, care, stream)
             make_move(terrain, genome, move)
         index = find(ledger, genome)
         if ledger.entries[index].stage != ABSENT and attempts > 3 * rows:
@@ -55,6 +63,7 @@ def propose(
             row += 1
         count += trial.row >= 0 or (entry.stage == SCORED and trial.kind != MIXED)
     status.trials = count
+    status.tried += rows
 
 
 @helper
@@ -70,7 +79,12 @@ def _follow_leads(walker: Walker, terrain: Terrain, genome: Array, count: int) -
 
 @helper
 def _most_promising(
-    walker: Walker, terrain: Terrain, forecast: Forecast, care: float, stream: Stream
+    walker: Walker,
+    terrain: Terrain,
+    forecast: Forecast,
+    temper: Temper,
+    care: float,
+    stream: Stream,
 ) -> Move:
     """Draw rival moves of one kind, more with more `care`, and return the best bet."""
     kind, rest = 0, uniform(stream)
@@ -80,11 +94,14 @@ def _most_promising(
     best, least, position = (0, 0, 0), np.inf, 0
     # Rivals that share a position keep the forecast from neglecting any part of the solution.
     anywhere = below(stream, 2) == 0
-    rivals = max(1, int(care * (_RIVALS_ANYWHERE if anywhere else _RIVALS_AT_ONE_PLACE)))
+    near = uniform(stream) < temper.near and care > 0
+    rivals = max(
+        1, int(care * (temper.rivals_anywhere if anywhere else temper.rivals_at_one_place))
+    )
     for rival in range(rivals):
         if anywhere or not rival:
             position = below(stream, len(walker.genome))
-        move = draw_move(terrain, walker.genome, kind, position, stream)
+        move = draw_move(terrain, walker.genome, kind, position, near, stream)
         expected = predict(forecast, walker.genome, move)
         if expected < least or not rival:
             best, least = move, expected

@@ -1,17 +1,26 @@
 """The memetic search: when the walk starts again, from where, and how hot it is.
 
-The first walk only descends. On a string, more descents from random starts follow, and their ends
-show which genes belong together. Then the walk is heated, and cools as the budget is spent. When it
-stalls, its best joins the elites, and the best of a batch of their children starts the next.
+The first walk only descends, and shows whether an order's landscape is rugged or flat. Unless it is
+flat, more descents from random starts follow; on a string their ends show which genes belong
+together. Then the walk is heated, and cools as the budget is spent. When it stalls, its best joins
+the elites, and the best of a batch of their children starts the next.
 """
 
 import math
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
-from geospiza.algorithms.memetic.forecast import new_forecast
-from geospiza.algorithms.memetic.ledger import MOST_REMEMBERED, SCORED, enter_new, new_ledger
+from geospiza.algorithms.memetic.forecast import Forecast, new_forecast
+from geospiza.algorithms.memetic.ledger import (
+    MOST_REMEMBERED,
+    SCORED,
+    Ledger,
+    enter_new,
+    new_ledger,
+)
 from geospiza.algorithms.memetic.linkage import linked_genes
 from geospiza.algorithms.memetic.moves import (
     GRAFT,
@@ -24,21 +33,28 @@ from geospiza.algorithms.memetic.moves import (
 )
 from geospiza.algorithms.memetic.propose import propose
 from geospiza.algorithms.memetic.step import LONGEST_REST, step
-from geospiza.algorithms.memetic.walker import new_walker
+from geospiza.algorithms.memetic.temper import FLAT, RUGGED, STRING, Temper
+from geospiza.algorithms.memetic.walker import Walker, new_walker
+from geospiza.algorithms.routine import Phase, Routine
 from geospiza.core.arrays import Array, Floats, Genomes
+from geospiza.core.jit import kernel
 from geospiza.core.pool import Pool
 from geospiza.core.random import generator
 from geospiza.core.ranking import best_row, is_better
-from geospiza.operators.permutation_crossover import PartiallyMapped
+from geospiza.operators.permutation_crossover import Cycle
 from geospiza.operators.variation import Variation
 from geospiza.spaces.genes import Genes, Kind
 
-_ELITES, _MOST_DONORS = 4, 64
-# Shares of a round: the most that descents may take, and the cold end spent on the best.
-_DESCENDING, _POLISHING = 0.3, 0.1
+_ELITES, _MOST_DONORS = 6, 64
+# The share of a round, its cold end, that is spent on the best.
+_POLISHING = 0.04
 # A round starts at full heat if it can afford so many times the neighbours of a solution.
-_SWEEPS_FOR_FULL_HEAT, _COOLING = 100, 0.1
+_SWEEPS_FOR_FULL_HEAT, _SWEEPS_IN_A_ROUND = 20, 200
 _FIRST_ROUND, _LONG_ROUND = 2048, 200_000
+_STEERINGS_IN_A_ROUND = 50
+_TIES_WHEN_FLAT = 0.1
+# A gene has so few neighbours that a string's walk is given these evaluations besides.
+_STRING_STALL = 6400
 
 
 class MemeticState:
@@ -50,9 +66,15 @@ class MemeticState:
         The candidates for the walk's next start, if it is due one, and their ledger entries.
     sweep
         The steps that it would take to try every neighbour.
+    last_rows
+        The solutions left untried, once they are too few for a batch.
+    forgotten
+        How many solutions had been tried when the ledger was last emptied.
+    thrifty
+        Whether evaluations are so cheap that little time should go on choosing them.
     """
 
-    def __init__(self, setup: Setup, width: int) -> None:
+    def __init__(self, setup: Setup, width: int, thrifty: bool) -> None:
         self.genes = genes = setup.layout.blocks[0]
         self.stream, self.dtype = setup.stream, genes.dtype
         is_order, size = genes.kind is Kind.PERMUTATION, genes.size
@@ -63,48 +85,98 @@ class MemeticState:
         self.width = width = min(width, self.solutions)
         first = setup.first_batch(width)[0].astype(np.int32)
         useful = min(MOST_REMEMBERED, self.solutions)
-        self.capacity, self.known = max(useful, 2 * len(first)), 0
+        self.last_rows: int | None = None
+        self.capacity, self.forgotten = max(useful, 2 * len(first)), 0
         self.ledger = new_ledger(self.capacity, size, labels, self.stream)
-        self.terrain = Terrain(is_order, genes.high + 1, first[:0].copy(), first[:0].copy())
+        self.terrain = Terrain(
+            is_order, genes.high + 1, first[:0].copy(), first[:0].copy(), size.bit_length() + 1
+        )
         self.forecast = new_forecast(max(size, len(labels), MOST_LINKED))
         self.walker = new_walker(size, width, [SWAP, INSERT, REVERSE] if is_order else [SWAP, SET])
-        self.variation = Variation(setup.layout, PartiallyMapped() if is_order else None, 1.0, [])
+        self.variation = Variation(setup.layout, Cycle() if is_order else None, 1.0, [])
         self.neighbours = size * size if is_order else max(1, int(genes.high.sum()))
         self.sweep = self.neighbours // width + 1
         self.elites = Pool([first[:0]], np.empty(0), np.empty(0))
-        self.budget, self.told, self.descending, self.polishing = setup.budget, 0, True, False
+        self.temper, self.thrifty = RUGGED if is_order else STRING, thrifty
+        self.budget, self.descending, self.polishing = setup.budget, True, False
+        self.walker.status["patience"] = self.sweep + 3
+        self.batch = Pool([np.zeros((width, size), self.dtype)], np.zeros(width), np.zeros(width))
         self._offer(first, fixed=len(setup.initial[0]))
+
+    @cached_property
+    def status(self) -> Any:
+        """The walk's one record."""
+        return self.walker.status[0]
+
+    @cached_property
+    def routine(self) -> Routine:
+        """The steps of the walk, which end when it is due to be steered."""
+        batch, parts = self.batch, self._parts()
+        ask = [
+            partial(propose, *parts, self.width, self.stream),
+            partial(_narrow, self.walker.batch.ravel(), batch.genomes[0].ravel()),
+        ]
+        tell = [partial(step, *parts, batch.costs, batch.violations, self.stream)]
+        return Routine([Phase(ask, batch, tell)], np.zeros(1, int), self.walker.status["ended"])
 
     def ask(self) -> Genomes:
         if self.starts is not None:
             return [self.starts.astype(self.dtype)]
-        rows = min(self.width, self._room())
-        propose(self.walker, self.terrain, self.ledger, self.forecast, rows, self.stream)
-        self.known += rows
+        if self.last_rows is None:
+            return self.routine.ask()
+        propose(*self._parts(), self.last_rows, self.stream)
+        self.last_rows, rows = 0, self.last_rows
         return [self.walker.batch[:rows].astype(self.dtype)]
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
-        self.told += len(costs)
         if self.starts is not None:
             entries, indices = self.ledger.entries, self.indices
             entries["cost"][indices], entries["violation"][indices] = costs, violations
             entries["stage"][indices] = SCORED
             self._place(Pool([self.starts], costs, violations))
             self.starts = None
-            return
+            self._steer(spent)
+        elif self.last_rows is None:
+            self.routine.tell(costs, violations)
+            if self.status["steps"] >= self.status["due"]:
+                self._steer(spent)
+
+    def _parts(self) -> tuple[Walker, Terrain, Ledger, Forecast, Temper]:
+        temper = self.temper
+        if self.thrifty:
+            temper = temper._replace(rivals_anywhere=3.0, rivals_at_one_place=2.0, restlessness=0.0)
+        return self.walker, self.terrain, self.ledger, self.forecast, temper
+
+    def _steer(self, spent: float) -> None:
+        """Set the heat, start again if it is time to, and say when to look next."""
+        status = self.status
         length, share = self._round(spent)
         was_polishing, self.polishing = self.polishing, share > 1 - _POLISHING
-        heat = min(1, length / (_SWEEPS_FOR_FULL_HEAT * self.neighbours)) * _COOLING**share
-        heat = 0.0 if self.polishing or self.descending else heat
-        parts = self.walker, self.terrain, self.ledger, self.forecast
-        stalled = step(*parts, costs, violations, heat, self.sweep + 3, self.stream)
         if self.polishing and not was_polishing:
             self._place(self._enrol())
-        elif self.descending:
-            if stalled > self.sweep // (4 if self.terrain.is_order else 1) + 2:
-                self._end_descent(share)
-        elif stalled > 4 * self.sweep + min(200, length / 500):
-            self._breed()
+        elif status["stalled"] >= self._longest_stall(length):
+            self._end_descent(share) if self.descending else self._breed()
+        heat = (
+            min(1, length / (_SWEEPS_FOR_FULL_HEAT * self.neighbours)) * self.temper.cooling**share
+        )
+        status["heat"] = 0.0 if self.polishing or self.descending else heat
+        steps = 0
+        if self.starts is None:
+            room = self._room()
+            self.last_rows = room if room < self.width else None
+            until_stall = self._longest_stall(length) - status["stalled"]
+            steps = min(
+                until_stall, int(length) // (_STEERINGS_IN_A_ROUND * self.width), room // self.width
+            )
+        status["due"], status["ended"] = status["steps"] + steps, steps <= 1
+
+    def _longest_stall(self, length: float) -> int:
+        """Return the steps without a gain that end a walk."""
+        is_order = self.terrain.is_order
+        if self.descending:
+            return self.sweep // (4 if is_order else 1) + 3
+        extra = 0 if is_order else min(_STRING_STALL, length / 16) / self.width
+        return int(self.temper.stall * self.sweep + extra) + 1
 
     def adopt(self, migrants: Pool) -> None:
         """Add individuals from elsewhere to the elites, and walk on from one that beats them."""
@@ -116,20 +188,22 @@ class MemeticState:
 
     def _round(self, spent: float) -> tuple[float, float]:
         """Return the length of this round of cooling, and the share of it that has passed."""
+        told = int(self.status["tried"])
         if not spent:
             # With no end in sight, each round is twice as long as the last.
-            length = 1 << (self.told + _FIRST_ROUND).bit_length() - 1
-            return length, (self.told + _FIRST_ROUND) / length - 1
-        total = self.budget or self.told / spent
-        rounds = max(1, total // max(_LONG_ROUND, 2 * _SWEEPS_FOR_FULL_HEAT * self.neighbours))
+            length = 1 << (told + _FIRST_ROUND).bit_length() - 1
+            return length, (told + _FIRST_ROUND) / length - 1
+        total = self.budget or told / spent
+        rounds = max(1, total // max(_LONG_ROUND, _SWEEPS_IN_A_ROUND * self.neighbours))
         return total / rounds, spent * rounds % 1
 
     def _room(self) -> int:
         """Return how many solutions are untried, first emptying a ledger that is full."""
-        if self.solutions > self.capacity and self.known + self.width > self.capacity:
+        tried = int(self.status["tried"])
+        if self.solutions > self.capacity and tried - self.forgotten + self.width > self.capacity:
             self.ledger.entries.fill(0)
-            self.known = 0
-        return self.solutions - self.known
+            self.forgotten = tried
+        return min(self.solutions, self.capacity) - (tried - self.forgotten)
 
     def _offer(self, genomes: Array, fixed: int = 0, kind: int = SWAP, kicks: int = 0) -> None:
         """Make `genomes`, changed until they are new, the candidates for the next start."""
@@ -138,7 +212,9 @@ class MemeticState:
             self.ledger, self.terrain, genomes, fixed, kind, kicks, room, indices, self.stream
         )
         self.starts: Array | None = genomes[:rows]
-        self.indices, self.known = indices[:rows], self.known + added
+        self.indices = indices[:rows]
+        self.status["tried"] += added
+        self.status["ended"] = True
 
     def _place(self, pool: Pool) -> None:
         """Start the walk from the best of `pool`."""
@@ -159,15 +235,18 @@ class MemeticState:
         return self.elites
 
     def _end_descent(self, share: float) -> None:
-        """Begin another descent if a string can afford four or more; otherwise turn on the heat."""
-        elites, terrain = self._enrol(), self.terrain
+        """Begin another descent if four or more can be afforded; otherwise turn on the heat."""
+        elites, terrain, status = self._enrol(), self.terrain, self.status
         donors = np.concatenate([terrain.donors, self.walker.best[None]])
         self.terrain = terrain._replace(donors=donors)
-        affordable = share < _DESCENDING * min(1, len(donors) / 4)
-        if affordable and not terrain.is_order and len(donors) < _MOST_DONORS:
+        if terrain.is_order and status["ties"] > _TIES_WHEN_FLAT * status["tried"]:
+            self.temper = FLAT
+        self.__dict__.pop("routine", None)
+        affordable = share < self.temper.descending * min(1, len(donors) / 4)
+        if affordable and len(donors) < _MOST_DONORS:
             self._offer(self.genes.sample(self.stream, self.width).astype(np.int32))
             return
-        if len(donors) > 1:
+        if len(donors) > 1 and not terrain.is_order:
             self.terrain = self.terrain._replace(links=linked_genes(donors))
             self.walker.kinds["allowed"][GRAFT] = 1
         self.descending = False
@@ -183,6 +262,12 @@ class MemeticState:
         kind = int(self.walker.kinds["share"].argmax()) if self.terrain.is_order else SET
         kicks = min(max(self.genes.size // 7, 3), 8)
         self._offer(children.astype(np.int32), kind=kind, kicks=kicks)
+
+
+@kernel
+def _narrow(source: Array, target: Array) -> None:
+    for gene in range(len(source)):
+        target[gene] = source[gene]
 
 
 def _count_solutions(genes: Genes, labels: Array) -> int:

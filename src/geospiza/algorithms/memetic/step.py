@@ -8,6 +8,7 @@ import numpy as np
 from geospiza.algorithms.memetic.forecast import Forecast, correct, index_of, usual_swing
 from geospiza.algorithms.memetic.ledger import SCORED, VISITED, Ledger
 from geospiza.algorithms.memetic.moves import SWAP, Terrain, copy_genes, make_move
+from geospiza.algorithms.memetic.temper import Temper
 from geospiza.algorithms.memetic.walker import MIXED, Walker
 from geospiza.core.arrays import Floats
 from geospiza.core.dominance import HUGE
@@ -16,13 +17,10 @@ from geospiza.core.random import Stream, uniform
 from geospiza.core.ranking import is_better
 
 _NONE = -1
-# Changes of cost, and these charges and allowances at full heat, are in units of the scale.
+# In units of the scale.
 _LARGEST_CHANGE = 1e6
-_UPHILL_ALLOWANCE = 0.3
-_CHARGE_FOR_TRIFLES = 0.7
-_CREDIT_FOR_RESTING = 0.2
 # The forecast is of asinh(change / _FINE), clipped, so that it is keenest on small changes.
-_FINE, _WORST_OUTCOME, _NO_CHANGE_OUTCOME = 0.07, 4.5, 0.6
+_FINE, _WORST_OUTCOME = 0.07, 4.5
 # Shares of the genome's length: the steps for which an element rests, and stays from a position.
 _REST, _TENURE = 0.06, 0.5
 LONGEST_REST = 5
@@ -35,19 +33,15 @@ def step(
     terrain: Terrain,
     ledger: Ledger,
     forecast: Forecast,
+    temper: Temper,
     costs: Floats,
     violations: Floats,
-    heat: float,
-    patience: int,
     stream: Stream,
-) -> int:
-    """Take the batch's scores, perhaps move, and return the steps since the walk's best improved.
-
-    `heat`, from 0 to 1, is the readiness to go uphill. After `patience` steps without a move, the
-    walk takes the best on offer however bad.
-    """
+) -> None:
+    """Take the batch's scores, and perhaps move."""
     status = walker.status[0]
     status.steps += 1
+    status.ended, heat = status.steps + 1 >= status.due, status.heat
     chosen, merit, violation = _NONE, np.inf, np.inf
     for index in range(status.trials):
         trial = walker.trials[index]
@@ -56,15 +50,15 @@ def step(
             entry.cost, entry.violation = costs[trial.row], violations[trial.row]
             entry.stage = SCORED
         _measure(status, trial, entry)
-        charged = _learn(walker, terrain, forecast, trial, heat)
+        charged = _learn(walker, terrain, forecast, temper, trial)
         if is_better(entry.cost, entry.violation, status.best_cost, status.best_violation):
             charged = trial.change - _LARGEST_CHANGE
         elif heat > 0 and _is_banned(walker, terrain, forecast, trial):
             continue
         if chosen == _NONE or is_better(charged, entry.violation, merit, violation):
             chosen, merit, violation = index, charged, entry.violation
-    allowance = -heat * _UPHILL_ALLOWANCE * math.log(1 - uniform(stream))
-    if is_better(allowance, status.violation, merit, violation) and status.idle < patience:
+    allowance = -heat * temper.allowance * math.log(1 - uniform(stream))
+    if is_better(allowance, status.violation, merit, violation) and status.idle < status.patience:
         chosen = _NONE
     _share_out(walker, chosen)
     _collect_leads(walker, terrain, chosen)
@@ -73,7 +67,6 @@ def step(
     status.stillness += 0.05 * ((chosen == _NONE) - status.stillness)
     if chosen != _NONE:
         _move(walker, terrain, ledger, forecast, walker.trials[chosen], stream)
-    return int(status.stalled)
 
 
 @helper
@@ -89,28 +82,34 @@ def _measure(status: Any, trial: Any, entry: Any) -> None:
         status.scale *= math.exp(pull * max(0.02, 4 / status.samples))
         status.scale = min(abs(change) if status.samples == 1 else status.scale, HUGE)
     change = change / status.scale if change else 0.0
+    status.ties += trial.row >= 0 and change == 0
     trial.change = min(max(change, -_LARGEST_CHANGE), _LARGEST_CHANGE)
 
 
 @helper
-def _learn(walker: Walker, terrain: Terrain, forecast: Forecast, trial: Any, heat: float) -> float:
+def _learn(
+    walker: Walker, terrain: Terrain, forecast: Forecast, temper: Temper, trial: Any
+) -> float:
     """Correct the forecast, and return the trial's change plus what the walk charges for it."""
     charged: float = trial.change
     if trial.kind == MIXED:
         return charged
+    warmth = math.sqrt(walker.status[0].heat)
     move, is_new = (trial.kind, trial.one, trial.other), trial.row >= 0
-    if terrain.is_order:
+    if temper.charge_for_trifles:
         # Moves that never change much would trap a hot walk in rearranging what does not matter.
         swing = usual_swing(
             forecast, walker.genome, move, min(abs(charged), 4) if is_new else np.nan
         )
-        charged += math.sqrt(heat) * _CHARGE_FOR_TRIFLES * max(0.0, 1 - 2 * swing)
+        charged += warmth * temper.charge_for_trifles * max(0.0, 1 - 2 * swing)
     if is_new:
         outcome = min(max(math.asinh(charged / _FINE), -_WORST_OUTCOME), _WORST_OUTCOME)
-        correct(forecast, walker.genome, move, outcome + _NO_CHANGE_OUTCOME * (trial.change == 0))
+        correct(
+            forecast, walker.genome, move, outcome + temper.no_change_outcome * (trial.change == 0)
+        )
     # The credit grows until even an element that is costly to move has its turn.
     rested = walker.status[0].steps - walker.moved[_mover(walker, terrain, trial.one)]
-    return charged - math.sqrt(heat) * _CREDIT_FOR_RESTING * rested / len(walker.genome)
+    return charged - warmth * temper.credit_for_resting * rested / len(walker.genome)
 
 
 @helper

@@ -17,8 +17,8 @@ def _record(floats: str, integers: str) -> np.dtype[np.void]:
 
 
 _STATUS = _record(
-    "cost violation best_cost best_violation scale stillness",
-    "steps stalled idle samples trials leads",
+    "cost violation best_cost best_violation scale stillness heat ended",
+    "steps stalled idle samples trials leads tried ties patience due",
 )
 _TRIAL = _record("change", "kind one other entry row blind")
 _KIND = _record("allowed tries wins share", "")
@@ -32,7 +32,10 @@ class Walker(NamedTuple):
     status
         One record. `scale` is a typical change of cost, from `samples` blind moves. `stalled`
         counts the steps since `best` improved, and `idle` those since the walk moved; `stillness`
-        is the recent share of steps without a move.
+        is the recent share of steps without a move. After `patience` idle steps, the walk takes
+        the best on offer however bad. `heat`, from 0 to 1, is its readiness to go uphill. `tried`
+        counts new solutions, and `ties` those that cost what the walk's did. The walk is `due` to
+        be steered after that step, so its routine has `ended` one step before.
     genome, best
         Where the walk is, and the best place since its last start.
     batch
