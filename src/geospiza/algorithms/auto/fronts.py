@@ -1,4 +1,4 @@
-"""The default method for several objectives: NSGA-II or III, sized to the budget, with no copies."""
+"""The default for several objectives: NSGA-II or III, sized to the budget and the space."""
 
 import dataclasses
 import math
