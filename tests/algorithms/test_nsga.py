@@ -48,3 +48,22 @@ def test_each_line_gets_its_nearest_before_any_gets_two():
 def test_one_objective_is_refused(algorithm):
     with pytest.raises(TypeError, match="use pareto"):
         gs.minimize(math.sin, gs.Real(0, 1), algorithm=algorithm)
+
+
+def test_the_default_follows_a_front_aslant_the_axes():
+    def distances(x):
+        off_the_diagonal = 100 * x.var(axis=1)
+        return x.mean(axis=1) + off_the_diagonal, 1 - x.mean(axis=1) + off_the_diagonal
+
+    options = {"vectorized": True, "max_evals": 8000, "seed": 1}
+    front = gs.pareto(distances, gs.Real(0, 1, size=4), ["min"] * 2, **options)
+    assert front.hypervolume([1, 1]) == pytest.approx(0.5, rel=0.03)
+
+
+def test_the_default_finds_a_part_of_the_front_beyond_a_forbidden_band():
+    def f(x):
+        values = np.column_stack([x[:, 0] - 0.5 * (x[:, 1] > 0.5), 1 - x[:, 0] + 0.1 * x[:, 1]])
+        return gs.Outcome(values, constraints=[(x[:, 1] - 0.1) * (0.9999 - x[:, 1])])
+
+    options = {"vectorized": True, "max_evals": 4000, "seed": 1}
+    assert gs.pareto(f, gs.Real(0, 1, size=2), ["min"] * 2, **options).fun[0, 0] < -0.49

@@ -55,6 +55,8 @@ _STEERINGS_IN_A_ROUND = 50
 _TIES_WHEN_FLAT = 0.1
 # A gene has so few neighbours that a string's walk is given these evaluations besides.
 _STRING_STALL = 6400
+# Every other walk on a string is this cold: under a tight limit, gains are far below the scale.
+_CHILL = 0.02
 
 
 class MemeticState:
@@ -98,6 +100,7 @@ class MemeticState:
         self.sweep = self.neighbours // width + 1
         self.elites = Pool([first[:0]], np.empty(0), np.empty(0))
         self.temper, self.thrifty = RUGGED if is_order else STRING, thrifty
+        self.chilled = False
         self.budget, self.descending, self.polishing = setup.budget, True, False
         self.walker.status["patience"] = self.sweep + 3
         self.batch = Pool([np.zeros((width, size), self.dtype)], np.zeros(width), np.zeros(width))
@@ -159,6 +162,7 @@ class MemeticState:
         heat = (
             min(1, length / (_SWEEPS_FOR_FULL_HEAT * self.neighbours)) * self.temper.cooling**share
         )
+        heat *= _CHILL if self.chilled else 1
         status["heat"] = 0.0 if self.polishing or self.descending else heat
         steps = 0
         if self.starts is None:
@@ -260,6 +264,7 @@ class MemeticState:
         children = np.empty((self.width, self.genes.size), self.dtype)
         self.variation.cross([elites], picks, [children], self.stream)
         kind = int(self.walker.kinds["share"].argmax()) if self.terrain.is_order else SET
+        self.chilled = not (self.chilled or self.terrain.is_order)
         kicks = min(max(self.genes.size // 7, 3), 8)
         self._offer(children.astype(np.int32), kind=kind, kicks=kicks)
 
