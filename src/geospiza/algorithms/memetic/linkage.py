@@ -17,7 +17,7 @@ def linked_genes(optima: Array) -> Array:
     size = optima.shape[1]
     genes, count = np.arange(size), min(size, MOST_LINKED)
     if size > _MOST_GENES:
-        return ((genes[:, None] + np.arange(count)) % size).astype(np.int32)
+        return np.asarray((genes[:, None] + np.arange(count)) % size, np.int32)
     shifts = range(1, min(len(optima), _PARTNERS + 1))
     differs = np.concatenate([optima != np.roll(optima, shift, axis=0) for shift in shifts])
     # Sums of ones are exact, so the number of threads cannot change this product.

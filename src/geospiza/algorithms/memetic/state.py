@@ -72,9 +72,14 @@ class MemeticState:
         The solutions left untried, once they are too few for a batch.
     forgotten
         How many solutions had been tried when the ledger was last emptied.
+    chilled
+        Whether this walk is one of the cold ones.
     thrifty
         Whether evaluations are so cheap that little time should go on choosing them.
     """
+
+    starts: Array | None
+    indices: Array
 
     def __init__(self, setup: Setup, width: int, thrifty: bool) -> None:
         self.genes = genes = setup.layout.blocks[0]
@@ -106,7 +111,7 @@ class MemeticState:
         self.batch = Pool([np.zeros((width, size), self.dtype)], np.zeros(width), np.zeros(width))
         self._offer(first, fixed=len(setup.initial[0]))
 
-    @cached_property
+    @property
     def status(self) -> Any:
         """The walk's one record."""
         return self.walker.status[0]
@@ -215,8 +220,7 @@ class MemeticState:
         rows, added = enter_new(
             self.ledger, self.terrain, genomes, fixed, kind, kicks, room, indices, self.stream
         )
-        self.starts: Array | None = genomes[:rows]
-        self.indices = indices[:rows]
+        self.starts, self.indices = genomes[:rows], indices[:rows]
         self.status["tried"] += added
         self.status["ended"] = True
 

@@ -109,7 +109,7 @@ def _learn(
         )
     # The credit grows until even an element that is costly to move has its turn.
     rested = walker.status[0].steps - walker.moved[_mover(walker, terrain, trial.one)]
-    return charged - warmth * temper.credit_for_resting * rested / len(walker.genome)
+    return charged - warmth * temper.credit_for_resting * float(rested) / len(walker.genome)
 
 
 @helper
