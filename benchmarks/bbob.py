@@ -46,7 +46,7 @@ class Watched:
         return value
 
     def share(self, evaluations):
-        return float(np.mean(np.nanmin(self.errors[:evaluations]) <= TARGETS))
+        return float(np.mean(np.fmin.reduce(self.errors[:evaluations]) <= TARGETS))
 
 
 def ours(algorithm, box=(-5, 5)):
