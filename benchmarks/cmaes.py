@@ -29,11 +29,11 @@ def ours(size, evaluations, algorithm, compiled=True):
     return run
 
 
-def with_genoxide(size, evaluations):
+def with_genoxide(size, evaluations, **options):
     problem, genome = genoxide.problems.Rosenbrock(size), genoxide.Real([(-BOUND, BOUND)] * size)
 
     def run(seed):
-        method = genoxide.Cmaes(genome, objective="minimize", seed=seed)
+        method = genoxide.Cmaes(genome, objective="minimize", seed=seed, **options)
         return method.run(problem, evaluations=evaluations).evaluations
 
     return run
@@ -84,6 +84,17 @@ def speed(quick):
     row("Geometric mean", None, None, None, None, statistics.geometric_mean(ratios))
 
 
+def restarts(quick):
+    """The same at 10 genes in a long run, where each side doubles its population as it sees fit."""
+    evaluations = 100 if quick else 100_000
+    runs = {
+        "Geospiza": ours(10, evaluations, gs.CMAES()),
+        "genoxide": with_genoxide(10, evaluations, restarts="ipop"),
+    }
+    own, peer = microseconds_each(runs, 1 if quick else 5).values()
+    table("Genes", *runs, "genoxide ÷ Geospiza")(10, own, peer, peer / own)
+
+
 def default(quick):
     """µs an evaluation of whole runs of the default, the objective's own time included."""
     row = table("Genes", "Evaluations", "Objective", "µs an evaluation")
@@ -101,4 +112,4 @@ def default(quick):
 
 
 if __name__ == "__main__":
-    main(speed, default)
+    main(speed, restarts, default)
