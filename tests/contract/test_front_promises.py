@@ -8,11 +8,12 @@ import pytest
 
 import geospiza as gs
 from tests.contract.cases import SPACES, Recorder, text
+from tests.contract.entries.programs import CASES
 
 ALGORITHMS = {"default": None, "NSGA2": gs.NSGA2(population=15), "NSGA3": gs.NSGA3(population=15)}
 pytestmark = [
     pytest.mark.parametrize("algorithm", ALGORITHMS.values(), ids=ALGORITHMS),
-    pytest.mark.parametrize("case", SPACES.values(), ids=SPACES),
+    pytest.mark.parametrize("case", (SPACES | CASES).values(), ids=SPACES | CASES),
 ]
 BUDGET = 110
 
