@@ -251,5 +251,5 @@ def test_a_checkpoint_knows_the_functions_but_not_how_they_were_run(tmp_path):
 
     run(lambda a, b: a + b, max_evals=50, seed=1)
     assert run(lambda a, b: a + b, max_evals=80, seed=1, warm=True).nfev == 80
-    with pytest.raises(ValueError, match=r"space\.symbols\[0\]"):
+    with pytest.raises(ValueError, match=r"space\.<lambda>.* changed"):
         run(lambda a, b: a - b, max_evals=90, seed=1)
