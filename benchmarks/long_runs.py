@@ -79,7 +79,7 @@ def busy(quick):
         return rugged(x)
 
     row = table("32 workers, 0.2 s asleep a call", "Algorithm", "Seconds", "Busy, %")
-    runs = [(name, even, space, None) for name, space in SPACES.items()]
+    runs = [(name, even, SPACES[name], None) for name in ("10 reals", "mixed")]
     runs += [("10 reals, 0.1 to 0.3 s", uneven, BOX, one) for one in (None, gs.Auto(batch=128))]
     for name, f, space, algorithm in runs:
         options = {"algorithm": algorithm, "max_evals": calls}
@@ -138,7 +138,7 @@ def islands(quick):
     algorithm = gs.Islands(algorithms=gs.GA(), count=4, interval=50)
     options = {"space": gs.Real(-5, 5, size=100), "algorithm": algorithm}
     timed(f, max_evals=2000, **options)
-    options["max_evals"] = 20_000 if quick else 600_000
+    options["max_evals"] = 20_000 if quick else 500_000
     row = table("4 islands, a cheap Python objective", "Seconds")
     row("1 process", timed(f, **options))
     row("2 processes, in stretches", timed(f, workers=2, **options))
