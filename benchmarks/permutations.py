@@ -205,7 +205,7 @@ def bits(quick):
 def overhead(quick):
     """The µs an evaluation of whole runs on an objective that costs next to nothing."""
     row = table("Space, evaluations", "Compiled µs", "Through Python µs", "genoxide's ILS µs")
-    cells = [(10, 20_000), (100, 200_000), (1000, 200_000), (100, 3_000_000)]
+    cells = [(20, 20_000), (100, 100_000), (1000, 100_000), (100, 2_000_000)]
     for kind, peers in (gs.Permutation, lambda n: order_peers(n, ["swap"])), (gs.Binary, bit_peers):
         for size, budget in [(10, 100)] if quick else cells:
             space, weights = kind(size), np.random.default_rng(0).normal(size=size)
@@ -224,7 +224,7 @@ def overhead(quick):
             )
             if budget > BUDGET:
                 del runs[plain]
-            times = microseconds_each(runs, repeats=1 if quick or budget > BUDGET else 3)
+            times = microseconds_each(runs, repeats=1 if quick or budget > 20_000 else 5)
             name = f"{kind.__name__}({size}), {budget:,}"
             row(name, times[compiled], times.get(plain), times["peer"])
 
