@@ -79,7 +79,7 @@ def busy(quick):
         return rugged(x)
 
     row = table("32 workers, 0.2 s asleep a call", "Algorithm", "Seconds", "Busy, %")
-    runs = [(name, even, SPACES[name], None) for name in ("10 reals", "mixed")]
+    runs = [(name, even, space, None) for name, space in SPACES.items()]
     runs += [("10 reals, 0.1 to 0.3 s", uneven, BOX, one) for one in (None, gs.Auto(batch=128))]
     for name, f, space, algorithm in runs:
         options = {"algorithm": algorithm, "max_evals": calls}

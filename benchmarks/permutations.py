@@ -1,13 +1,11 @@
 """The default for permutations and bits, with the objective as a black box, beside genoxide."""
 
 import csv
-import statistics
-import tempfile
 
 import genoxide as gx
 import numba
 import numpy as np
-from harness import DATA, main, microseconds_each, python, table
+from harness import DATA, main, microseconds_each, table
 
 import geospiza as gs
 
@@ -254,22 +252,5 @@ def weighted_sum(weights, x):
     return total
 
 
-FIRST_RUN = """
-import time
-start = time.perf_counter()
-import geospiza as gs
-gs.minimize(lambda x: float(x[0]), gs.Permutation(20), max_evals=5000, seed=1)
-print(time.perf_counter() - start)
-"""
-
-
-def start_up(quick):
-    """The seconds from the import to the end of a short run, the first time ever and after."""
-    with tempfile.TemporaryDirectory() as cache:
-        options = {} if quick else {"NUMBA_CACHE_DIR": cache}
-        first, *later = (float(python(FIRST_RUN, **options)) for _ in range(2 if quick else 4))
-    table("First run s", "Later runs s")(first, statistics.median(later))
-
-
 if __name__ == "__main__":
-    main(published, generated, width, bits, overhead, start_up)
+    main(published, generated, width, bits, overhead)
