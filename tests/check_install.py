@@ -40,7 +40,8 @@ def check(folder, options):
     run(options.python, "-m", "venv", "env")
     programs = folder / "env" / "bin"
     pip = programs / "python", "-m", "pip", "--quiet"
-    source = f"git+{ROOT.as_uri()}"
+    # The pip that comes with Python 3.11 refuses a URL without a host.
+    source = f"git+file://localhost{ROOT.as_posix()}"
     if not options.git:
         run(*pip, "wheel", "--no-deps", ROOT)
         source = next(folder.glob("geospiza-*.whl")).as_uri()
