@@ -3,6 +3,7 @@
 There are no peers here. It looks for a path that is slow, or that grows faster than its job.
 """
 
+import gc
 import operator
 import os
 import subprocess
@@ -101,6 +102,7 @@ def searches(quick):
             times = []
             for genes, evals in (size, budget), (10 * size, budget), (size, 10 * budget):
                 space = space_of(genes)
+                gc.collect()  # A full collection would outlast the shorter runs.
                 clock = Clock()
                 driver(objective, space, max_evals=evals, seed=1, **options)
                 times.append(1e6 * clock.elapsed() / evals)
