@@ -228,10 +228,8 @@ def test_max_time_lets_running_calls_finish_and_starts_no_more(workers, tmp_path
     assert 0 < result.nfev == len(list(tmp_path.iterdir())) < 100
 
 
-def test_ctrl_c_ends_the_workers(tmp_path, request):
-    # A shell starts a background job with Ctrl-C ignored.
-    driver, before = os.getpid(), signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+def test_ctrl_c_ends_the_workers(tmp_path):
+    driver = os.getpid()
 
     def f(n):
         (tmp_path / str(os.getpid())).touch()
