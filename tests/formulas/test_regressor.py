@@ -92,14 +92,25 @@ def test_each_listed_error_and_size_is_true_and_error_falls_with_size(noisy):
     assert model.expression_ == front.set_index("complexity").expression[model.complexity_]
 
 
-def test_awkward_names_are_plain_variables_and_reordered_columns_are_refused():
+def test_awkward_names_are_plain_variables():
     X = table(100, ["E", "I", "lambda", "height m"])
     model = fitted(X, X.prod(axis=1), max_generations=30)
     assert model.expression_ == "E*I*lambda_*height_m"
     assert model.sympy() == sympy.prod(map(sympy.Symbol, X.columns))
     assert r"\text{height m}" in model.latex()
-    with pytest.raises(ValueError, match="same order"):
-        model.predict(X.iloc[:, ::-1])
+
+
+def test_columns_are_found_by_name_and_only_those_read_are_needed():
+    X = table(100)
+    model = fitted(X, X.a * X.c)
+    for same in X.iloc[:, ::-1].assign(note="new"), X[["c", "a"]], X.assign(b=np.nan):
+        assert (model.predict(same) == X.a * X.c).all()
+    with pytest.raises(ValueError, match="reads the column 'c', which X lacks"):
+        model.predict(X[["a", "b"]])
+    with pytest.raises(ValueError, match="two columns named 'a'"):
+        model.predict(X[["a", "a", "c"]])
+    with pytest.raises(ValueError, match="column 'c', row 4: there is no value"):
+        model.predict(X.assign(c=X.c.mask(X.index == 4)))
 
 
 def test_predicting_far_away_changes_nothing_and_hides_nothing():

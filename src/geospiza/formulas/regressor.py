@@ -3,12 +3,13 @@
 import dataclasses
 import numbers
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, Self
 
 import numpy as np
 
 from geospiza.core.arrays import Floats
+from geospiza.core.checks import suggest
 from geospiza.core.extras import needs_extra
 from geospiza.core.random import resolve_seed
 
@@ -118,7 +119,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             delattr(self, name)
         if y is None:
             raise ValueError("SymbolicRegressor requires y to be passed, but the target y is None")
-        columns, names, _ = self._columns(X, reset=True)
+        columns, names = self._columns(X, reset=True)
         target = _vector(y, "y", len(columns[0]))
         weights = None if sample_weight is None else _weights(sample_weight, len(target))
         label = getattr(y, "name", None)
@@ -131,11 +132,19 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise
 
     def predict(self, X: Any, complexity: int | None = None) -> Floats:
-        """Evaluate the chosen formula, or the one in `front_` that has this complexity."""
-        formula = self._fitted().formula(complexity)
-        columns, _, row_name = self._columns(X, reset=False)
-        values = values_of(formula, columns, len(columns[0]))
-        warn_if_undefined(values, row_name)
+        """Evaluate the chosen formula, or the one in `front_` that has this complexity.
+
+        If both tables have named columns they are found by name, and only those read are needed.
+        """
+        model = self._fitted()
+        formula = model.formula(complexity)
+        if model.named and any(isinstance(name, str) for name in getattr(X, "columns", ())):
+            columns, rows = _columns_by_name(X, model.names, formula.columns), len(X)
+        else:
+            columns = self._columns(X, reset=False)[0]
+            rows = len(columns[0])
+        values = values_of(formula, columns, rows)
+        warn_if_undefined(values, _row_namer(X))
         return values
 
     def sympy(self, complexity: int | None = None) -> Any:
@@ -191,8 +200,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.message_, self.seed_ = model.message, model.seed
         return self
 
-    def _columns(self, X: Any, reset: bool) -> tuple[list[Floats], list[str], Callable[[int], str]]:
-        """Return the checked columns, their names, and the function that names a row."""
+    def _columns(self, X: Any, reset: bool) -> tuple[list[Floats], list[str]]:
+        """Return every column, checked, and their names."""
         is_frame = isinstance(X, pd.DataFrame) and X.size > 0
         if is_frame and X.columns.has_duplicates:
             raise ValueError(f"X has two columns named {X.columns[X.columns.duplicated()][0]!r}")
@@ -204,14 +213,28 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         )
         cells = [column for _, column in table.items()] if is_frame else table.T
         names = list(getattr(self, "feature_names_in_", [f"x{at}" for at in range(len(cells))]))
-        row_name = _row_namer(table)
         if not is_frame and _is_finite(table):
-            return list(cells), names, row_name
-        columns = [
-            as_numbers(column, lambda row, name=name: f"X, column {name!r}, {row_name(row)}")  # type: ignore[misc]
-            for column, name in zip(cells, names, strict=True)
-        ]
-        return columns, names, row_name
+            return list(cells), names
+        return [_column(column, name) for column, name in zip(cells, names, strict=True)], names
+
+
+def _columns_by_name(X: Any, names: list[str], read: Collection[int]) -> list[Floats]:
+    """Return a column for each of the `names`, which is empty unless its index is in `read`."""
+    given, columns = list(X.columns), [np.empty(0)] * len(names)
+    for index in sorted(read):
+        name = names[index]
+        if name not in given:
+            hint = suggest(name, list(map(str, given)))
+            raise ValueError(f"the formula reads the column {name!r}, which X lacks{hint}")
+        if given.count(name) > 1:
+            raise ValueError(f"X has two columns named {name!r}")
+        cells = X[name] if isinstance(X, pd.DataFrame) else np.asarray(X[name])
+        columns[index] = _column(cells, name)
+    return columns
+
+
+def _column(cells: Any, name: str) -> Floats:
+    return as_numbers(cells, lambda row: f"X, column {name!r}, {_row_namer(cells)(row)}")
 
 
 def _is_finite(table: Any) -> bool:
