@@ -1,6 +1,8 @@
+import datetime
 import math
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -45,6 +47,34 @@ def test_plane_coordinates_and_codes(read):
     assert problem.names == ("007", "010")
     assert problem.points.tolist() == [[0, 0], [0.4, 0.3]]
     assert problem.distance(0, 1) == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("header", ["client,ville", "id,ville", "stop,city"])
+def test_words_are_preferred_to_digits_as_names(read, header):
+    text = f"{header},x,y\n001,Besançon 2,0,0\n002,Nîmes,3,4\n"
+    assert read(text).names == ("Besançon 2", "Nîmes")
+    assert read(text, name=header.split(",")[0]).names == ("001", "002")
+
+
+def test_a_workbooks_cells_reach_the_route_with_their_types(tmp_path):
+    day, noon = datetime.datetime(2026, 3, 1), datetime.datetime(2026, 3, 1, 12)
+    rows = [
+        ("a", 0, 0, day, noon, datetime.time(9, 30), datetime.timedelta(hours=30), True, "12", 5),
+        ("b", 3, 0, None, day, None, datetime.timedelta(hours=2), False, "13", "NA"),
+        ("c", 3, 4.5, "soon", noon, datetime.time(17), None, None, "14", 1.5),
+    ]
+    book = openpyxl.Workbook()
+    for row in [(), ("name", "x", "y", *"defghij"), rows[0], (), *rows[1:]]:
+        book.active.append([None, *row])
+    book.save(tmp_path / "places.xlsx")
+    tour = tsp.solve(tmp_path / "places.xlsx", start="a", end="c")
+    tour.write(tmp_path / "route.xlsx")
+    written = list(openpyxl.load_workbook(tmp_path / "route.xlsx").active.values)
+    assert repr([row[1:-1] for row in written[1:]]) == repr(rows)
+    tour.write(tmp_path / "route.csv")
+    assert ",2026-03-01,,2:00:00,False,13,NA," in (tmp_path / "route.csv").read_text()
+    with pytest.raises(ValueError, match="must end in"):
+        tour.write(tmp_path / "route.json")
 
 
 def test_a_table_of_costs_is_matched_by_name(read):

@@ -6,6 +6,7 @@ from typing import Any
 
 from geospiza.core.extras import needs_extra
 from geospiza.files.atomic import write_atomically
+from geospiza.files.endings import check_ending
 
 
 def check_outputs(inputs: list[Path | None], **outputs: Path | None) -> None:
@@ -23,8 +24,7 @@ def check_outputs(inputs: list[Path | None], **outputs: Path | None) -> None:
         if (other := taken.setdefault(path.resolve(), name)) != name:
             raise ValueError(f"--{other} and --{name} must name different files")
     if plot := outputs.get("plot"):
-        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise ValueError(f"--plot takes a name that ends in .png, .svg or .pdf, not {plot}")
+        check_ending(plot, (".png", ".svg", ".pdf"))
         with needs_extra("plot"):
             import matplotlib  # noqa: F401
 

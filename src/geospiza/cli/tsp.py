@@ -10,6 +10,7 @@ from geospiza.cli import options
 from geospiza.cli.options import option, with_table_options
 from geospiza.cli.printing import best_so_far, show, show_json, show_table
 from geospiza.cli.saving import check_outputs, save_picture
+from geospiza.files.endings import TABLE_SUFFIXES, check_ending
 
 if TYPE_CHECKING:
     from geospiza.tsp import Problem, Tour
@@ -40,8 +41,10 @@ def command(
 ) -> None:
     """Find the shortest route through places."""
     from geospiza.tsp import read, solve
+    from geospiza.tsp.tour import TOUR_SUFFIXES
 
     check_outputs([file], output=output, plot=plot, checkpoint=checkpoint)
+    check_ending(output, TOUR_SUFFIXES)
     problem = read(
         file, name=name, latitude=latitude, longitude=longitude, x=x, y=y, **table_options
     )
@@ -59,8 +62,6 @@ def command(
 
 def _check_can_save(problem: "Problem", output: Path | None, plot: Path | None) -> None:
     """Fail now, for want of an extra too, and not after the search."""
-    from geospiza.tsp.reading import TABLE_SUFFIXES
-
     if output is not None and output.suffix.lower() in TABLE_SUFFIXES:
         importlib.import_module("geospiza.files.tables")
     if plot is not None and problem.points is None:

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import dataclasses
+import datetime
 import io
 import warnings
 import zipfile
@@ -66,11 +67,19 @@ class TableOptions:
 
 @dataclasses.dataclass(frozen=True)
 class Source:
-    """A table as UTF-8 text in which every line ends in a line feed."""
+    """A table as UTF-8 text in which every line ends in a line feed.
+
+    A sheet also has its rows of `cells`, each of the type that the workbook gave it.
+    """
 
     name: str
     content: bytes
-    is_sheet: bool
+    cells: list[list[Any]] | None = None
+
+    @property
+    def is_sheet(self) -> bool:
+        """Whether the table is from a workbook."""
+        return self.cells is not None
 
     @property
     def unit(self) -> str:
@@ -105,7 +114,7 @@ def open_source(path: Path, options: TableOptions) -> Source:
     if path.suffix.lower() in _OTHER_SPREADSHEETS:
         raise TableError(f"{path}: {path.suffix} files cannot be read; save it as .xlsx or CSV")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        return Source(str(path), _sheet_as_text(path, options).encode(), is_sheet=True)
+        return _open_sheet(path, options)
     content = _as_utf8(path, options.encoding)
     if options.skip_lines:
         lines = content.split(b"\n")
@@ -114,7 +123,7 @@ def open_source(path: Path, options: TableOptions) -> Source:
         content = b"\n".join(lines)
     if content.endswith(b"\n\n") or not content.endswith(b"\n"):
         content = content.rstrip(b"\n") + b"\n"
-    return Source(str(path), content, is_sheet=False)
+    return Source(str(path), content)
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -145,7 +154,7 @@ def _as_utf8(path: Path, encoding: str) -> bytes:
     return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
 
 
-def _sheet_as_text(path: Path, options: TableOptions) -> str:
+def _open_sheet(path: Path, options: TableOptions) -> Source:
     rows = _read_sheet(path, options.sheet)
     for line in _lines_to_skip(path, options, len(rows)):
         rows[line - 1] = []
@@ -153,7 +162,7 @@ def _sheet_as_text(path: Path, options: TableOptions) -> str:
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     writer.writerows([_cell_as_text(cell, decimal) for cell in row] for row in rows)
-    return text.getvalue()
+    return Source(str(path), text.getvalue().encode(), rows)
 
 
 def _cell_as_text(cell: Any, decimal: str) -> str:
@@ -161,7 +170,7 @@ def _cell_as_text(cell: Any, decimal: str) -> str:
         return repr(cell).replace(".", decimal)
     if isinstance(cell, str):
         return cell.replace("\r\n", "\n").replace("\r", "\n")
-    return str(cell).removesuffix(" 00:00:00")
+    return str(cell)
 
 
 def _read_sheet(path: Path, wanted: str | None) -> list[list[Any]]:
@@ -182,7 +191,12 @@ def _read_sheet(path: Path, wanted: str | None) -> list[list[Any]]:
         raise TableError(
             f"{path} is not an xlsx workbook, or is damaged or locked by a password ({error})"
         ) from None
-    return list(cells.to_numpy().tolist())
+    return [list(map(_without_midnight, row)) for row in cells.to_numpy().tolist()]
+
+
+def _without_midnight(cell: Any) -> Any:
+    is_day = isinstance(cell, datetime.datetime) and cell.time() == datetime.time()
+    return cell.date() if is_day else cell
 
 
 def _choose_sheet(path: Path, sheets: list[Any], wanted: str | None) -> str:

@@ -1,5 +1,6 @@
 """Reading and writing users' tables: CSV, TSV and xlsx."""
 
+import datetime
 import io
 import os
 import re
@@ -27,10 +28,12 @@ __all__ = [
     "locate",
     "numeric_columns",
     "read_table",
+    "read_with_original",
     "write_table",
 ]
 
 _SHEET_ROWS = 2**20
+_DATE_WIDTH = 20
 _WORD = re.compile(r"(?!true|false|inf|nan)[^\W\d]", re.IGNORECASE)
 
 
@@ -71,8 +74,28 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     TableError
         Where the file is ambiguous. The message names the line and the option that settles it.
     """
-    settings = TableOptions(**options)
-    source = open_source(Path(path), settings)
+    return _read(Path(path), TableOptions(**options))[0]
+
+
+def read_with_original(path: str | os.PathLike[str], **options: Any) -> tuple[Any, Any]:
+    """Return what `read_table` does, and the same rows and columns for copying to another file.
+
+    In the second, each cell of a workbook keeps its type: a date is a date, and "12" is text.
+    """
+    table, source, names = _read(Path(path), TableOptions(**options))
+    if source.cells is None:
+        return table, table
+    kept = [source.cells[line - 1] for line in table.index]
+    original = pd.DataFrame(kept, table.index, names, dtype=object)[table.columns]
+    original = original.mask(original == "")
+    numeric = table.select_dtypes("number").columns
+    original[numeric] = original[numeric].infer_objects()
+    return table, original
+
+
+def _read(path: Path, settings: TableOptions) -> tuple[Any, Source, list[str]]:
+    """Return the table, its source, and the name of every column there, even those left out."""
+    source = open_source(path, settings)
     outline = find_outline(source, settings)
     names = [cells.tidy(name) or f"column {at + 1}" for at, name in enumerate(outline.names)]
     text = {_find_name(names, name, source.name) for name in settings.text}
@@ -100,7 +123,7 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
         rows.check_first_row(source, outline, result)
         rows.check_last_row(source, result)
     result.attrs["source"] = source.name
-    return result
+    return result, source, names
 
 
 def _parse(source: Source, outline: Outline, options: TableOptions, text: list[int]) -> Any:
@@ -220,7 +243,7 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 
 def _for_text_file(column: Any) -> Any:
     if column.dtype.kind == "O":
-        return column.map(_escape)
+        return pd.Series(list(map(_escape, column)), column.index, dtype=object)
     # A gap has made floats of whole numbers, which would be written as 1.0.
     is_whole = column.dtype.kind == "f" and column.hasnans and cells.are_whole(column.dropna())
     return column.astype("Int64") if is_whole else column
@@ -242,11 +265,23 @@ def _as_workbook(table: pd.DataFrame) -> bytes:
     try:
         with pd.ExcelWriter(content, engine="openpyxl") as writer:
             table.to_excel(writer, index=False)
-            for row in writer.book.active.iter_rows():
-                for cell in row:
-                    # openpyxl takes text such as "=1+1" or "#N/A" for a formula or an error.
-                    if cell.data_type in "fe":
-                        cell.data_type = "s"
+            for column, (name, values) in zip(
+                writer.book.active.columns, table.items(), strict=True
+            ):
+                for cell, value in zip(column, [name, *values], strict=True):
+                    _mend(cell, value)
     except IllegalCharacterError:
         raise ValueError("a sheet cannot hold control characters; write a .csv file") from None
     return content.getvalue()
+
+
+def _mend(cell: Any, value: Any) -> None:
+    """Give a cell that pandas wrote the type of its value."""
+    # openpyxl takes text such as "=1+1" or "#N/A" for a formula or an error.
+    if cell.data_type in "fe":
+        cell.data_type = "s"
+    elif isinstance(value, datetime.time | datetime.timedelta):
+        cell.value = value
+    elif cell.data_type == "d":
+        # In a column of the usual width, a date shows as ####.
+        cell.parent.column_dimensions[cell.column_letter].width = _DATE_WIDTH

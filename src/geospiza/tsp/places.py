@@ -8,7 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from geospiza.files.tables import TableError, find_column, locate, numeric_columns, read_table
+from geospiza.files.tables import (
+    TableError,
+    find_column,
+    locate,
+    numeric_columns,
+    read_table,
+    read_with_original,
+)
 from geospiza.tsp.problem import MOST_CITIES, Problem
 
 _SPELLINGS = {
@@ -19,6 +26,7 @@ _SPELLINGS = {
     "z": ("z",),
 }
 _NAMES = ("name", "place", "stop", "label", "address", "city", "town", "id")
+_SAMPLED_NAMES = 1000
 _PAIRS = (("latitude", "longitude"), ("x", "y"))
 _HOW = "name them with --latitude and --longitude, or with --x and --y"
 _HOW_IN_PYTHON = "pass the right ones to Problem.from_degrees or Problem.from_points"
@@ -31,11 +39,13 @@ def read_places(path: str | os.PathLike[str], name: str | None = None, **options
         options["text"] = [*options.get("text", ()), name]
     # Columns that only travel to the output, such as postcodes, stay as they are written.
     wanted = set[str]().union(*_SPELLINGS.values(), *map(_words, chosen.values()))
-    table = read_table(path, needed=lambda column: bool(_words(column) & wanted), **options)
+    table, original = read_with_original(
+        path, needed=lambda column: bool(_words(column) & wanted), **options
+    )
     costs = None if chosen else _matrix_labels(table)
     if costs and any(table[place].dtype.kind == "O" for place in costs):
         table = read_table(path, **options)
-    return dataclasses.replace(_places(table, name, chosen, _HOW), name=Path(path).stem)
+    return dataclasses.replace(_places(table, original, name, chosen, _HOW), name=Path(path).stem)
 
 
 def places_in_frame(frame: Any) -> Problem:
@@ -51,10 +61,12 @@ def places_in_frame(frame: Any) -> Problem:
     if frame.index.dtype.kind == "O" or frame.index.name is not None:
         table = table.reset_index(drop=frame.index.name in table.columns)
     table.attrs = {"source": "the table"}
-    return _places(table, None, {}, _HOW_IN_PYTHON)
+    return _places(table, table, None, {}, _HOW_IN_PYTHON)
 
 
-def _places(table: Any, name: str | None, chosen: dict[str, str], how: str) -> Problem:
+def _places(
+    table: Any, original: Any, name: str | None, chosen: dict[str, str], how: str
+) -> Problem:
     if not 1 <= len(table) <= MOST_CITIES:
         source = table.attrs["source"]
         raise TableError(f"{source} has {len(table):,} places; it needs from 1 to {MOST_CITIES:,}")
@@ -71,7 +83,7 @@ def _places(table: Any, name: str | None, chosen: dict[str, str], how: str) -> P
         problem = Problem.from_degrees(*values.T, names=names)
     else:
         problem = Problem.from_points(values, names=names)
-    return dataclasses.replace(problem, table=table)
+    return dataclasses.replace(problem, table=original, name_column=label)
 
 
 def _matrix_labels(table: Any) -> list[str] | None:
@@ -121,9 +133,16 @@ def _name_column(table: Any, coordinates: list[str]) -> str | None:
     others = table.drop(columns=coordinates)
     named = [column for spelling in _NAMES for column in _spelled(others, (spelling,))]
     text = [column for column in others if others[column].dtype.kind == "O"]
-    candidates = [*named, *text]
+    candidates = sorted([*named, *text], key=lambda column: not _holds_words(others[column]))
     distinct = [column for column in candidates if others[column].is_unique]
     return next(iter(named[:1] if _spelled(others, ("name",)) else distinct or candidates), None)
+
+
+def _holds_words(column: Any) -> bool:
+    """Return whether most cells have a letter, as names do and serial numbers or dates do not."""
+    cells = column.iloc[:_SAMPLED_NAMES].tolist()
+    words = sum(isinstance(cell, str) and any(map(str.isalpha, cell)) for cell in cells)
+    return 2 * words > len(cells)
 
 
 def _labels(table: Any, column: str | None) -> list[str]:

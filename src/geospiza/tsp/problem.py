@@ -34,6 +34,8 @@ class Problem:
         The edges that every tour must have, a row each.
     table
         The DataFrame that the cities were read from, or None.
+    name_column
+        Its column that gave the names, or None.
     """
 
     data: Floats
@@ -43,6 +45,7 @@ class Problem:
     points: Floats | None = None
     fixed: Indices = dataclasses.field(default_factory=lambda: np.zeros((0, 2), np.int64))
     table: Any = None
+    name_column: str | None = None
 
     @classmethod
     def from_points(cls, points: ArrayLike, *, names: Iterable[Any] | None = None) -> Self:
@@ -126,7 +129,11 @@ class Problem:
             at for at, name in enumerate(self.names) if name.casefold() == city.strip().casefold()
         ]
         if not found:
-            raise ValueError(f"{role}: no city is called {city!r}{suggest(city, self.names)}")
+            where = (
+                f" in the column {self.name_column!r} (--name, or name= in tsp.read, chooses it)"
+            ) * (self.name_column is not None)
+            hint = suggest(city, self.names)
+            raise ValueError(f"{role}: no city is called {city!r}{where}{hint}")
         if len(found) > 1:
             raise ValueError(f"{role}: {len(found)} cities are called {city!r}; rename one")
         return found[0]

@@ -5,10 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from geospiza.files.endings import TABLE_SUFFIXES
 from geospiza.tsp.problem import Problem, from_array
 from geospiza.tsp.tsplib import read_tsplib
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 _TSPLIB_SUFFIXES = (".tsp", ".atsp", ".gz")
 _TSPLIB_KEYWORD = re.compile(rb"DIMENSION\s*:|EDGE_WEIGHT_|_SECTION", re.IGNORECASE)

@@ -9,9 +9,11 @@ import numpy as np
 
 from geospiza.core.arrays import Floats, Indices
 from geospiza.core.extras import needs_extra
+from geospiza.files.endings import TABLE_SUFFIXES, check_ending
 from geospiza.tsp.problem import Problem
-from geospiza.tsp.reading import TABLE_SUFFIXES
 from geospiza.tsp.tour_file import write_tour
+
+TOUR_SUFFIXES = (*TABLE_SUFFIXES, ".tour")
 
 _VISIT, _LEG = "visit order", "distance to next"
 
@@ -67,7 +69,8 @@ class Tour:
         return frame.set_axis(pd.Index(self.order))
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        """Save a table if the name ends in .csv, .tsv or .xlsx, and otherwise a TSPLIB tour."""
+        """Save a table if the name ends in .csv, .tsv or .xlsx, or a TSPLIB tour if in .tour."""
+        check_ending(path, TOUR_SUFFIXES)
         if Path(path).suffix.lower() in TABLE_SUFFIXES:
             from geospiza.files.tables import write_table
 
