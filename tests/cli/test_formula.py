@@ -1,6 +1,7 @@
 """``geospiza formula``."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -105,6 +106,7 @@ def test_text_and_gaps_are_named_and_can_be_ignored(rows):
         (["--target", "enrgy J"], "did you mean 'Energy J'"),
         ([*QUICK, "--functions", "add,sine"], "did you mean 'sin'"),
         ([*QUICK, "--plot", "fit.txt"], ".png"),
+        ([*QUICK, "-o", "fit.xls"], "must end in .csv, .tsv or .xlsx"),
         ([*QUICK, "--save", "runs.csv"], "will not write over"),
         ([*QUICK, "--save", "a", "--output", "a"], "different files"),
         ([*QUICK, "--ignore", "speed", "--ignore", "mass kg"], "no column to predict"),
@@ -116,3 +118,37 @@ def test_bad_input_gets_one_message(rows, arguments, message):
     result = run("runs.csv", *arguments)
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_rows_without_a_target_are_left_out_of_a_fit_and_still_predicted(rows):
+    gaps = rows.assign(**{"Energy J": rows["Energy J"].mask(rows.index < 5)})
+    gaps.assign(speed=rows.speed.mask(rows.index == 0)).to_csv("gaps.csv", index=False)
+    result = run("gaps.csv", *QUICK, "-o", "fit.csv")
+    assert "line 2, column 'Energy J' is empty; rows without it (5)" in result.stderr
+    assert "1.000000 on 44 training rows, 1.000000 on 11 held out" in result.stdout
+    assert pd.read_csv("fit.csv")["predicted Energy J"].equals(
+        rows["Energy J"].mask(rows.index == 0)
+    )
+
+
+def test_a_gap_costs_only_its_own_row_its_prediction_or_its_score(rows):
+    run("runs.csv", *QUICK, "--save", "model.json")
+    Path("new.csv").write_text("mass kg,speed,Energy J\n2,1,0\n,2,9\n2,2,\n2,,7\n2,3,10\n")
+    result = run("new.csv", "--model", "model.json")
+    assert result.stdout == "1.0\n\n4.0\n\n9.0\n"
+    assert "2 of 5 rows get no prediction, for a gap in 'mass kg' or 'speed'" in result.stderr
+    assert "lines 3, 5" in result.stderr
+    assert "R² 0.960000 on 2 rows" in result.stderr  # 1 - (1 + 1) / (25 + 25)
+    report = json.loads(run("new.csv", "--model", "model.json", "--json").stdout)
+    assert report["predictions"] == [1, None, 4, None, 9]
+    Path("new.csv").write_text("mass kg,speed,Energy J\n2,,\n3,,\n")
+    assert run("new.csv", "--model", "model.json").stdout == "\n\n"
+    Path("new.csv").write_text("mass kg,speed,Energy J\n2,1,soon\n2,2,4\n")
+    result = run("new.csv", "--model", "model.json")
+    assert (result.stdout, "no R²" in result.stderr) == ("1.0\n4.0\n", True)
+
+
+def test_a_workbooks_dates_stay_dates(rows):
+    rows.assign(day=pd.Timestamp("2026-03-01")).to_excel("runs.xlsx", index=False)
+    run("runs.xlsx", *QUICK, "--ignore", "day", "-o", "fit.xlsx")
+    assert set(pd.read_excel("fit.xlsx")["day"]) == {pd.Timestamp("2026-03-01")}

@@ -55,11 +55,8 @@ def test_saved_rules_apply_to_a_new_table(rows):
     assert pd.read_csv("fitted.csv")["predicted Late"].equals(rows["Late"])
     Path("new.csv").write_text("KG,Depot\n3,007\n3,7\n,007\n")
     report = json.loads(run("new.csv", "--model", "model.json", "--json").stdout)
-    assert (report["predictions"], report["score"]) == ([1, 0, 0], None)
+    assert (report["predictions"], report["score"]) == ([1, 1, 0], None)
     assert run("new.csv", "--model", "model.json").stdout.startswith("line 2: 1 (rule 0, ")
-    Path("new.csv").write_text("kg,depot\n3,n1\n")
-    Path("other.json").write_text(Path("model.json").read_text().replace("007", "N1"))
-    assert "'n1', which is not the rules' 'N1'" in run("new.csv", "--model", "other.json").stderr
     again = run("fitted.csv", "--model", "model.json", "--output", "again.csv")
     assert "100.0% right on 200 rows" in again.stdout
     assert "predicted Late again" in pd.read_csv("again.csv")
@@ -89,6 +86,7 @@ def test_a_single_class_gets_a_single_rule(rows):
         ("orders.csv --target late --save orders.csv", "will not write over"),
         ("orders.csv --model orders.csv", "not a model"),
         ("orders.csv --model m.json --balanced", "--balanced is for a search"),
+        ("orders.csv --target late -o out.json", "must end in .csv, .tsv or .xlsx"),
         ("absent.csv --target late", "absent.csv"),
         ("empty.csv --target late", "empty.csv"),
         ("amounts.csv --target late", "geospiza formula"),
@@ -115,3 +113,24 @@ def test_codes_are_scored_and_carried_as_written(rows):
     Path("new.csv").write_text("zip,depot,kg,Late\n" + "010,007,4,01\n" * 3)
     assert "100.0% right" in run("new.csv", "--model", "model.json", "-o", "out.csv").stdout
     assert Path("out.csv").read_text().splitlines()[1].startswith("010,007,4,01,01,")
+
+
+def test_a_workbook_that_lost_its_zeros_is_predicted_and_scored_alike(rows):
+    rows["Late"] = np.where(rows["Late"], "01", "no")
+    rows.to_csv("orders.csv", index=False)
+    run("orders.csv", *FIND, "--save", "model.json")
+    new = pd.DataFrame({"depot": [7, 12], "kg": 4, "Late": [1, "No"]})
+    new.to_excel("new.xlsx", index=False)
+    report = json.loads(run("new.xlsx", "--model", "model.json", "--json").stdout)
+    assert (report["predictions"], report["score"]["accuracy"]) == (["01", "no"], 1)
+    rows.replace({"012": "7"}).to_csv("orders.csv", index=False)
+    run("orders.csv", *FIND, "--save", "model.json")
+    refused = run("new.xlsx", "--model", "model.json")
+    assert "column 'depot', row 2: the number 7 could be '007' or '7'" in refused.stderr
+
+
+def test_a_spelling_seen_only_in_held_out_rows_is_its_own_category(rows):
+    rows["depot"] = rows["depot"].replace({"007": "north", "012": "NORTH"})
+    rows.loc[:9, "depot"] = ["north"[:at] + "north"[at:].title() for at in range(5)] * 2
+    rows.to_csv("orders.csv", index=False)
+    assert "Held out: " in run("orders.csv", *FIND, "--holdout", "0.7").stdout

@@ -178,6 +178,23 @@ def test_dates_that_can_be_read_two_ways_are_not_guessed():
     assert model.rules_.columns == {"day": "category"}
 
 
+@pytest.mark.parametrize(
+    ("form", "stray", "cause"),
+    [
+        ("%m/%d/%y", None, "a year of two digits"),
+        ("%d-%b-%y", None, "a year of two digits"),
+        ("%b %d, %y %H:%M", None, "a year of two digits"),
+        ("%d févr. %Y", None, "'01 févr. 2024' cannot be read"),
+        ("%Y-%m-%d", "today", "'today' cannot be read"),
+    ],
+)
+def test_dates_that_are_not_read_are_named_as_the_cause(form, stray, cause):
+    days = pd.date_range("2024-01-01", periods=40, freq="100D").strftime(form)
+    with pytest.warns(UserWarning, match=f"'day' holds dates.*{cause}"):
+        model = fit(pd.DataFrame({"day": [*days, stray or days[0]]}), np.arange(41) > 20)
+    assert model.ignored_ == {"day": "its dates cannot be read"}
+
+
 def test_true_and_false_as_text_are_flags_in_any_case():
     model = fit(pd.DataFrame({"paid": ["TRUE", "FALSE"] * 20}), [1, 0] * 20)
     assert model.predict(pd.DataFrame({"paid": ["true", "False", True]})).tolist() == [1, 0, 1]
@@ -366,6 +383,7 @@ class TestSaving:
         model, (X, y) = gs.RuleClassifier.load(self.FIRST_FORMAT), customers(200, 5)
         assert set(model.rules_.columns.values()) == {"number", "date", "flag", "category"}
         assert (model.target_, model.score(X, y)) == ("outcome", 1)
+        assert model.rules_.lookalikes == {"plan": ("PRO",)}
 
     @pytest.mark.parametrize(
         ("old", "new"),
@@ -380,3 +398,48 @@ class TestSaving:
         (tmp_path / "bad.json").write_text(self.FIRST_FORMAT.read_text().replace(old, new))
         with pytest.raises(ValueError, match="damaged"):
             gs.RuleClassifier.load(tmp_path / "bad.json")
+
+
+class TestSpellings:
+    @staticmethod
+    def finding(wanted, others):
+        """Return saved and loaded rules that name only `wanted`, and predict whether it is that."""
+        X = pd.DataFrame({"code": [wanted] * 10 + [*others, "x", "y"] * 20})
+        model = fit(X, X["code"] == wanted)
+        assert model.rules_.categories == {"code": {str(wanted)}}
+        model.save("model.json")
+        return gs.RuleClassifier.load("model.json")
+
+    @pytest.fixture(autouse=True)
+    def in_a_scratch_folder(self, tmp_path, monkeypatch):
+        monkeypatch.chdir(tmp_path)
+
+    @pytest.mark.parametrize(
+        ("wanted", "same", "different"),
+        [
+            ("07", [7], [70]),
+            ("07", [7.0], [7.5, np.nan]),
+            ("07", ["7", " 7.0", "007", "7,0"], ["7a", "-7", "7e0"]),
+            (7, ["07"], ["17"]),
+            ("1.2", ["1,20"], ["1,200"]),
+            ("09007199254740993", [9007199254740993], [9007199254740992]),
+            ("Éco", ["E\u0301co", "Éco ", "\xa0éCO"], ["Eco", None]),
+        ],
+    )
+    def test_another_spelling_is_the_same_category(self, wanted, same, different):
+        predicted = self.finding(wanted, []).predict(pd.DataFrame({"code": same + different}))
+        assert predicted.tolist() == [True] * len(same) + [False] * len(different)
+
+    @pytest.mark.parametrize(
+        ("wanted", "other", "doubtful"), [("Aa", "AA", "aa"), ("07", "7", 7), ("7", "07", "007")]
+    )
+    def test_categories_that_training_kept_apart_stay_apart(self, wanted, other, doubtful):
+        model = self.finding(wanted, [other])
+        assert model.predict(pd.DataFrame({"code": [wanted, other]})).tolist() == [True, False]
+        assert f'Training also had "{other}" in code.' in str(model.rules_)
+        with pytest.raises(ValueError, match=f"'code', row 0: .*{doubtful}.* could be .*'{other}'"):
+            model.predict(pd.DataFrame({"code": [doubtful]}))
+
+    def test_the_file_holds_no_category_that_it_does_not_need(self):
+        self.finding("a", ["Ada Lovelace"])
+        assert "Lovelace" not in Path("model.json").read_text()

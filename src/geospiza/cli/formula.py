@@ -6,6 +6,7 @@ from geospiza.cli import learning, options
 from geospiza.cli.options import option, with_table_options
 from geospiza.cli.saving import check_outputs
 from geospiza.core.extras import needs_extra
+from geospiza.files.endings import TABLE_SUFFIXES, check_ending
 
 
 @with_table_options
@@ -51,6 +52,7 @@ def command(
     if model is None and complexity is not None:
         raise ValueError("--complexity chooses among saved formulas: use it with --model")
     check_outputs([table, model], save=save, output=output, plot=plot, checkpoint=checkpoint)
+    check_ending(output, TABLE_SUFFIXES)
     file = learning.TableFile(table, table_options)
     with needs_extra("learn"):
         if model is not None:

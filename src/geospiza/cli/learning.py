@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 from geospiza.cli.options import option
+from geospiza.cli.printing import note
 
 HOLDOUT = 0.2
 
@@ -21,7 +22,7 @@ MaxGenerations = Annotated[int | None, option("COUNT", "Stop after so many.")]
 Save = Annotated[Path | None, option("FILE", "Save the model as JSON.")]
 Model = Annotated[Path | None, option("FILE", "Apply a saved model; do not search.")]
 Output = Annotated[
-    Path | None, option("FILE", "Write the table with predictions.", "--output", "-o")
+    Path | None, option("FILE", "Add predictions, as .csv, .tsv or .xlsx.", "--output", "-o")
 ]
 
 
@@ -45,18 +46,40 @@ def among(names: Iterable[Any]) -> Callable[[str], bool]:
     return lambda column: column.casefold() in folded
 
 
+def labels_in(table: Any, target: str) -> Any:
+    """Return the target's column without its gaps."""
+    from geospiza.files.tables import find_column, locate
+
+    labels = table[find_column(table, target)]
+    gaps = labels.isna().to_numpy()
+    if gaps.all():
+        raise ValueError(f"{table.attrs['source']}: the column {labels.name!r} has no values")
+    if gaps.any():
+        first = locate(table, int(gaps.argmax()), labels.name)
+        note(f"Note: {first} is empty; rows without it ({gaps.sum():,}) are not learned or scored")
+    return labels[~gaps]
+
+
 class TableFile(NamedTuple):
     """The command's table, and the options that say how to read it."""
 
     path: Path
     options: dict[str, Any]
 
-    def read(self, needed: Callable[[str], bool], text: Iterable[str] = ()) -> Any:
-        """Read it, minding only the columns that are `needed`, and more of them as `text`."""
+    def read(self, needed: Callable[[str], bool]) -> Any:
+        """Read it, minding only the columns that are `needed`."""
         from geospiza.files.tables import read_table
 
+        return read_table(self.path, needed=needed, **self.options)
+
+    def read_with_original(
+        self, needed: Callable[[str], bool], text: Iterable[str] = ()
+    ) -> tuple[Any, Any]:
+        """Read it so, with more columns as `text`, and also with a workbook's own cells."""
+        from geospiza.files.tables import read_with_original
+
         options = self.options | {"text": [*self.options.get("text", ()), *text]}
-        return read_table(self.path, needed=needed, **options)
+        return read_with_original(self.path, needed=needed, **options)
 
     def write_with(self, added: Any, path: Path) -> None:
         """Write a copy with more columns, from a DataFrame that is indexed by line."""
@@ -64,7 +87,7 @@ class TableFile(NamedTuple):
 
         # A code such as 007 is carried as it was written, even if the model read it as a number.
         with warnings.catch_warnings(action="ignore"):
-            table = self.read(among(()))
+            _, table = self.read_with_original(among(()))
         while added.columns.isin(table.columns).any():
             added = added.add_suffix(" again")
         write_table(table.join(added), path)

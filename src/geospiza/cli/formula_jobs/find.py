@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from geospiza.cli.formula_jobs.apply import format_score, numbers_in, predict, write_predictions
-from geospiza.cli.learning import HOLDOUT, TableFile, among
+from geospiza.cli.learning import HOLDOUT, TableFile, among, labels_in
 from geospiza.cli.printing import best_so_far, note, show, show_json, show_table
 from geospiza.cli.saving import save_picture
 from geospiza.core.arrays import Array, Floats
@@ -61,6 +61,7 @@ def find(
 
 def _gather(table: Any, target: str, ignore: Sequence[str], weight: str | None) -> Data:
     target = find_column(table, target)
+    table = table.loc[labels_in(table, target).index]
     values, weights = numbers_in(table, target), None
     if weight is not None:
         weight = find_column(table, weight)

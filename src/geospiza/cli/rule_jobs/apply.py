@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geospiza.cli.learning import TableFile, among
+from geospiza.cli.learning import TableFile, among, labels_in
 from geospiza.cli.printing import note, show, show_json
 from geospiza.core.arrays import Indices
 from geospiza.files.models import load_model
-from geospiza.files.tables import find_column, locate
+from geospiza.files.tables import find_column
 from geospiza.lcs.rule_lists.columns import NUMBER, text_of
 from geospiza.lcs.rule_lists.model import DecisionList
 from geospiza.lcs.rule_lists.saving import KIND, READERS
+from geospiza.lcs.rule_lists.spellings import respelled
 
 
 def apply(
@@ -25,17 +26,25 @@ def apply(
     # A code such as 007 stays text, though this file may hold nothing but numbers in its column.
     numeric_target = [target or saved.target] * (saved.classes.dtype.kind not in "OU")
     text = [name for name in kinds if kinds[name] != NUMBER]
-    table = file.read(among([*kinds, *numeric_target]), text)
+    table, original = file.read_with_original(among([*kinds, *numeric_target]), text)
     columns = {name: table[find_column(table, name)] for name in kinds}
-    try:
-        deciding = rules.apply(columns, len(table))
-    except ValueError as error:
-        raise ValueError(f"{file.path}, {error}") from None
-    _note_other_spellings(rules, columns)
-    predictions, score = predictions_of(rules, deciding, table), None
+    for name in rules.categories:
+        # The rules must know if a workbook has numbers here, which may have lost their zeros.
+        cells = original[columns[name].name].mask(columns[name].isna()).infer_objects()
+        if cells.dtype.kind in "if":
+            columns[name] = cells
     answers = list(filter(among([saved.target]), table))
+    labels = score = None
     if target is not None or table[answers].notna().any(axis=None):
         labels = labels_in(table, target or str(saved.target))
+    try:
+        deciding = rules.apply(columns, len(table))
+        if labels is not None:
+            labels = respelled(labels.name, labels, map(text_of, saved.classes))
+    except ValueError as error:
+        raise ValueError(f"{file.path}, {error}") from None
+    predictions = predictions_of(rules, deciding, table)
+    if labels is not None:
         score = score_of(labels, predictions["label"].loc[labels.index])
     if output is not None:
         write_predictions(file, predictions, saved.target, output)
@@ -53,16 +62,6 @@ def apply(
         show("\n".join(f"line {line}: {verdict}" for line, verdict in rows))
 
 
-def _note_other_spellings(rules: DecisionList, columns: dict[str, Any]) -> None:
-    """Say where this table has a category that the rules name, but only in another letter case."""
-    named = {(test.column, value) for r in rules for test in r.conditions for value in test.values}
-    present = {name: set(map(text_of, columns[name].dropna().unique())) for name in dict(named)}
-    folded = {name: {text.casefold(): text for text in present[name]} for name in present}
-    for name, value in sorted(named):
-        if value not in present[name] and (other := folded[name].get(value.casefold())):
-            note(f"Note: the column {name!r} has {other!r}, which is not the rules' {value!r}")
-
-
 def predictions_of(rules: DecisionList, deciding: Indices, table: pd.DataFrame) -> pd.DataFrame:
     """Return the label, its probability and the rule for each row of a table."""
     by_rule = [(rule.label, max(rule.probabilities), index) for index, rule in enumerate(rules)]
@@ -75,18 +74,6 @@ def write_predictions(
 ) -> None:
     """Write the table with three more columns."""
     file.write_with(predictions.rename(columns={"label": f"predicted {target or 'class'}"}), path)
-
-
-def labels_in(table: Any, target: str) -> Any:
-    """Return the target's column without its gaps."""
-    labels = table[find_column(table, target)]
-    gaps = labels.isna().to_numpy()
-    if gaps.all():
-        raise ValueError(f"{table.attrs['source']}: the column {labels.name!r} has no values")
-    if gaps.any():
-        first = locate(table, int(gaps.argmax()), labels.name)
-        note(f"Note: {first} is empty; rows without it ({gaps.sum():,}) are not learned or scored")
-    return labels[~gaps]
 
 
 def score_of(labels: Any, predicted: Any) -> dict[str, Any]:

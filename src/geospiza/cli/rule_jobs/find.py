@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from geospiza.cli.learning import HOLDOUT, TableFile, among
+from geospiza.cli.learning import HOLDOUT, TableFile, among, labels_in
 from geospiza.cli.printing import best_so_far, note, show, show_json
 from geospiza.cli.rule_jobs.apply import (
     describe,
-    labels_in,
     predictions_of,
     score_of,
     write_predictions,

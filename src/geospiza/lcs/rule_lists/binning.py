@@ -11,7 +11,15 @@ import numpy as np
 import pandas as pd
 
 from geospiza.core.arrays import Array
-from geospiza.lcs.rule_lists.columns import CATEGORY, NUMBER, Categories, Values, kind_of, read
+from geospiza.lcs.rule_lists.columns import (
+    CATEGORY,
+    NUMBER,
+    Categories,
+    Values,
+    kind_of,
+    look_like_dates,
+    read,
+)
 from geospiza.lcs.rule_lists.drawing import Draw
 from geospiza.lcs.rule_lists.model import Condition
 
@@ -77,9 +85,14 @@ def bin_table(
             found = [] if is_name else [_bin_numbers(name, kind, values)]
         found = [(feature, bins) for feature, bins in found if bins.min() < bins.max()]
         if not found:
-            ignored[name] = "it names or numbers the rows" if is_name else "it hardly varies"
+            ignored[name] = _why_names(values) if is_name else "it hardly varies"
         features += found
     return features, ignored
+
+
+def _why_names(values: Values) -> str:
+    are_dates = isinstance(values, Categories) and look_like_dates(values.texts)
+    return "its dates cannot be read" if are_dates else "it names or numbers the rows"
 
 
 def _are_names(codes: Array) -> bool:

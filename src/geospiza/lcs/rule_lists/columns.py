@@ -32,6 +32,10 @@ _YEAR_LAST = r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})"
 _MONTH_NAMED = r"(?:\d\d?[ -][A-Za-z]{3,9}[ -]|[A-Za-z]{3,9} \d\d?,? )\d{4}"
 _TIME = r"(?:[ T]\d\d?:\d\d.*)?"
 _DATE_TEXT = re.compile(f"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_MONTH_NAMED}){_TIME}")
+# Dates that are not read too, such as 05/04/23, whose century is unknown, or 5 févr. 2023.
+_WORD = r"[^\W\d_]{3,9}\.?"
+_DAY_AND_MONTH = rf"\d\d?[-/.]\d\d?[-/.]|\d\d?\.?[-/ ]{_WORD}[-/ ]|{_WORD}[- ]\d\d?,?[- ]"
+_DATE_LIKE = re.compile(rf"\s*(?:{_YEAR_FIRST}|(?:{_DAY_AND_MONTH})\d\d(?:\d\d)?),?{_TIME}\s*")
 _MANY_NUMBERS = 20
 
 
@@ -53,10 +57,10 @@ def kind_of(name: str, column: pd.Series, rows: Array) -> str:
         raise TypeError(f"column {name!r} holds {inferred} values; turn them into real numbers")
     if inferred in _INFERRED:
         return _INFERRED[inferred]
-    texts = _categories(column.iloc[rows]).texts
-    if texts and _are_flags(texts) and _are_flags(_categories(column).texts):
+    texts = categories_of(column.iloc[rows]).texts
+    if texts and _are_flags(texts) and _are_flags(categories_of(column).texts):
         return FLAG
-    if texts and all(map(_DATE_TEXT.fullmatch, texts)):
+    if look_like_dates(texts):
         return _kind_of_dates(name, column)
     if inferred != "categorical" and len(texts) > _MANY_NUMBERS:
         is_word = pd.isna(pd.to_numeric(np.array(texts, object), errors="coerce"))
@@ -74,17 +78,29 @@ def _are_flags(texts: list[str]) -> bool:
     return all(text.lower() in ("true", "false") for text in texts)
 
 
+def look_like_dates(texts: list[str]) -> bool:
+    """Return whether most of some distinct texts are written as dates, readable or not."""
+    return 2 * sum(_DATE_LIKE.fullmatch(text) is not None for text in texts) > len(texts)
+
+
 def _kind_of_dates(name: str, column: pd.Series) -> str:
     """Return the only order of day and month in which every value is a date, if there is one."""
-    texts = pd.Series(_categories(column).texts)
-    fitting = (kind for kind in DATES if _dates(texts, kind).notna().all())
-    kind = next(fitting, None)
-    if kind == DATE or (kind and not next(fitting, None)):
-        return kind
-    cause = "either the day or the month may come first" if kind else "not all of them can be read"
+    texts = pd.Series(categories_of(column).texts)
+    if odd := [text for text in texts if not _DATE_TEXT.fullmatch(text)]:
+        fault = f"dates, but {odd[0]!r} cannot be read as one"
+        if re.search(r"\d{4}", odd[0]) is None and look_like_dates(odd[:1]):
+            fault = f"dates such as {odd[0]!r}, but a year of two digits leaves them in doubt"
+    else:
+        fitting = (kind for kind in DATES if _dates(texts, kind).notna().all())
+        kind = next(fitting, None)
+        if kind == DATE or (kind and not next(fitting, None)):
+            return kind
+        fault = f"dates such as {texts[0]!r}, but " + (
+            "either the day or the month may come first" if kind else "not all of them can be read"
+        )
     warnings.warn(
-        f"column {name!r} holds dates such as {texts[0]!r}, but {cause}, so each is taken as a "
-        "category; write them all as 2024-12-31",
+        f"column {name!r} holds {fault}, so each is taken as a category; write them all as "
+        "2024-12-31",
         stacklevel=3,
     )
     return CATEGORY
@@ -93,7 +109,7 @@ def _kind_of_dates(name: str, column: pd.Series) -> str:
 def read(name: str, column: pd.Series, kind: str) -> Values:
     """Return a column's values as `kind`, or name the first that is not of that kind."""
     if kind == CATEGORY:
-        return _categories(column)
+        return categories_of(column)
     if kind not in DATES and isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         values: Array = column.to_numpy()
         # A float32 is compared as one, so that its 0.1 passes "<= 0.1" here as it does in pandas.
@@ -102,19 +118,22 @@ def read(name: str, column: pd.Series, kind: str) -> Values:
         since = _dates(column, kind) - pd.Timestamp(0, tz="UTC").as_unit("s")
         values = since.dt.total_seconds().to_numpy()
     elif kind == FLAG:
-        codes, texts = _categories(column)
+        codes, texts = categories_of(column)
         values = np.array([*(_FLAGS.get(text.lower(), np.nan) for text in texts), np.nan])[codes]
     else:
         plain = column if column.dtype.kind in "biuf" else column.astype(object)
         values = pd.to_numeric(plain, errors="coerce").to_numpy(float, na_value=np.nan)
     if (unread := np.isnan(values) & column.notna().to_numpy()).any():
         wanted = {NUMBER: "a number", FLAG: "True or False"}.get(kind, "a date such as 2024-12-31")
-        row = unread.argmax()
-        raise ValueError(
-            f"column {name!r}, {column.index.name or 'row'} {column.index[row]}: "
-            f"{str(column.iloc[row])!r} is not {wanted}"
-        )
+        row = int(unread.argmax())
+        cell = str(column.iloc[row])
+        raise ValueError(f"{place_of(name, column, row)}: {cell!r} is not {wanted}")
     return values
+
+
+def place_of(name: str, column: pd.Series, row: int) -> str:
+    """Name a cell, to begin a message."""
+    return f"column {name!r}, {column.index.name or 'row'} {column.index[row]}"
 
 
 def text_of(value: Any) -> str:
@@ -124,7 +143,8 @@ def text_of(value: Any) -> str:
     return str(value)
 
 
-def _categories(column: pd.Series) -> Categories:
+def categories_of(column: pd.Series) -> Categories:
+    """Return a column's values as categories."""
     try:
         codes, found = pd.factorize(column)
     except TypeError:

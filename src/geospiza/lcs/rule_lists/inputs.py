@@ -51,9 +51,10 @@ def pick_columns(frame: pd.DataFrame, names: list[str], wanted: Iterable[str]) -
 
 def warn_of_codes(rules: DecisionList, columns: dict[str, Any]) -> None:
     """Warn of a column of numbers in which the rules look only for words."""
-    tests = [test for rule in rules for test in rule.conditions if test.values]
-    for name in {test.column for test in tests if columns[test.column].dtype.kind in "iuf"}:
-        named = [value for test in tests if test.column == name for value in test.values]
+    for name, values in rules.categories.items():
+        if columns[name].dtype.kind not in "iuf":
+            continue
+        named = sorted(values)
         if columns[name].notna().any() and np.isnan(pd.to_numeric(named, errors="coerce")).all():
             warnings.warn(
                 f"column {name!r} holds numbers, but the rules look for text such as {named[0]!r}; "

@@ -15,6 +15,7 @@ from geospiza.lcs.rule_lists.drawing import Targets, draw_rows
 from geospiza.lcs.rule_lists.model import DecisionList, Rule
 from geospiza.lcs.rule_lists.sample import make_sample
 from geospiza.lcs.rule_lists.search import ListSearch
+from geospiza.lcs.rule_lists.spellings import lookalikes_in
 from geospiza.lcs.rule_lists.thresholds import refine
 from geospiza.run.checkpoint.options import CheckpointLike, saver_for
 from geospiza.run.loop import drive
@@ -85,7 +86,13 @@ class Learner:
             draw = draw_rows(self.targets, _REFINING_ROWS, self.random)
             columns = DecisionList(tuple(rules)).read(self.table, draw.rows)
             rules = refine(rules, columns, draw, self.penalty)
-        return self._measured(DecisionList(tuple(rules)), classes)
+        measured = self._measured(DecisionList(tuple(rules)), classes)
+        lookalikes = {
+            name: texts
+            for name, named in measured.categories.items()
+            if (texts := lookalikes_in(self.table[name], named))
+        }
+        return replace(measured, lookalikes=lookalikes)
 
     def _problem(self) -> dict[str, Any]:
         """Return what a call must share with the one that wrote a checkpoint."""

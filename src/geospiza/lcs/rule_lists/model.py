@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, overload
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 
 from geospiza.core.arrays import Array, Indices
 from geospiza.lcs.rule_lists.columns import CATEGORY, DATES, FLAG, Categories, Values, read
+from geospiza.lcs.rule_lists.spellings import respelled
 
 _ROWS_AT_ONCE = 2**16
 _PLAIN_NAME = re.compile(r"[^\W\d][\w.%-]*")
@@ -18,6 +19,9 @@ _KEYWORDS = {"and", "else", "if", "in", "is", "missing", "not", "or", "then"}
 _LEGEND = (
     'The first rule that applies decides. A missing value fails every test but "is missing" and\n'
     '"or missing". A category never seen in training passes only "is not" and "not in".'
+)
+_SPELLING = (
+    "Categories match whatever their letter case, outer spaces, Unicode form or number format"
 )
 
 
@@ -143,9 +147,14 @@ class Rule:
 
 @dataclass(frozen=True, repr=False)
 class DecisionList(Sequence[Rule]):
-    """A sequence of `Rule`, of which the first that applies decides. It prints as the model."""
+    """A sequence of `Rule`, of which the first that applies decides. It prints as the model.
+
+    `lookalikes` has, by column, the categories of training that no rule names but that differ
+    only in spelling from one that a rule does. They must not be taken for it.
+    """
 
     rules: tuple[Rule, ...]
+    lookalikes: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
 
     @overload
     def __getitem__(self, index: int) -> Rule: ...
@@ -160,12 +169,26 @@ class DecisionList(Sequence[Rule]):
     def __repr__(self) -> str:
         digits = len(str(len(self) - 1))
         lines = [f"{index:>{digits}}. {rule}" for index, rule in enumerate(self.rules)]
-        return "\n".join([*lines, _LEGEND] if len(self) > 1 else lines)
+        if len(self) > 1:
+            lines.append(_LEGEND)
+        if self.categories:
+            lines.append(f"{_SPELLING},\nunless training had both spellings.")
+        for name, texts in self.lookalikes.items():
+            lines.append(f"Training also had {', '.join(map(_quoted, texts))} in {_name(name)}.")
+        return "\n".join(lines)
 
     @property
     def columns(self) -> dict[str, str]:
         """The kind of each column that a rule tests, by name."""
         return {test.column: test.kind for rule in self.rules for test in rule.conditions}
+
+    @property
+    def categories(self) -> dict[str, set[str]]:
+        """The categories that the rules name, by column."""
+        named: dict[str, set[str]] = {}
+        for test in (test for rule in self.rules for test in rule.conditions if test.values):
+            named.setdefault(test.column, set()).update(test.values)
+        return named
 
     def read(self, table: Mapping[str, pd.Series], rows: Array | slice) -> dict[str, Values]:
         """Return some rows of the columns that the rules test."""
@@ -183,7 +206,10 @@ class DecisionList(Sequence[Rule]):
             )
 
     def apply(self, table: Mapping[str, pd.Series], rows: int) -> Indices:
-        """Return the index of the rule that decides each of a table's rows."""
+        """Return the index of the rule that decides each of a new table's rows."""
+        table = dict(table)
+        for name, named in self.categories.items():
+            table[name] = respelled(name, table[name], named.union(self.lookalikes.get(name, ())))
         deciding = np.empty(rows, np.int64)
         for stretch, indices in self.decide(table, rows):
             deciding[stretch] = indices

@@ -33,14 +33,18 @@ def to_content(saved: Saved) -> dict[str, Any]:
         # The keys of a JSON object could only be text.
         settings["class_weight"] = list(settings["class_weight"].items())
     rules = [{k: v for k, v in asdict(rule).items() if k != "label"} for rule in saved.rules]
-    return saved._asdict() | {"settings": settings, "rules": rules}
+    lookalikes = saved.rules.lookalikes
+    return saved._asdict() | {"settings": settings, "rules": rules, "lookalikes": lookalikes}
 
 
 def _read_version_1(content: dict[str, Any]) -> Saved:
     settings, classes, columns = dict(content["settings"]), content["classes"], content["columns"]
     if isinstance(settings["class_weight"], list):
         settings["class_weight"] = dict(settings["class_weight"])
-    rules = DecisionList(tuple(_read_rule(rule, classes, columns) for rule in content["rules"]))
+    rules = DecisionList(
+        tuple(_read_rule(rule, classes, columns) for rule in content["rules"]),
+        {name: tuple(map(str, texts)) for name, texts in content["lookalikes"].items()},
+    )
     if rules[-1].conditions:
         raise ValueError("its last rule must have no conditions")
     if any(test.kind != rules.columns[test.column] for rule in rules for test in rule.conditions):
