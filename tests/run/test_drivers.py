@@ -139,6 +139,20 @@ def test_a_wrong_return_is_an_error_even_when_skipping(returned):
         gs.minimize(lambda x: returned, REALS, algorithm=GA, on_error="skip")
 
 
+@pytest.mark.parametrize(
+    ("outage", "ending"),
+    [
+        (range(20, 99), "max_evals. The last 40 solutions all failed."),
+        (range(20, 59), "max_evals."),
+    ],
+)
+def test_the_message_tells_of_an_outage_that_lasts_to_the_end(outage, ending):
+    calls = iter(range(99))
+    options = {"algorithm": gs.GA(population=10), "max_evals": 60, "on_error": "skip"}
+    result = gs.minimize(lambda x: 1 / (next(calls) not in outage), REALS, **options)
+    assert result.message.endswith(ending)
+
+
 @pytest.mark.parametrize("returned", [2, True, np.float32(2), np.array(2.0), np.array([2]), 10**30])
 def test_any_real_number_will_do(returned):
     result = gs.minimize(lambda x: returned, REALS, algorithm=GA, max_evals=2)

@@ -143,3 +143,9 @@ def test_widths_by_variable(bits):
     space = gs.Encoded({"n": gs.Integer(-(2**63), 2**63 - 1), "x": gs.Real(0, 21, 2)}, bits)
     x = round_trip(space, {"n": 2**63 - 2, "x": [8, 8]})
     assert (space.genes.size, x["n"], x["x"].tolist()) == (69, 2**63 - 2, [7, 9])
+
+
+def test_the_keys_of_a_dict_have_an_order():
+    hours = {"weld": 6, "cut": 3}
+    result = gs.minimize(len, gs.Permutation(hours.keys()), x0=hours.keys(), max_evals=1)
+    assert result.x == ["weld", "cut"]

@@ -9,6 +9,7 @@ from geospiza.cli.options import Json, option
 from geospiza.cli.printing import show, show_json
 from geospiza.cli.saving import check_outputs
 from geospiza.core.extras import needs_extra
+from geospiza.files.endings import TABLE_SUFFIXES, check_ending
 
 
 def command(
@@ -24,6 +25,7 @@ def command(
     from geospiza.run.checkpoint.record import Record
     from geospiza.run.report import page, status
 
+    check_ending(csv, TABLE_SUFFIXES)
     record = Record(checkpoint)
     output = output or checkpoint.with_name(checkpoint.name.removesuffix(".db") + ".html")
     check_outputs([checkpoint], output=output, csv=csv)

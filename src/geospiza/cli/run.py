@@ -58,7 +58,8 @@ def _search(problem: Path, job: "Job", options: dict[str, Any], accept_changes: 
     except gs.CheckpointError:
         raise
     except (TimeoutError, TypeError, ValueError, WorkerDiedError) as error:
-        lines = [str(error).replace("x0", "[start]", 1), *getattr(error, "__notes__", ())]
+        notes = (one.replace("an x0", "a [start]") for one in getattr(error, "__notes__", ()))
+        lines = [str(error).replace("x0", "[start]", 1), *notes]
         raise ValueError(f"{problem}: " + "\n".join(lines)) from error
 
 

@@ -27,6 +27,8 @@ Found = TypeVar("Found")
 
 # So many candidates in a row, all cached or all no nearer to feasible, end a run.
 _MOST_BARREN = 100_000
+# A run that ends on so many failures in a row has likely lost its server or its disk.
+_OUTAGE = 20
 _NOTHING_NEW = "Found nothing new to evaluate."
 
 
@@ -60,6 +62,8 @@ class Evolution(Generic[Found]):
     ----------
     reason
         Why the search should stop, once it should.
+    failing
+        The failures since the last batch in which a call returned.
     """
 
     def __init__(
@@ -83,7 +87,7 @@ class Evolution(Generic[Found]):
         self.backlog: Backlog | None = None
         self.failures: list[Failed] = []
         self.nfev = self.nit = self.improved_nfev = self.improved_nit = self.barren = 0
-        self.least_violation = FAILED
+        self.least_violation, self.failing = FAILED, 0
         self.reason: str | None = None
 
     def start(self, initial: Genomes, *key: int) -> None:
@@ -191,6 +195,8 @@ class Evolution(Generic[Found]):
     def result(self, message: str) -> Found:
         """Return what has been found so far."""
         trace = getattr(self.state, "trace", None)
+        if self.failing >= _OUTAGE and self.improved_nfev:
+            message += f" The last {self.failing:,} solutions all failed."
         return self.keeper.result(
             Summary(
                 *(
@@ -229,6 +235,7 @@ class Evolution(Generic[Found]):
             )
         self.nfev += len(batch.done) + (sum(batch.retried.values()) if batch.retried else 0)
         self.barren = 0
+        self.failing = (self.failing + len(batch.errors)) * (len(batch.errors) == len(batch.done))
         if improved:
             self.improved_nfev, self.improved_nit = self.nfev, self.nit + 1
         return costs

@@ -136,5 +136,8 @@ class Optimisation(Generic[Found]):
         called = "the objective" + ", on a batch that begins" * self.vectorized
         note_solution(error, called, self.evolution.layout.solution(batch.genomes, row))
         if not self.raises:
-            error.add_note("The whole first batch failed, so on_error='skip' does not apply.")
+            error.add_note(
+                "The whole first batch failed, so on_error='skip' does not apply. If only part of "
+                "the space fails, start a new run from an x0 that works."
+            )
         return error

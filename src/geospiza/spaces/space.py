@@ -1,7 +1,7 @@
 """What every space offers, and the checks that spaces share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,7 @@ def elements(value: Any, size: int | None, name: str) -> list[tuple[str, Any]]:
         value = value.tolist()
     if size is None:
         return [(name, value)]
-    if isinstance(value, str | Mapping | Set) or not isinstance(value, Iterable):
+    if isinstance(value, str | Mapping | set | frozenset) or not isinstance(value, Iterable):
         raise TypeError(f"{name} must be a sequence of {size} values, not {value!r}")
     named = [(f"{name}[{index}]", element) for index, element in enumerate(value)]
     if len(named) != size:
@@ -60,7 +60,7 @@ def elements(value: Any, size: int | None, name: str) -> list[tuple[str, Any]]:
 
 def object_array(name: str, items: Any) -> Array:
     """Return the user's own objects in a one-dimensional array."""
-    if isinstance(items, Set):
+    if isinstance(items, set | frozenset):
         raise TypeError(f"{name} must be a list: a set has no order, so no seed could fix the run")
     if not isinstance(items, Iterable):
         raise TypeError(f"{name} must be a list, not {items!r}")
