@@ -89,6 +89,22 @@ def published(quick):
         row("Mean", *np.mean(gaps, axis=0).tolist())
 
 
+def more_seeds(quick):
+    """The default's mean gap over 20 other seeds, with its standard error."""
+    budget, seeds = (500, [4, 5]) if quick else (BUDGET, range(4, 24))
+    row = table("20 seeds", "Mean gap", "Standard error")
+    for family in FAMILIES:
+        gaps = [
+            [
+                100 * (default(one.objective, one.space, budget, seed).fun / best - 1)
+                for seed in seeds
+            ]
+            for _, one, best in instances(family)
+        ]
+        means = np.mean(gaps, axis=0)
+        row(family, means.mean(), means.std(ddof=1) / np.sqrt(len(seeds)))
+
+
 def random_tour(size, rng):
     return gs.problems.travelling_salesman(rng.random((size, 2))).objective
 
@@ -253,4 +269,4 @@ def weighted_sum(weights, x):
 
 
 if __name__ == "__main__":
-    main(published, generated, width, bits, overhead)
+    main(published, more_seeds, generated, width, bits, overhead)

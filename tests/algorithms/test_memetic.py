@@ -9,6 +9,7 @@ import geospiza as gs
 from geospiza.algorithms.algorithm import Setup
 from geospiza.algorithms.memetic import state
 from geospiza.algorithms.memetic.linkage import linked_genes
+from geospiza.algorithms.memetic.strand import Strand
 from geospiza.algorithms.memetic.temper import FLAT, RUGGED
 from geospiza.core.random import new_stream
 from geospiza.spaces.layout import Layout
@@ -32,6 +33,9 @@ def weighted(x):
         (gs.Binary(10), 1024),
         (gs.Choice(["only"], size=3), 1),
         ({"a": gs.Choice("xy"), "b": gs.Choice("z"), "c": gs.Choice("pqrst", size=3)}, 250),
+        ({"a": gs.Permutation("x" * 9 + "y"), "b": gs.Permutation(3), "c": gs.Binary(2)}, 240),
+        ({"a": gs.Permutation("x" * 9 + "y"), "b": gs.Permutation(1), "c": gs.Choice("pq")}, 20),
+        ({"a": gs.Permutation("x" * 9 + "y"), "b": gs.Integer(-7, [-7] * 8 + [-6, -5])}, 60),
     ],
 )
 @pytest.mark.parametrize("objectives", [1, 2])
@@ -113,6 +117,34 @@ def test_neighbouring_choices_can_be_made_to_differ():
         return sum(a == b for a, b in itertools.pairwise([*colours, colours[0]]))
 
     assert gs.minimize(clashes, gs.Choice("RGB", size=41), max_evals=600, seed=1).fun == 0
+
+
+@pytest.mark.parametrize(
+    "machines", [gs.Choice([1, 2, 3], size=18), gs.Integer(1, 3, size=18)], ids=repr
+)
+@pytest.mark.parametrize("extra", [{}, {"speed": gs.Real(0, 1)}], ids=["alone", "with a real"])
+def test_jobs_are_shared_out_and_ordered_at_once(machines, extra):
+    hours = np.random.default_rng(0).integers(1, 50, 18)
+
+    def waiting(x):
+        queues = (x["order"][np.equal(x["machine"], m)[x["order"]]] for m in (1, 2, 3))
+        return sum(hours[queue].cumsum().sum() for queue in queues)
+
+    # Shortest first, on each machine in turn, is optimal.
+    least = np.sort(hours).reshape(6, 3).cumsum(axis=0).sum()
+    space = {"order": gs.Permutation(18), "machine": machines} | extra
+    assert gs.minimize(waiting, space, target=least, max_evals=8000, seed=1).fun == least
+
+
+def test_a_strand_keeps_its_blocks_apart_and_gives_them_back():
+    huge = gs.Integer([-(2**63), 2**63 - 3], [2 - 2**63, 2**63 - 1])
+    layout = Layout({"a": gs.Permutation("xyx"), "b": huge, "c": gs.Permutation(2)})
+    strand, genomes = Strand(layout), layout.sample(new_stream(1), 50)
+    rows = strand.join(genomes)
+    assert [set(part.flat) for part in np.split(rows, [2, 5], 1)] == [{0, 1, 2}, {3, 4, 5}, {6, 7}]
+    assert strand.labels.tolist() == [0, 1, 2, 3, 4, 3, 6, 7]
+    assert strand.solutions == 3 * 9 * 2
+    assert all(map(np.array_equal, strand.split(rows), genomes))
 
 
 def test_a_flow_shop_comes_near_its_optimum(data):

@@ -82,6 +82,16 @@ SPACES = {
         lambda x: is_array(x, np.int64, 12, 0, 11) and len(set(x)) == 12,
         np.arange(12)[::-1],
     ),
+    "schedule": Case(
+        {"order": gs.Permutation(10), "machine": gs.Integer(1, 3, size=10)},
+        lambda x: float(np.sin(np.arange(10) * x["machine"]) @ x["order"]),
+        lambda x: (
+            is_array(x["order"], np.int64, 10, 0, 9)
+            and len(set(x["order"])) == 10
+            and is_array(x["machine"], np.int64, 10, 1, 3)
+        ),
+        {"order": np.arange(10)[::-1], "machine": np.arange(10) % 3 + 1},
+    ),
     "encoded": Case(
         gs.Encoded(gs.Integer(0, 1000, size=3), bits=10, gray=True),
         lambda x: float(np.abs(x - 300).sum()),

@@ -1,11 +1,17 @@
 """The algorithm that runs when the user names none."""
 
 import importlib
+import math
 from dataclasses import dataclass
 
 from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, State
 from geospiza.core.checks import store, whole
-from geospiza.spaces.genes import Kind
+from geospiza.spaces.genes import Genes, Kind
+from geospiza.spaces.layout import Layout
+
+_SYMBOLS = Kind.PERMUTATION, Kind.BIT, Kind.CHOICE
+_LONG_BLOCK, _MOST_LABELS = 10, 32
+_SMALL_BUDGET = 300
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,12 +40,29 @@ class Auto:
         return state
 
 
+def walked_blocks(layout: Layout) -> list[int]:
+    """Return the blocks that the memetic search should take together, if there are any."""
+    blocks = dict(enumerate(layout.blocks))
+    symbols = [at for at, genes in blocks.items() if genes.kind in _SYMBOLS]
+    long_kinds = {blocks[at].kind for at in symbols if blocks[at].size >= _LONG_BLOCK}
+    if Kind.PERMUTATION in long_kinds:
+        # Beside an order, many small integers are likelier to name machines than amounts.
+        symbols += [at for at, genes in blocks.items() if _are_labels(genes)]
+    return sorted(symbols) if long_kinds or len(blocks) == 1 else []
+
+
+def _are_labels(genes: Genes) -> bool:
+    is_long = genes.kind is Kind.INTEGER and genes.size >= _LONG_BLOCK
+    return is_long and bool((genes.high / 2 - genes.low / 2).max() < _MOST_LABELS / 2)
+
+
 def _method_for(setup: Setup) -> str:
     kinds = [genes.kind for genes in setup.layout.blocks]
     if setup.objectives > 1:
         return "fronts"
     if Kind.PROGRAM in kinds:
         return "programs"
-    if kinds in ([Kind.PERMUTATION], [Kind.BIT], [Kind.CHOICE]):
+    needs_model = len(kinds) > 1 and (setup.budget or math.inf) <= _SMALL_BUDGET
+    if len(walked_blocks(setup.layout)) == len(kinds) and not needs_model:
         return "discrete"
     return "reals" if kinds == [Kind.REAL] and not setup.constrained else "mixed"

@@ -1,4 +1,4 @@
-"""The default method for a permutation, or a string of bits or choices."""
+"""The default method for permutations, and strings of bits or choices."""
 
 from geospiza.algorithms.algorithm import Setup, State
 from geospiza.algorithms.memetic.state import MemeticState

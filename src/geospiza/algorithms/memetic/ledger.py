@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geospiza.algorithms.memetic.moves import SET, SWAP, Terrain, move_at_random
+from geospiza.algorithms.memetic.moves import SET, SWAP, Terrain, in_order, move_at_random
 from geospiza.core.arrays import Array
 from geospiza.core.jit import helper, kernel
-from geospiza.core.random import Stream, generator, mix
+from geospiza.core.random import Stream, below, generator, mix
 
 MOST_REMEMBERED = 2**18
 ABSENT, WAITING, SCORED, VISITED = range(4)
@@ -48,7 +48,8 @@ def wander_to_new(ledger: Ledger, terrain: Terrain, genome: Array, stream: Strea
     """Move `genome` at random until it is new, which some solution must be. Return its index."""
     index = find(ledger, genome)
     while ledger.entries[index].stage != ABSENT:
-        move_at_random(terrain, genome, SWAP if terrain.is_order else SET, stream)
+        kind = SWAP if in_order(terrain, below(stream, len(genome))) else SET
+        move_at_random(terrain, genome, kind, stream)
         index = find(ledger, genome)
     return index
 

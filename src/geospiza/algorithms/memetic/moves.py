@@ -20,19 +20,18 @@ class Terrain(NamedTuple):
 
     Attributes
     ----------
-    is_order
-        Whether solutions are permutations.
-    counts
-        The number of values that each gene can take.
+    strings, spans, counts
+        As in the `Strand`.
     donors
         Local optima, a row each.
     links
         For each gene, itself and then the genes that vary most with it among the donors.
     scales
-        The number of scales of distance, each half the last, from the genome's length to 1.
+        The number of scales of distance, each half the last, from the longest order's length to 1.
     """
 
-    is_order: bool
+    strings: int
+    spans: Array
     counts: Array
     donors: Array
     links: Array
@@ -46,25 +45,40 @@ def copy_genes(source: Array, target: Array) -> None:
         target[gene] = source[gene]
 
 
+@helper
+def in_order(terrain: Terrain, position: int) -> bool:
+    """Return whether a position is in a permutation, rather than in a string."""
+    return position >= terrain.strings
+
+
+@helper
+def draw_position(terrain: Terrain, kind: int, stream: Stream) -> int:
+    """Draw a position that a kind of move suits."""
+    start = terrain.strings if SWAP < kind < SET else 0
+    stop = terrain.strings if kind >= SET else len(terrain.counts)
+    return start + below(stream, stop - start)
+
+
 @helper(inline=False)
 def draw_move(
     terrain: Terrain, genome: Array, kind: int, one: int, near: bool, stream: Stream
 ) -> Move:
     """Draw a move at position `one`. In place of one that would do nothing, a string gets a SET."""
-    counts = terrain.counts
+    counts, start, stop = terrain.counts, terrain.spans[one, 0], terrain.spans[one, 1]
     if kind == GRAFT:
         donor = below(stream, len(terrain.donors))
         linked = below(stream, 1 + below(stream, terrain.links.shape[1]))
         if terrain.donors[donor, one] != genome[one]:
             return GRAFT, one, donor * MOST_LINKED + min(linked + 1, terrain.links.shape[1] - 1)
-    elif kind != SET and len(genome) > 1:
+    elif kind != SET and stop - start > 1:
         # Every scale of distance is equally likely for a near move.
-        reach = 1 + ((len(genome) - 1) >> below(stream, terrain.scales)) if near else len(genome)
-        low, high = max(0, one - reach), min(len(genome), one + reach + 1)
+        reach = 1 + ((stop - start - 1) >> (below(stream, terrain.scales) if near else 0))
+        low, high = max(start, one - reach), min(stop, one + reach + 1)
         other = low + below_except(stream, high - low, one - low)
-        if terrain.is_order or (genome[one] != genome[other] and counts[one] == counts[other]):
+        if genome[one] != genome[other] and counts[one] == counts[other]:
             return kind, one, other
-    return SET, one, below_except(stream, counts[one], genome[one]) if counts[one] > 1 else 0
+    value = genome[one]
+    return SET, one, below_except(stream, counts[one], value) if counts[one] > 1 else value
 
 
 @helper(inline=False)
@@ -88,14 +102,14 @@ def make_move(terrain: Terrain, genome: Array, move: Move) -> None:
 @helper(inline=False)
 def move_at_random(terrain: Terrain, genome: Array, kind: int, stream: Stream) -> None:
     """Make one random move of a kind."""
-    move = draw_move(terrain, genome, kind, below(stream, len(genome)), False, stream)
+    move = draw_move(terrain, genome, kind, draw_position(terrain, kind, stream), False, stream)
     make_move(terrain, genome, move)
 
 
 @helper(inline=False)
-def position_of(order: Array, element: int) -> int:
-    """Return where an element is."""
+def position_of(genome: Array, element: int) -> int:
+    """Return where an order's element is."""
     found = 0
-    for position in range(len(order)):
-        found += position * (order[position] == element)
+    for position in range(len(genome)):
+        found += position * (genome[position] == element)
     return found

@@ -10,6 +10,8 @@ from geospiza.algorithms.memetic.moves import (
     Terrain,
     copy_genes,
     draw_move,
+    draw_position,
+    in_order,
     make_move,
     position_of,
 )
@@ -68,11 +70,11 @@ def propose(
 
 @helper
 def _follow_leads(walker: Walker, terrain: Terrain, genome: Array, count: int) -> None:
-    """Make several moves that each improved on their own: often their gains add up."""
+    """Make several moves that each did no harm on their own: often their gains add up."""
     for index in range(count):
         lead = walker.leads[index]
         one, other = lead.one, lead.other
-        if terrain.is_order:
+        if in_order(terrain, one):
             one, other = position_of(genome, one), position_of(genome, other)
         make_move(terrain, genome, (lead.kind, one, other))
 
@@ -100,7 +102,7 @@ def _most_promising(
     )
     for rival in range(rivals):
         if anywhere or not rival:
-            position = below(stream, len(walker.genome))
+            position = draw_position(terrain, kind, stream)
         move = draw_move(terrain, walker.genome, kind, position, near, stream)
         expected = predict(forecast, walker.genome, move)
         if expected < least or not rival:

@@ -6,7 +6,7 @@ together. Then the walk is heated, and cools as the budget is spent. When it sta
 the elites, and the best of a batch of their children starts the next.
 """
 
-import math
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -33,17 +33,17 @@ from geospiza.algorithms.memetic.moves import (
 )
 from geospiza.algorithms.memetic.propose import propose
 from geospiza.algorithms.memetic.step import LONGEST_REST, step
+from geospiza.algorithms.memetic.strand import Strand
 from geospiza.algorithms.memetic.temper import FLAT, RUGGED, STRING, Temper
 from geospiza.algorithms.memetic.walker import Walker, new_walker
 from geospiza.algorithms.routine import Phase, Routine
 from geospiza.core.arrays import Array, Floats, Genomes
-from geospiza.core.jit import kernel
 from geospiza.core.pool import Pool
 from geospiza.core.random import generator
 from geospiza.core.ranking import best_row, is_better
 from geospiza.operators.permutation_crossover import Cycle
 from geospiza.operators.variation import Variation
-from geospiza.spaces.genes import Genes, Kind
+from geospiza.spaces.genes import Kind
 
 _ELITES, _MOST_DONORS = 6, 64
 # The share of a round, its cold end, that is spent on the best.
@@ -82,33 +82,36 @@ class MemeticState:
     indices: Array
 
     def __init__(self, setup: Setup, width: int, thrifty: bool) -> None:
-        self.genes = genes = setup.layout.blocks[0]
-        self.stream, self.dtype = setup.stream, genes.dtype
-        is_order, size = genes.kind is Kind.PERMUTATION, genes.size
-        labels = np.arange(genes.high.max() + 1)
-        if is_order:
-            labels = setup.layout.identity([labels[None]])[0][0]
-        self.solutions = _count_solutions(genes, labels)
+        self.layout, self.stream = setup.layout, setup.stream
+        self.strand = strand = Strand(setup.layout)
+        size, labels, self.solutions = strand.size, strand.labels, strand.solutions
+        self.has_order = strand.strings < size
         self.width = width = min(width, self.solutions)
-        first = setup.first_batch(width)[0].astype(np.int32)
+        first = strand.join(setup.first_batch(width))
         useful = min(MOST_REMEMBERED, self.solutions)
         self.last_rows: int | None = None
         self.capacity, self.forgotten = max(useful, 2 * len(first)), 0
         self.ledger = new_ledger(self.capacity, size, labels, self.stream)
+        scales = int(np.diff(strand.spans).max()).bit_length() + 1
         self.terrain = Terrain(
-            is_order, genes.high + 1, first[:0].copy(), first[:0].copy(), size.bit_length() + 1
+            strand.strings, strand.spans, strand.counts, first[:0].copy(), first[:0].copy(), scales
         )
-        self.forecast = new_forecast(max(size, len(labels), MOST_LINKED))
-        self.walker = new_walker(size, width, [SWAP, INSERT, REVERSE] if is_order else [SWAP, SET])
-        self.variation = Variation(setup.layout, Cycle() if is_order else None, 1.0, [])
-        self.neighbours = size * size if is_order else max(1, int(genes.high.sum()))
+        self.forecast = new_forecast(max(len(labels), MOST_LINKED))
+        kinds = [SWAP, *[INSERT, REVERSE] * self.has_order, *[SET] * bool(strand.strings)]
+        self.walker = new_walker(size, len(labels), width, kinds)
+        self.variation = Variation(setup.layout, None, 1.0, [])
+        self.variation.crossovers = [
+            replace(one, operator=Cycle()) if one.genes.kind is Kind.PERMUTATION else one
+            for one in self.variation.crossovers
+        ]
+        self.neighbours = strand.neighbours
         self.sweep = self.neighbours // width + 1
         self.elites = Pool([first[:0]], np.empty(0), np.empty(0))
-        self.temper, self.thrifty = RUGGED if is_order else STRING, thrifty
+        self.temper, self.thrifty = RUGGED if self.has_order else STRING, thrifty
         self.chilled = False
         self.budget, self.descending, self.polishing = setup.budget, True, False
         self.walker.status["patience"] = self.sweep + 3
-        self.batch = Pool([np.zeros((width, size), self.dtype)], np.zeros(width), np.zeros(width))
+        self.batch = Pool(strand.split(first[:width]), np.zeros(width), np.zeros(width))
         self._offer(first, fixed=len(setup.initial[0]))
 
     @property
@@ -122,19 +125,19 @@ class MemeticState:
         batch, parts = self.batch, self._parts()
         ask = [
             partial(propose, *parts, self.width, self.stream),
-            partial(_narrow, self.walker.batch.ravel(), batch.genomes[0].ravel()),
+            *self.strand.splitting_calls(self.walker.batch, batch.genomes),
         ]
         tell = [partial(step, *parts, batch.costs, batch.violations, self.stream)]
         return Routine([Phase(ask, batch, tell)], np.zeros(1, int), self.walker.status["ended"])
 
     def ask(self) -> Genomes:
         if self.starts is not None:
-            return [self.starts.astype(self.dtype)]
+            return self.strand.split(self.starts)
         if self.last_rows is None:
             return self.routine.ask()
         propose(*self._parts(), self.last_rows, self.stream)
         self.last_rows, rows = 0, self.last_rows
-        return [self.walker.batch[:rows].astype(self.dtype)]
+        return self.strand.split(self.walker.batch[:rows])
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
         if self.starts is not None:
@@ -181,16 +184,15 @@ class MemeticState:
 
     def _longest_stall(self, length: float) -> int:
         """Return the steps without a gain that end a walk."""
-        is_order = self.terrain.is_order
         if self.descending:
-            return self.sweep // (4 if is_order else 1) + 3
-        extra = 0 if is_order else min(_STRING_STALL, length / 16) / self.width
+            return self.sweep // (4 if self.has_order else 1) + 3
+        extra = 0 if self.has_order else min(_STRING_STALL, length / 16) / self.width
         return int(self.temper.stall * self.sweep + extra) + 1
 
     def adopt(self, migrants: Pool) -> None:
         """Add individuals from elsewhere to the elites, and walk on from one that beats them."""
         elites = self._enrol()
-        arrivals = Pool([migrants.genomes[0].astype(np.int32)], migrants.costs, migrants.violations)
+        arrivals = Pool([self.strand.join(migrants.genomes)], migrants.costs, migrants.violations)
         self.elites = best = elites.join(arrivals).best(_ELITES)
         if is_better(best.costs[0], best.violations[0], elites.costs[0], elites.violations[0]):
             self._place(best)
@@ -247,14 +249,14 @@ class MemeticState:
         elites, terrain, status = self._enrol(), self.terrain, self.status
         donors = np.concatenate([terrain.donors, self.walker.best[None]])
         self.terrain = terrain._replace(donors=donors)
-        if terrain.is_order and status["ties"] > _TIES_WHEN_FLAT * status["tried"]:
+        if self.has_order and status["ties"] > _TIES_WHEN_FLAT * status["tried"]:
             self.temper = FLAT
         self.__dict__.pop("routine", None)
         affordable = share < self.temper.descending * min(1, len(donors) / 4)
         if affordable and len(donors) < _MOST_DONORS:
-            self._offer(self.genes.sample(self.stream, self.width).astype(np.int32))
+            self._offer(self.strand.join(self.layout.sample(self.stream, self.width)))
             return
-        if len(donors) > 1 and not terrain.is_order:
+        if len(donors) > 1 and not self.has_order:
             self.terrain = self.terrain._replace(links=linked_genes(donors))
             self.walker.kinds["allowed"][GRAFT] = 1
         self.descending = False
@@ -262,32 +264,12 @@ class MemeticState:
 
     def _breed(self) -> None:
         """Cross two elites many times, and kick the children with the moves that pay best."""
-        elites = self._enrol().genomes[0].astype(self.dtype)
+        elites, strand = self._enrol().genomes[0], self.strand
         pair = generator(self.stream).permutation(len(elites))[:2]
         picks = np.resize(pair, len(self.variation.picks_for(self.width)))
-        children = np.empty((self.width, self.genes.size), self.dtype)
-        self.variation.cross([elites], picks, [children], self.stream)
-        kind = int(self.walker.kinds["share"].argmax()) if self.terrain.is_order else SET
-        self.chilled = not (self.chilled or self.terrain.is_order)
-        kicks = min(max(self.genes.size // 7, 3), 8)
-        self._offer(children.astype(np.int32), kind=kind, kicks=kicks)
-
-
-@kernel
-def _narrow(source: Array, target: Array) -> None:
-    for gene in range(len(source)):
-        target[gene] = source[gene]
-
-
-def _count_solutions(genes: Genes, labels: Array) -> int:
-    """Return the number of solutions, or if that is huge any huge number."""
-    huge, total = 2**62, 1
-    if genes.kind is not Kind.PERMUTATION:
-        return min(huge, math.prod((genes.high[genes.high > 0][:62] + 1).tolist()))
-    placed = 0
-    for copies in np.bincount(labels).tolist():
-        placed += copies
-        total *= math.comb(placed, copies)
-        if total > huge:
-            return huge
-    return total
+        children = [np.empty_like(block) for block in self.batch.genomes]
+        self.variation.cross(strand.split(elites), picks, children, self.stream)
+        kind = int(self.walker.kinds["share"].argmax()) if self.has_order else SET
+        self.chilled = not (self.chilled or self.has_order)
+        kicks = min(max(strand.size // 7, 3), 8)
+        self._offer(strand.join(children), kind=kind, kicks=kicks)

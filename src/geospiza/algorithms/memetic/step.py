@@ -7,7 +7,7 @@ import numpy as np
 
 from geospiza.algorithms.memetic.forecast import Forecast, correct, index_of, usual_swing
 from geospiza.algorithms.memetic.ledger import SCORED, VISITED, Ledger
-from geospiza.algorithms.memetic.moves import SWAP, Terrain, copy_genes, make_move
+from geospiza.algorithms.memetic.moves import SWAP, Terrain, copy_genes, in_order, make_move
 from geospiza.algorithms.memetic.temper import Temper
 from geospiza.algorithms.memetic.walker import MIXED, Walker
 from geospiza.core.arrays import Floats
@@ -92,9 +92,9 @@ def _learn(
 ) -> float:
     """Correct the forecast, and return the trial's change plus what the walk charges for it."""
     charged: float = trial.change
-    if trial.kind == MIXED:
-        return charged
     warmth = math.sqrt(walker.status[0].heat)
+    if trial.kind == MIXED:
+        return charged - warmth * temper.credit_for_joint_moves
     move, is_new = (trial.kind, trial.one, trial.other), trial.row >= 0
     if temper.charge_for_trifles:
         # Moves that never change much would trap a hot walk in rearranging what does not matter.
@@ -114,7 +114,7 @@ def _learn(
 
 @helper
 def _mover(walker: Walker, terrain: Terrain, position: int) -> int:
-    return int(walker.genome[position]) if terrain.is_order else position
+    return int(walker.genome[position]) if in_order(terrain, position) else position
 
 
 @helper
@@ -167,14 +167,14 @@ def _collect_leads(walker: Walker, terrain: Terrain, chosen: int) -> None:
     status.leads = 0
     for index in range(status.trials):
         trial = walker.trials[index]
-        if trial.change < 0 and trial.kind != MIXED and trial.row >= 0 and index != chosen:
+        if trial.change <= 0 and trial.kind != MIXED and trial.row >= 0 and index != chosen:
             place = status.leads
             status.leads += 1
             while place and leads[place - 1].change > trial.change:
                 leads[place] = leads[place - 1]
                 place -= 1
             leads[place] = trial
-            if terrain.is_order:
+            if in_order(terrain, trial.one):
                 leads[place].one = walker.genome[trial.one]
                 leads[place].other = walker.genome[trial.other]
 

@@ -44,8 +44,8 @@ class Walker(NamedTuple):
         This step's moves, with their `entry` in the ledger and their `row` in the batch, or -1 if
         their score was known.
     leads
-        The last step's improving moves that were not taken, best first. In a permutation they
-        name elements, as positions shift.
+        The last step's moves that did no harm but were not taken, best first. In a permutation
+        they name elements, as positions shift.
     kinds
         For each kind of move, its recent record and its `share` of the trials.
     moved
@@ -62,12 +62,12 @@ class Walker(NamedTuple):
     moved: Array
 
 
-def new_walker(size: int, width: int, kinds: list[int]) -> Walker:
+def new_walker(size: int, values: int, width: int, kinds: list[int]) -> Walker:
     """Return a walker that has yet to be placed."""
     records = np.zeros(KINDS, _KIND)
     records["allowed"][kinds], records["share"][kinds] = 1, 1 / len(kinds)
     return Walker(
         np.zeros(1, _STATUS),
         *(np.zeros(size, np.int32), np.zeros(size, np.int32), np.zeros((width, size), np.int32)),
-        *(np.zeros(4 * width, _TRIAL), np.zeros(width, _TRIAL), records, np.zeros(size, np.int64)),
+        *(np.zeros(4 * width, _TRIAL), np.zeros(width, _TRIAL), records, np.zeros(values, int)),
     )

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from geospiza.algorithms.algorithm import Setup
-from geospiza.algorithms.auto.choice import Auto
+from geospiza.algorithms.auto.choice import Auto, walked_blocks
 from geospiza.algorithms.auto.mixed.elite import Elite, Kin
 from geospiza.algorithms.auto.mixed.evolving import Evolving
 from geospiza.algorithms.auto.mixed.features import feature_count
@@ -23,8 +23,6 @@ from geospiza.spaces.genes import Kind
 _MOST_FEATURES = 300
 _GUIDED_THROUGHOUT = 700
 _MOST_GENES_A_GENERATION = 2**21
-# A block of symbols this long gets turns of its own kind's default.
-_LONG_BLOCK = 10
 # Integers with this many values are nearly reals.
 _FINE_RANGE = 100
 _SMALL_LATTICE = 8
@@ -49,20 +47,16 @@ class Plan:
         self.blocks, self.size = setup.layout.blocks, setup.layout.size
         kinds = list(enumerate(genes.kind for genes in self.blocks))
         self.reals = [at for at, kind in kinds if kind is Kind.REAL]
-        self.integers = [at for at, kind in kinds if kind is Kind.INTEGER]
-        self.numbers = [at for at, kind in kinds if kind in NUMBERS]
-        self.long_blocks = [
-            at
-            for at, kind in kinds
-            if kind not in {*NUMBERS, Kind.PROGRAM} and self.blocks[at].size >= _LONG_BLOCK
-        ]
+        self.walked = walked_blocks(setup.layout)
+        self.numbers = [at for at, kind in kinds if kind in NUMBERS and at not in self.walked]
+        self.integers = [at for at in self.numbers if at not in self.reals]
         integers = [self.blocks[at] for at in self.integers]
         self.is_fine = any((g.high / 2 - g.low / 2).max() >= _FINE_RANGE / 2 for g in integers)
         self.is_lattice = bool(integers) and not self.reals and self.size <= _SMALL_LATTICE
         self.left, self.rounds = math.inf, 0
         self.steps = self._opening()
-        self.step: str | int | None = None
-        self.refined: dict[str | int, tuple[float, float]] = {}
+        self.step: str | None = None
+        self.refined: dict[str, tuple[float, float]] = {}
 
     def next_turn(self, left: float) -> Turn:
         """Return the next turn, given the evaluations that are left."""
@@ -76,7 +70,7 @@ class Plan:
             turn = self._begin(self.step)
         return turn
 
-    def _opening(self) -> list[str | int]:
+    def _opening(self) -> list[str]:
         budget = self.setup.budget or math.inf
         if (
             (self.setup.cheap and budget > _GUIDED_THROUGHOUT)
@@ -86,17 +80,17 @@ class Plan:
             return ["survey", *self._first_parts()]
         return ["guided", *self._first_parts()]
 
-    def _first_parts(self) -> list[str | int]:
+    def _first_parts(self) -> list[str]:
         """Return the steps that go straight for the large parts of the space."""
-        if self._share(self.long_blocks) > 0.5:
-            return [*self.long_blocks, *self._refinements()]
+        if self._share(self.walked) > 0.5:
+            return ["walk", *self._refinements()]
         many = sum(self.blocks[index].size for index in self.integers) >= _MANY_INTEGERS
         mostly_real = self._share(self.reals) > 0.5
         return [*["steps"] * (many or self.is_fine), *["descend"] * mostly_real]
 
-    def _round(self) -> list[str | int]:
+    def _round(self) -> list[str]:
         restart = self._share(self.reals) > 0.5
-        steps: list[str | int] = ["whole", "niches", *self.long_blocks, *self._refinements()]
+        steps = ["whole", "niches", "walk", *self._refinements()]
         return [*steps, *["kin"] * self.is_lattice, *["restart"] * restart]
 
     def _refinements(self) -> list[str]:
@@ -106,15 +100,14 @@ class Plan:
             + ["reals"] * len(self.reals)
         )
 
-    def _begin(self, step: str | int) -> Turn | None:
-        """Return a step's turn, if it has one. A number stands for a block of symbols."""
-        if isinstance(step, int):
-            return self._symbols(step)
+    def _begin(self, step: str) -> Turn | None:
+        """Return a step's turn, if it has one."""
         if step in ("reals", "numbers"):
             return self._refine(step)
         begin = {
             "guided": self._guided,
             "survey": self._survey,
+            "walk": self._walk,
             "steps": self._steps,
             "descend": self._descend,
             "whole": self._whole,
@@ -139,22 +132,26 @@ class Plan:
 
     def _whole(self) -> Turn:
         """Evolve all the genes together. A run too short to stand alone starts from the elite."""
-        share = 0.15 if self.is_lattice or self._share(self.long_blocks) > 0.5 else 0.7
+        share = 0.15 if self.is_lattice or self._share(self.walked) > 0.5 else 0.7
         allowance = self._allowance(share, (500 if self._has_niches() else 1000) * self.size)
         last = self._wide(16)
         most = min(18 * self.size, allowance / 80, _MOST_GENES_A_GENERATION / self.size)
         first = last * max(1, round(most / last))
-        stands_alone = allowance >= 300 * self.size and self._share(self.long_blocks) <= 0.5
+        stands_alone = allowance >= 300 * self.size and self._share(self.walked) <= 0.5
         starts = take(self.elite.members().genomes, slice(0 if stands_alone else first // 2))
         patience = 50 + 5 * self.size
         if not self.numbers:
             return Turn(self._held_ga(starts, first), allowance, patience)
         return Turn(Evolving(replace(self.setup, initial=starts), first, last), allowance, patience)
 
-    def _symbols(self, block: int) -> Turn:
-        best, share = self._best(), self._share([block])
-        held = Held(self.setup, Auto(batch=self.width), [block], best, best)
-        allowance = self._allowance(share / 3, 100 * self.blocks[block].size)
+    def _walk(self) -> Turn | None:
+        if not self.walked:
+            return None
+        best, share = self._best(), self._share(self.walked)
+        setup = replace(self.setup, budget=None)
+        held = Held(setup, Auto(batch=self.width), self.walked, best, best)
+        part, each = (0.85, 3000) if share > 0.5 else (1 / 3, 100)
+        allowance = self._allowance(part * share, each * share * self.size)
         return Turn(held, max(allowance, 8 * self.width), 50 + allowance / self.width / 2)
 
     def _refine(self, step: str) -> Turn | None:
@@ -224,7 +221,7 @@ class Plan:
         return 20 + 2 * self.size * self._share(indices)
 
     def _has_niches(self) -> bool:
-        is_mixed = bool(self.reals) and len(self.blocks) > 1 and not self.long_blocks
+        is_mixed = bool(self.reals) and len(self.blocks) > 1 and not self.walked
         return is_mixed and self.elite.infeasible > 0
 
     def _best_score(self) -> tuple[float, float]:
