@@ -68,7 +68,7 @@ def _note_pair(forecast: Forecast, trait: int, family: int, one: int, other: int
     _note(forecast, trait, family, min(one, other), max(one, other))
 
 
-@helper(inline=False)
+@helper
 def predict(forecast: Forecast, genome: Array, move: Move) -> float:
     """Describe a move in `forecast.traits`, and return the sum of their weights."""
     kind, one, other = move

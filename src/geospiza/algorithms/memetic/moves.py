@@ -59,7 +59,7 @@ def draw_position(terrain: Terrain, kind: int, stream: Stream) -> int:
     return start + below(stream, stop - start)
 
 
-@helper(inline=False)
+@helper
 def draw_move(
     terrain: Terrain, genome: Array, kind: int, one: int, near: bool, stream: Stream
 ) -> Move:

@@ -40,7 +40,8 @@ class Strand:
 
     def __init__(self, layout: Layout) -> None:
         self.size, self.dtypes = layout.size, [genes.dtype for genes in layout.blocks]
-        self.starts, self.shifts = [0] * len(layout.blocks), [-g.low for g in layout.blocks]
+        self.starts = [0] * len(layout.blocks)
+        self.shifts = [-g.low.astype(np.promote_types(g.dtype, np.int32)) for g in layout.blocks]
         self.counts, start = np.ones(self.size, np.int64), 0
         for at, genes in enumerate(layout.blocks):
             if genes.kind is not Kind.PERMUTATION:
@@ -78,6 +79,10 @@ class Strand:
 
     def splitting_calls(self, rows: Array, genomes: Genomes) -> list[Call]:
         """Return the calls that `split` makes, to fill `genomes`."""
+        if len(genomes) == 1:
+            # One long row vectorises better than many short ones.
+            shift = np.tile(self.shifts[0], len(rows))
+            return [partial(_cut_out, rows.reshape(1, -1), genomes[0].reshape(1, -1), 0, shift)]
         parts = zip(genomes, self.starts, self.shifts, strict=True)
         return [partial(_cut_out, rows, *part) for part in parts]
 
