@@ -15,7 +15,7 @@ STEPWISE = {"callback": lambda result: None}
 
 @pytest.fixture(autouse=True)
 def stretches(monkeypatch):
-    """Start sprints early however busy the machine, and fail a test in which none ran."""
+    """Start sprints however busy the machine, and fail a test in which none ran."""
     calls, real = [], sprint._Course._run_in_python
     monkeypatch.setattr(journal, "_MOST_ROWS", 100)
     monkeypatch.setattr(sprint, "_SLOWEST_GENERATION_SECONDS", np.inf)
@@ -64,6 +64,14 @@ def test_a_sprint_makes_the_stepwise_run(f, options):
     options = {"algorithm": GA, "seed": 1} | options
     sprinted = gs.minimize(f, SPACE, **options)
     assert summary(sprinted) == summary(gs.minimize(f, SPACE, **options, **STEPWISE))
+
+
+@pytest.mark.parametrize("f", [bowl, partly_nan, sometimes_constrained])
+def test_a_sprint_keeps_the_first_evaluations_as_steps_do(f):
+    options = {"algorithm": GA, "max_evals": 2000, "seed": 1}
+    frame = gs.minimize(f, SPACE, **options).to_frame()
+    assert frame.index[:100].tolist() == list(range(1, 101))
+    assert frame.equals(gs.minimize(f, SPACE, **options, **STEPWISE).to_frame())
 
 
 @pytest.mark.parametrize("kind", [ValueError, KeyboardInterrupt])

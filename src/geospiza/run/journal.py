@@ -67,9 +67,12 @@ class Journal:
 
     def add_opening(self, batch: Batch, nfev: int, generation: int) -> None:
         """Keep as much of a batch as there is `room` for."""
-        count = min(self.room, len(batch.done))
-        self.opening.append(entry(batch, 0, count, nfev, generation))
-        self.room -= count
+        self.extend_opening(entry(batch, 0, min(self.room, len(batch.done)), nfev, generation))
+
+    def extend_opening(self, evaluations: Entry) -> None:
+        """Keep the next evaluations, for which there is `room`."""
+        self.opening.append(evaluations)
+        self.room -= len(evaluations.values)
 
     def add_improvement(self, improvement: Entry) -> None:
         """Keep a new best; when full, drop every other old one."""

@@ -35,8 +35,9 @@ _FEWEST_GENERATIONS = 50
 _MOST_BESTS = 1024
 _MOST_BEST_GENES = 2**16
 
-# A tally holds the generations done, those to do, and the new bests found.
-_DONE, _DUE, _BESTS = range(3)
+# A tally holds the generations done, those to do, the new bests found, and the rows that the
+# journal's opening has taken and has room for.
+_DONE, _DUE, _BESTS, _KEPT, _ROOM = range(5)
 _SIGN, _COST, _VIOLATION, _GOAL = range(4)
 
 
@@ -72,18 +73,17 @@ class Sprint:
         """Run what generations it can. It stops short of any limit but the target and the time."""
         evolution, self.unsettled = self.evolution, None
         routine: Any = getattr(evolution.state, "routine", None)
-        is_regular = not (self.best.journal.room or evolution.backlog or self._has_detoured)
-        if routine is None or routine.ended[0] or not is_regular:
+        if routine is None or routine.ended[0] or evolution.backlog or self._has_detoured:
             return
         now, nit = work_time(), evolution.nit
         is_quick = now - self._then < _SLOWEST_GENERATION_SECONDS * (nit - self._nit_then)
         self._then, self._nit_then = now, nit
-        count = evolution.generations_left(len(routine.phases[0].offspring)) - 1
-        course = self._course
+        rows, room = len(routine.phases[0].offspring), self.best.journal.room
+        count, course = evolution.generations_left(rows) - 1, self._course
         if course is None or course.routine is not routine:
-            if count < _FEWEST_GENERATIONS or not is_quick:
+            if count < _FEWEST_GENERATIONS + room / rows or not is_quick:
                 return
-            course = self._course = _Course(routine, self.evaluator, clock)
+            course = self._course = _Course(routine, self.evaluator, clock, room)
         if is_quick and count >= 1:
             self._run(course, count)
 
@@ -91,6 +91,7 @@ class Sprint:
         best, target = self.best, self.evolution.limits.target
         goal = math.nan if target is None else best.sign * target
         course.standing[:] = best.sign, best.cost, best.violation, goal
+        course.tally[:] = 0, 0, 0, 0, best.journal.room
         try:
             course.run(count)
         except _DetourError:
@@ -101,15 +102,22 @@ class Sprint:
 
     def _account(self, course: "_Course") -> None:
         evolution, routine, rows = self.evolution, course.routine, course.rows
-        generations, _, bests = course.tally.tolist()
-        scores, genomes = course.scores[:, :bests].copy(), course.genomes[:bests].copy()
-        for at, (generation, row) in enumerate(course.places[:bests].tolist()):
-            nfev, nit = evolution.nfev + generation * rows, evolution.nit + generation + 1
-            value, violation = scores[:, at : at + 1]
+        generations, _, bests, kept, _ = course.tally.tolist()
+        first, nit = evolution.nfev + 1, evolution.nit + 1
+        genomes, values, violations = (log[:kept].copy() for log in course.opening)
+        for at in range(0, kept, rows):
+            span = slice(at, at + rows)
+            parts = [genomes[span]], values[span], violations[span]
+            self.best.journal.extend_opening(Entry(first + at, nit + at // rows, *parts, {}))
+        logs = (log[:bests, None].copy() for log in course.bests)
+        for (at, row), genome, value, violation in zip(
+            course.places[:bests].tolist(), *logs, strict=True
+        ):
             self.best.improve(
-                Entry(nfev + row + 1, nit, [genomes[at : at + 1]], value, violation, {})
+                Entry(first + at * rows + row, nit + at, [genome], value, violation, {})
             )
-            evolution.improved_nfev, evolution.improved_nit = nfev + rows, nit
+            evolution.improved_nfev = evolution.nfev + (at + 1) * rows
+            evolution.improved_nit = nit + at
         evolution.nfev += generations * rows
         evolution.nit += generations
         evolution.reason = evolution.stop_reason()
@@ -117,18 +125,18 @@ class Sprint:
 
 
 class _Course:
-    """A routine's phases with evaluation and scoring put in, and a log of new bests."""
+    """A routine's phases with evaluation and scoring put in, and logs of what the journal keeps."""
 
-    def __init__(self, routine: Routine, evaluator: Evaluator, clock: Clock) -> None:
+    def __init__(self, routine: Routine, evaluator: Evaluator, clock: Clock, room: int) -> None:
         self.routine, self.evaluator, self.clock = routine, evaluator, clock
         self.batches = [Batch(phase.offspring.genomes, None, ()) for phase in routine.phases]
         self.unsettled: Batch | None = None
         (block,) = self.batches[0].genomes
         self.rows, self.pace = len(block), Pace(_SECONDS, size=256)
-        self.tally, self.standing = np.zeros(3, np.int64), np.zeros(4)
+        self.tally, self.standing = np.zeros(5, np.int64), np.zeros(4)
         size = min(_MOST_BESTS, max(1, _MOST_BEST_GENES // block.shape[1]))
-        self.places, self.scores = np.empty((size, 2), np.int64), np.empty((2, size))
-        self.genomes = np.empty((size, block.shape[1]), block.dtype)
+        self.places = np.empty((size, 2), np.int64)
+        self.bests, self.opening = _new_log(size, block), _new_log(room, block)
 
     def run(self, count: float) -> None:
         """Run up to `count` generations, for a moment."""
@@ -143,7 +151,7 @@ class _Course:
             self._run_in_python(int(min(count, 2**31)))
 
     def _run_in_python(self, count: int) -> None:
-        self.tally[:] = 0, count, 0
+        self.tally[_DUE] = count
         tally, phases, turn = self.tally.data, self._plain, self.routine.turn[0]
         ended, deadline = self.routine.ended.data, perf_counter() + _SECONDS
         while tally[_DONE] < tally[_DUE] and not (
@@ -153,7 +161,7 @@ class _Course:
                 call()
 
     def _run_compiled(self, evaluator: Compiled, count: int) -> None:
-        self.tally[:] = 0, count, 0
+        self.tally[_DUE] = count
         turn, began = self.routine.turn[0], perf_counter()
         try:
             _run_addressed(self._addressed, turn, self.tally, self.routine.ended)
@@ -178,7 +186,7 @@ class _Course:
         return tuple(map(addressed, phases)) if all(map(are_kernels, phases)) else ()
 
     def _phases(self, evaluations: list[Call]) -> list[list[Call]]:
-        log = self.tally, self.standing, self.places, self.scores, self.genomes
+        log: Any = self.tally, self.standing, self.places, *self.bests, *self.opening
         phases = []
         for (ask, pool, tell), batch, evaluation in zip(
             self.routine.phases, self.batches, evaluations, strict=True
@@ -200,6 +208,11 @@ class _Course:
         self.unsettled = None
 
 
+def _new_log(rows: int, block: Array) -> tuple[Array, Floats, Floats]:
+    """Return room for so many genomes like the block's, their values and their violations."""
+    return np.empty((rows, block.shape[1]), block.dtype), np.empty(rows), np.empty(rows)
+
+
 @kernel
 def _run_addressed(phases: Any, turn: int, tally: Indices, ended: Floats) -> None:
     while tally[_DONE] < tally[_DUE] and not ended[0]:
@@ -216,19 +229,29 @@ def _score(
     tally: Indices,
     standing: Floats,
     best_places: Indices,
-    best_scores: Floats,
     best_genomes: Array,
+    best_values: Floats,
+    best_violations: Floats,
+    kept_genomes: Array,
+    kept_values: Floats,
+    kept_violations: Floats,
 ) -> None:
-    """Score a generation, log its best if that is new, and end the stretch if it must."""
+    """Score a generation, log what the journal keeps of it, and end the stretch if it must."""
     for row in range(len(violations)):
         violations[row], reported_violations[row] = reported_violations[row], 0.0
-    row = to_costs(values, standing[_SIGN], costs, violations)
-    if is_better(costs[row], violations[row], standing[_COST], standing[_VIOLATION]):
-        standing[_COST], standing[_VIOLATION], at = costs[row], violations[row], tally[_BESTS]
-        best_places[at, 0], best_places[at, 1] = tally[_DONE], row
-        best_scores[0, at], best_scores[1, at] = values[row], violations[row]
-        copy_row(genomes[row], best_genomes[at])
+    best = to_costs(values, standing[_SIGN], costs, violations)
+    for row in range(min(len(values), tally[_ROOM] - tally[_KEPT])):
+        at = tally[_KEPT]
+        kept_values[at], kept_violations[at] = values[row], violations[row]
+        copy_row(genomes[row], kept_genomes[at])
+        tally[_KEPT] += 1
+    cost, violation = costs[best], violations[best]
+    if is_better(cost, violation, standing[_COST], standing[_VIOLATION]):
+        standing[_COST], standing[_VIOLATION], at = cost, violation, tally[_BESTS]
+        best_places[at, 0], best_places[at, 1] = tally[_DONE], best
+        best_values[at], best_violations[at] = values[best], violation
+        copy_row(genomes[best], best_genomes[at])
         tally[_BESTS] += 1
-        if at + 1 == len(best_places) or (violations[row] == 0 and costs[row] <= standing[_GOAL]):
+        if at + 1 == len(best_places) or (violation == 0 and cost <= standing[_GOAL]):
             tally[_DUE] = 0
     tally[_DONE] += 1
