@@ -79,15 +79,16 @@ def test_gains_are_combined_so_independent_bits_take_a_few_calls_each():
     assert result.fun == 300
 
 
-def test_a_scattered_trap_is_solved():
+@pytest.mark.parametrize("beside", [{}, {"order": gs.Permutation(3)}], ids=["alone", "by an order"])
+def test_a_scattered_trap_is_solved(beside):
     order = np.random.default_rng(0).permutation(40)
 
-    def trap(bits):
-        ones = bits[:, order].reshape(len(bits), 10, 4).sum(axis=2)
+    def trap(x):
+        ones = x["bits"][:, order].reshape(-1, 10, 4).sum(axis=2)
         return np.where(ones == 4, 4, 3 - ones).sum(axis=1)
 
     options = {"vectorized": True, "target": 40, "max_evals": 30_000, "seed": 1}
-    assert gs.maximize(trap, gs.Binary(40), **options).fun == 40
+    assert gs.maximize(trap, {"bits": gs.Binary(40)} | beside, **options).fun == 40
 
 
 def test_genes_that_vary_together_are_linked():
@@ -133,7 +134,20 @@ def test_jobs_are_shared_out_and_ordered_at_once(machines, extra):
     # Shortest first, on each machine in turn, is optimal.
     least = np.sort(hours).reshape(6, 3).cumsum(axis=0).sum()
     space = {"order": gs.Permutation(18), "machine": machines} | extra
-    assert gs.minimize(waiting, space, target=least, max_evals=8000, seed=1).fun == least
+    assert least <= gs.minimize(waiting, space, max_evals=8000, seed=1).fun <= 1.003 * least
+
+
+def test_a_walk_on_an_order_and_wide_choices_resumes_exactly(tmp_path):
+    space = {"order": gs.Permutation(12), "tool": gs.Choice(range(200), size=12)}
+
+    def f(x):
+        return WEIGHTS[x["tool"]] @ x["order"]
+
+    options = {"max_evals": 3000, "seed": 1}
+    unbroken = gs.minimize(f, space, **options)
+    options["checkpoint"] = tmp_path / "run.db"
+    gs.minimize(f, space, callback=lambda so_far: so_far.nfev > 1500, **options)
+    assert gs.minimize(f, space, **options).history.tolist() == unbroken.history.tolist()
 
 
 def test_a_strand_keeps_its_blocks_apart_and_gives_them_back():

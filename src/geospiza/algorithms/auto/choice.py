@@ -10,8 +10,8 @@ from geospiza.spaces.genes import Genes, Kind
 from geospiza.spaces.layout import Layout
 
 _SYMBOLS = Kind.PERMUTATION, Kind.BIT, Kind.CHOICE
-_LONG_BLOCK, _MOST_LABELS = 10, 32
-_SMALL_BUDGET = 300
+_LONG_BLOCK, _MOST_LABELS = 10, 8
+_SMALL_BUDGET = 600
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -134,7 +134,7 @@ def correct(forecast: Forecast, genome: Array, move: Move, outcome: float) -> No
 
 
 @helper(inline=False)
-def usual_swing(forecast: Forecast, order: Array, move: Move, change: float) -> float:
+def usual_swing(forecast: Forecast, genome: Array, move: Move, change: float) -> float:
     """Return how large a change these positions or elements usually make, whichever is less.
 
     Then take `change` into account, unless it is NaN.
@@ -148,5 +148,5 @@ def usual_swing(forecast: Forecast, order: Array, move: Move, change: float) -> 
         if not np.isnan(change):
             swings[index, 0] += (abs(change) - mean) / (count + 1)
             swings[index, 1] = min(count + 1, _SWING_MEMORY)
-        one, other = order[move[1]], order[move[2]]
+        one, other = genome[move[1]], move[2] if kind >= SET else genome[move[2]]
     return least

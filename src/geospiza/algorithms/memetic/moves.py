@@ -77,8 +77,9 @@ def draw_move(
         other = low + below_except(stream, high - low, one - low)
         if genome[one] != genome[other] and counts[one] == counts[other]:
             return kind, one, other
-    value = genome[one]
-    return SET, one, below_except(stream, counts[one], value) if counts[one] > 1 else value
+    if counts[one] == 1:
+        return SWAP, one, one
+    return SET, one, below_except(stream, counts[one], genome[one])
 
 
 @helper(inline=False)

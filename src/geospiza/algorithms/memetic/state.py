@@ -53,6 +53,7 @@ _SWEEPS_FOR_FULL_HEAT, _SWEEPS_IN_A_ROUND = 20, 200
 _FIRST_ROUND, _LONG_ROUND = 2048, 200_000
 _STEERINGS_IN_A_ROUND = 50
 _TIES_WHEN_FLAT = 0.1
+_MOST_IN_STRINGS = 0.75
 # A gene has so few neighbours that a string's walk is given these evaluations besides.
 _STRING_STALL = 6400
 # Every other walk on a string is this cold: under a tight limit, gains are far below the scale.
@@ -66,6 +67,8 @@ class MemeticState:
     ----------
     starts, indices
         The candidates for the walk's next start, if it is due one, and their ledger entries.
+    is_ordered
+        Whether orders are enough of the genes to set how the walk behaves.
     sweep
         The steps that it would take to try every neighbour.
     last_rows
@@ -85,7 +88,7 @@ class MemeticState:
         self.layout, self.stream = setup.layout, setup.stream
         self.strand = strand = Strand(setup.layout)
         size, labels, self.solutions = strand.size, strand.labels, strand.solutions
-        self.has_order = strand.strings < size
+        self.is_ordered = strand.strings < _MOST_IN_STRINGS * size
         self.width = width = min(width, self.solutions)
         first = strand.join(setup.first_batch(width))
         useful = min(MOST_REMEMBERED, self.solutions)
@@ -97,7 +100,7 @@ class MemeticState:
             strand.strings, strand.spans, strand.counts, first[:0].copy(), first[:0].copy(), scales
         )
         self.forecast = new_forecast(max(len(labels), MOST_LINKED))
-        kinds = [SWAP, *[INSERT, REVERSE] * self.has_order, *[SET] * bool(strand.strings)]
+        kinds = [SWAP, *[INSERT, REVERSE] * (strand.strings < size), *[SET] * bool(strand.strings)]
         self.walker = new_walker(size, len(labels), width, kinds)
         self.variation = Variation(setup.layout, None, 1.0, [])
         self.variation.crossovers = [
@@ -107,7 +110,7 @@ class MemeticState:
         self.neighbours = strand.neighbours
         self.sweep = self.neighbours // width + 1
         self.elites = Pool([first[:0]], np.empty(0), np.empty(0))
-        self.temper, self.thrifty = RUGGED if self.has_order else STRING, thrifty
+        self.temper, self.thrifty = RUGGED if self.is_ordered else STRING, thrifty
         self.chilled = False
         self.budget, self.descending, self.polishing = setup.budget, True, False
         self.walker.status["patience"] = self.sweep + 3
@@ -185,8 +188,8 @@ class MemeticState:
     def _longest_stall(self, length: float) -> int:
         """Return the steps without a gain that end a walk."""
         if self.descending:
-            return self.sweep // (4 if self.has_order else 1) + 3
-        extra = 0 if self.has_order else min(_STRING_STALL, length / 16) / self.width
+            return self.sweep // (4 if self.is_ordered else 1) + 3
+        extra = 0 if self.is_ordered else min(_STRING_STALL, length / 16) / self.width
         return int(self.temper.stall * self.sweep + extra) + 1
 
     def adopt(self, migrants: Pool) -> None:
@@ -249,15 +252,15 @@ class MemeticState:
         elites, terrain, status = self._enrol(), self.terrain, self.status
         donors = np.concatenate([terrain.donors, self.walker.best[None]])
         self.terrain = terrain._replace(donors=donors)
-        if self.has_order and status["ties"] > _TIES_WHEN_FLAT * status["tried"]:
+        if self.is_ordered and status["ties"] > _TIES_WHEN_FLAT * status["tried"]:
             self.temper = FLAT
         self.__dict__.pop("routine", None)
         affordable = share < self.temper.descending * min(1, len(donors) / 4)
         if affordable and len(donors) < _MOST_DONORS:
             self._offer(self.strand.join(self.layout.sample(self.stream, self.width)))
             return
-        if len(donors) > 1 and not self.has_order:
-            self.terrain = self.terrain._replace(links=linked_genes(donors))
+        if len(donors) > 1 and not self.is_ordered:
+            self.terrain = self.terrain._replace(links=linked_genes(donors[:, : terrain.strings]))
             self.walker.kinds["allowed"][GRAFT] = 1
         self.descending = False
         self._place(elites)
@@ -269,7 +272,7 @@ class MemeticState:
         picks = np.resize(pair, len(self.variation.picks_for(self.width)))
         children = [np.empty_like(block) for block in self.batch.genomes]
         self.variation.cross(strand.split(elites), picks, children, self.stream)
-        kind = int(self.walker.kinds["share"].argmax()) if self.has_order else SET
-        self.chilled = not (self.chilled or self.has_order)
+        kind = int(self.walker.kinds["share"].argmax()) if self.is_ordered else SET
+        self.chilled = not (self.chilled or self.is_ordered)
         kicks = min(max(strand.size // 7, 3), 8)
         self._offer(strand.join(children), kind=kind, kicks=kicks)
