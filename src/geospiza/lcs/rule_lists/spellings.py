@@ -13,6 +13,7 @@ from geospiza.lcs.rule_lists.columns import categories_of, place_of, text_of
 
 # An exponent needs its sign, since 2E1 is more often a code than twenty.
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]\d{1,3})?")
+_PADDED_FRACTION = re.compile(r"[.,]\d*[1-9]0+\s*$")
 _DECIMAL_COMMA = re.compile(r",(?!\d{3}$)")
 
 
@@ -34,6 +35,9 @@ def respelled(name: str, column: pd.Series, known: Iterable[str]) -> pd.Series:
     is_spelled = getattr(column.dtype, "categories", column).dtype.kind not in "iuf"
     for code, text in enumerate(texts):
         alike = spellings.get(_gist(text), [])
+        if _PADDED_FRACTION.search(text):
+            # A spreadsheet drops such zeros but seldom adds them: version 3.10 is not 3.1.
+            alike = [one for one in alike if one.strip() == text.strip()]
         if len(alike) == 1:
             texts[code] = alike[0]
         elif alike and not (is_spelled and text in alike):
