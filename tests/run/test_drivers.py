@@ -291,3 +291,9 @@ def test_a_result_reads_as_a_dict():
     result = gs.minimize(abs, gs.Integer(-2, 2), seed=1)
     assert "x" in result
     assert dict(result).items() >= {"x": 0, "fun": 0, "nfev": 5, "success": True}.items()
+
+
+@pytest.mark.parametrize(("name", "hint"), [("maxiter", "max_generations"), ("args", "partial")])
+def test_an_argument_of_scipys_gets_its_counterpart(name, hint):
+    with pytest.raises(TypeError, match=hint):
+        gs.minimize(np.sum, REALS, **{name: 5})

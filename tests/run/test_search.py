@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 import geospiza as gs
@@ -47,3 +49,29 @@ def test_a_wrong_tell_changes_nothing(search, values, ids, cause):
 
 def test_a_result_before_any_tell_is_no_success(search):
     assert (search.result().success, search.result().x) == (False, None)
+
+
+@pytest.mark.parametrize("form", [dict, pd.Series])
+@pytest.mark.parametrize("with_ids", [False, True])
+def test_values_under_their_ids_are_matched_by_id(search, form, with_ids):
+    batch = search.ask()
+    values = form(dict(zip(batch.ids[::-1], batch[::-1], strict=True)))
+    search.tell(values, batch.ids if with_ids else None)
+    assert search.result().x == search.result().fun == max(batch)
+
+
+def test_a_dict_may_tell_some_and_a_series_with_another_index_goes_in_order(search):
+    batch = search.ask()
+    with pytest.raises(ValueError, match="its keys are not these ids"):
+        search.tell({batch.ids[0]: 1}, batch.ids[1:2])
+    search.tell({batch.ids[2]: 7})
+    assert (search.result().x, search.result().fun) == (batch[2], 7)
+    search.tell(pd.Series([1, 9, 2], list("cba")))
+    assert search.result().x == batch[1]
+
+
+@pytest.mark.parametrize("values", [{1, 2, 3, 4}, pd.DataFrame(np.eye(4))])
+def test_values_in_no_order_of_rows_are_refused(search, values):
+    search.ask()
+    with pytest.raises(TypeError, match="must be a list"):
+        search.tell(values)

@@ -25,6 +25,12 @@ from geospiza.spaces.layout import Layout
 Found = TypeVar("Found")
 Driver = TypeVar("Driver", bound=Callable[..., Any])
 
+# The nearest spelling of these would mislead.
+_FROM_SCIPY = {
+    "args": "; bind them to f with functools.partial",
+    "maxiter": "; give max_generations or max_evals",
+}
+
 
 class Options(TypedDict, total=False):
     """The drivers' keywords, for type checkers."""
@@ -135,7 +141,7 @@ def takes_options(driver: Driver) -> Driver:
     @functools.wraps(driver)
     def checked(*arguments: Any, **options: Any) -> Any:
         for name in options.keys() - signature.parameters.keys():
-            nearest = suggest(name, signature.parameters)
+            nearest = _FROM_SCIPY.get(name) or suggest(name, signature.parameters)
             raise TypeError(f"{driver.__name__}() has no argument {name!r}{nearest}")
         return driver(*arguments, **options)
 

@@ -1,6 +1,6 @@
 """A search whose loop the user owns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -103,10 +103,22 @@ class Search:
     def tell(self, values: Iterable[Any], ids: Iterable[int] | None = None) -> None:
         """Give the values of all that `ask` would return, in order, or of some by their `ids`.
 
-        A value is a number, an `Outcome`, or None for a failure. After an error nothing is told.
+        A value is a number, an `Outcome`, or None for a failure. A dict, or a pandas Series that
+        is indexed by the ids, is matched by id. After an error nothing is told.
         """
-        if not isinstance(values, Iterable):
+        if (
+            not isinstance(values, Iterable)
+            or isinstance(values, set)
+            or hasattr(values, "columns")
+        ):
             raise TypeError(f"values must be a list with a value a candidate, not {values!r}")
+        ids = None if ids is None else list(ids)
+        if hasattr(values, "items"):
+            by_id = dict(values.items())
+            if isinstance(values, Mapping) or set(by_id) == set(self._ids if ids is None else ids):
+                if ids is not None and set(ids) != set(by_id):
+                    raise ValueError("values is a dict by id, and its keys are not these ids")
+                values, ids = by_id.values(), list(by_id)
         values = values.tolist() if isinstance(values, np.ndarray) else list(values)
         rows = range(len(self._ids)) if ids is None else self._rows(ids)
         if len(values) != len(rows):
