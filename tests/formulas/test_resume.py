@@ -1,6 +1,7 @@
 """A fit that goes on from its checkpoint."""
 
 import gzip
+import os
 import signal
 import subprocess
 import sys
@@ -67,6 +68,21 @@ def test_a_killed_fit_with_no_seed_resumes_in_another_process(tmp_path):
     unbroken = fitted(X, y, 6, random_state=resumed.seed_)
     assert resumed.front_.equals(unbroken.front_)
     assert resumed.n_node_rows_ < 0.6 * unbroken.n_node_rows_
+
+
+def test_the_run_that_compiles_gives_what_later_runs_give(tmp_path):
+    X, y = data()
+    np.savez(tmp_path / "rows.npz", X=X, y=y)
+    script = """if True:
+        import numpy as np, geospiza as gs
+        model = gs.SymbolicRegressor(max_generations=6, random_state=1).fit(**np.load("rows.npz"))
+        print(model.front_.to_dict())
+    """
+    options = {"cwd": tmp_path, "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}}
+    first, later = (
+        subprocess.check_output([sys.executable, "-c", script], **options) for _ in "12"
+    )
+    assert first == later
 
 
 def test_other_data_or_functions_are_refused(tmp_path):

@@ -11,6 +11,7 @@ import numba
 from numba.extending import register_jitable
 
 from geospiza.core.kernel_cache import KernelCache
+from geospiza.core.linking import SealingCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -52,7 +53,7 @@ def kernel(
     """
 
     def compile_lazily(function: Function) -> Function:
-        options = _options(allocates, fastmath)
+        options = _options(allocates, fastmath) | {"pipeline_class": SealingCompiler}
         dispatcher = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **options)
         if cache:
             dispatcher._cache = KernelCache(function)
