@@ -18,6 +18,9 @@ from geospiza.formulas.simplify import simplify
 from geospiza.formulas.structure import POINTLESS, fingerprint, survey
 from geospiza.formulas.units import Unit, to_formula, to_table
 
+# A bred tree may pass through infinity on the way to a finite value, as tanh(exp(x)) can.
+pytestmark = pytest.mark.filterwarnings("ignore:(overflow|divide by zero) encountered")
+
 UNITS = [Unit(0.0, 1.0, 1.0, 0.5, 2.0)] * 3
 X = np.random.default_rng(0).uniform(0.5, 2, (3, 600))
 
