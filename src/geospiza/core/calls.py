@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numba
 from llvmlite import ir
@@ -14,7 +15,7 @@ from numba.extending import intrinsic, is_jitted
 Call: TypeAlias = "partial[None]"
 """A function that returns nothing, with all its arguments given by position."""
 
-_signatures: dict[bytes, Any] = {}
+_addresses: WeakKeyDictionary[Any, dict[bytes, int]] = WeakKeyDictionary()
 
 
 def make(calls: Iterable[Call]) -> None:
@@ -38,13 +39,14 @@ def _address(function: Any, arguments: tuple[Any, ...]) -> int:
     if code.co_flags & inspect.CO_VARARGS:
         arguments = (*arguments[: code.co_argcount], arguments[code.co_argcount :])
     # Naming the types takes a hundred times as long as recognising them.
-    fingerprint = compute_fingerprint(arguments)
-    if fingerprint not in _signatures:
-        _signatures[fingerprint] = types.none(*map(numba.typeof, arguments))
-    compiled = function.get_compile_result(_signatures[fingerprint])
-    if compiled.signature.return_type != types.none:
-        raise TypeError(f"{function} must return nothing")
-    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+    fingerprint, known = compute_fingerprint(arguments), _addresses.setdefault(function, {})
+    if fingerprint not in known:
+        compiled = function.get_compile_result(types.none(*map(numba.typeof, arguments)))
+        if compiled.signature.return_type != types.none:
+            raise TypeError(f"{function} must return nothing")
+        name = compiled.fndesc.llvm_func_name
+        known[fingerprint] = int(compiled.library.get_pointer_to_function(name))
+    return known[fingerprint]
 
 
 def _make_compiled(_context: Any, calls: Any) -> Any:
