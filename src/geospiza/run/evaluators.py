@@ -63,8 +63,7 @@ class Plain:
                         return
                 else:
                     if isinstance(value, number):
-                        values[row] = value
-                        done[row] = 1
+                        values[row], done[row] = value, 1
                     else:
                         self._store(batch, row, value)
                 if timed and clock.expired():

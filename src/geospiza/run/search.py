@@ -112,13 +112,8 @@ class Search:
             or hasattr(values, "columns")
         ):
             raise TypeError(f"values must be a list with a value a candidate, not {values!r}")
-        ids = None if ids is None else list(ids)
         if hasattr(values, "items"):
-            by_id = dict(values.items())
-            if isinstance(values, Mapping) or set(by_id) == set(self._ids if ids is None else ids):
-                if ids is not None and set(ids) != set(by_id):
-                    raise ValueError("values is a dict by id, and its keys are not these ids")
-                values, ids = by_id.values(), list(by_id)
+            values, ids = self._by_label(values, ids)
         values = values.tolist() if isinstance(values, np.ndarray) else list(values)
         rows = range(len(self._ids)) if ids is None else self._rows(ids)
         if len(values) != len(rows):
@@ -147,6 +142,16 @@ class Search:
     def result(self) -> Result:
         """Return the best of all that has been told."""
         return self._evolution.result(self._evolution.reason or "Running.")
+
+    def _by_label(self, values: Any, ids: Iterable[int] | None) -> tuple[Any, list[int] | None]:
+        """Return a dict's or a Series' values with their ids, unless its labels are not ids."""
+        labelled, listed = dict(values.items()), None if ids is None else list(ids)
+        if set(labelled) != set(self._ids if listed is None else listed):
+            if not isinstance(values, Mapping):
+                return values, listed
+            if listed is not None:
+                raise ValueError("values is a dict by id, and its keys are not these ids")
+        return labelled.values(), list(labelled)
 
     def _rows(self, ids: Iterable[int]) -> Sequence[int]:
         waiting = {id_: row for row, id_ in enumerate(self._ids)}

@@ -87,11 +87,11 @@ class MemeticState:
     def __init__(self, setup: Setup, width: int, thrifty: bool) -> None:
         self.layout, self.stream = setup.layout, setup.stream
         self.strand = strand = Strand(setup.layout)
-        size, labels, self.solutions = strand.size, strand.labels, strand.solutions
+        size, labels = strand.size, strand.labels
         self.is_ordered = strand.strings < _MOST_IN_STRINGS * size
-        self.width = width = min(width, self.solutions)
+        self.width = width = min(width, strand.solutions)
         first = strand.join(setup.first_batch(width))
-        useful = min(MOST_REMEMBERED, self.solutions)
+        useful = min(MOST_REMEMBERED, strand.solutions)
         self.last_rows: int | None = None
         self.capacity, self.forgotten = max(useful, 2 * len(first)), 0
         self.ledger = new_ledger(self.capacity, size, labels, self.stream)
@@ -107,8 +107,7 @@ class MemeticState:
             replace(one, operator=Cycle()) if one.genes.kind is Kind.PERMUTATION else one
             for one in self.variation.crossovers
         ]
-        self.neighbours = strand.neighbours
-        self.sweep = self.neighbours // width + 1
+        self.sweep = strand.neighbours // width + 1
         self.elites = Pool([first[:0]], np.empty(0), np.empty(0))
         self.temper, self.thrifty = RUGGED if self.is_ordered else STRING, thrifty
         self.chilled = False
@@ -171,7 +170,8 @@ class MemeticState:
         elif status["stalled"] >= self._longest_stall(length):
             self._end_descent(share) if self.descending else self._breed()
         heat = (
-            min(1, length / (_SWEEPS_FOR_FULL_HEAT * self.neighbours)) * self.temper.cooling**share
+            min(1, length / (_SWEEPS_FOR_FULL_HEAT * self.strand.neighbours))
+            * self.temper.cooling**share
         )
         heat *= _CHILL if self.chilled else 1
         status["heat"] = 0.0 if self.polishing or self.descending else heat
@@ -208,16 +208,19 @@ class MemeticState:
             length = 1 << (told + _FIRST_ROUND).bit_length() - 1
             return length, (told + _FIRST_ROUND) / length - 1
         total = self.budget or told / spent
-        rounds = max(1, total // max(_LONG_ROUND, _SWEEPS_IN_A_ROUND * self.neighbours))
+        rounds = max(1, total // max(_LONG_ROUND, _SWEEPS_IN_A_ROUND * self.strand.neighbours))
         return total / rounds, spent * rounds % 1
 
     def _room(self) -> int:
         """Return how many solutions are untried, first emptying a ledger that is full."""
         tried = int(self.status["tried"])
-        if self.solutions > self.capacity and tried - self.forgotten + self.width > self.capacity:
+        if (
+            self.strand.solutions > self.capacity
+            and tried - self.forgotten + self.width > self.capacity
+        ):
             self.ledger.entries.fill(0)
             self.forgotten = tried
-        return min(self.solutions, self.capacity) - (tried - self.forgotten)
+        return min(self.strand.solutions, self.capacity) - (tried - self.forgotten)
 
     def _offer(self, genomes: Array, fixed: int = 0, kind: int = SWAP, kicks: int = 0) -> None:
         """Make `genomes`, changed until they are new, the candidates for the next start."""

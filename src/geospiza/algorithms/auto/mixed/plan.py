@@ -53,6 +53,7 @@ class Plan:
         integers = [self.blocks[at] for at in self.integers]
         self.is_fine = any((g.high / 2 - g.low / 2).max() >= _FINE_RANGE / 2 for g in integers)
         self.is_lattice = bool(integers) and not self.reals and self.size <= _SMALL_LATTICE
+        self.is_mostly_walked = self._share(self.walked) > 0.5
         self.left, self.rounds = math.inf, 0
         self.steps = self._opening()
         self.step: str | None = None
@@ -82,7 +83,7 @@ class Plan:
 
     def _first_parts(self) -> list[str]:
         """Return the steps that go straight for the large parts of the space."""
-        if self._share(self.walked) > 0.5:
+        if self.is_mostly_walked:
             return ["walk", *self._refinements()]
         many = sum(self.blocks[index].size for index in self.integers) >= _MANY_INTEGERS
         mostly_real = self._share(self.reals) > 0.5
@@ -132,12 +133,12 @@ class Plan:
 
     def _whole(self) -> Turn:
         """Evolve all the genes together. A run too short to stand alone starts from the elite."""
-        share = 0.15 if self.is_lattice or self._share(self.walked) > 0.5 else 0.7
+        share = 0.15 if self.is_lattice or self.is_mostly_walked else 0.7
         allowance = self._allowance(share, (500 if self._has_niches() else 1000) * self.size)
         last = self._wide(16)
         most = min(18 * self.size, allowance / 80, _MOST_GENES_A_GENERATION / self.size)
         first = last * max(1, round(most / last))
-        stands_alone = allowance >= 300 * self.size and self._share(self.walked) <= 0.5
+        stands_alone = allowance >= 300 * self.size and not self.is_mostly_walked
         starts = take(self.elite.members().genomes, slice(0 if stands_alone else first // 2))
         patience = 50 + 5 * self.size
         if not self.numbers:
@@ -148,9 +149,10 @@ class Plan:
         if not self.walked:
             return None
         best, share = self._best(), self._share(self.walked)
+        # Told of a small budget, `Auto` would hand these blocks back to a plan like this one.
         setup = replace(self.setup, budget=None)
         held = Held(setup, Auto(batch=self.width), self.walked, best, best)
-        part, each = (0.85, 3000) if share > 0.5 else (1 / 3, 100)
+        part, each = (0.85, 3000) if self.is_mostly_walked else (1 / 3, 100)
         allowance = self._allowance(part * share, each * share * self.size)
         return Turn(held, max(allowance, 8 * self.width), 50 + allowance / self.width / 2)
 
