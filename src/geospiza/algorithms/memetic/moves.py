@@ -27,7 +27,7 @@ class Terrain(NamedTuple):
     links
         For each gene, itself and then the genes that vary most with it among the donors.
     scales
-        The number of scales of distance, each half the last, from the longest order's length to 1.
+        The number of scales of distance, each half the last, from the longest span's length to 1.
     """
 
     strings: int
@@ -63,7 +63,7 @@ def draw_position(terrain: Terrain, kind: int, stream: Stream) -> int:
 def draw_move(
     terrain: Terrain, genome: Array, kind: int, one: int, near: bool, stream: Stream
 ) -> Move:
-    """Draw a move at position `one`. In place of one that would do nothing, a string gets a SET."""
+    """Draw a move at `one`. One that would do nothing becomes a SET, if the gene can be set."""
     counts, start, stop = terrain.counts, terrain.spans[one, 0], terrain.spans[one, 1]
     if kind == GRAFT:
         donor = below(stream, len(terrain.donors))
