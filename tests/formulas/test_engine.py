@@ -19,7 +19,7 @@ from geospiza.formulas.structure import POINTLESS, fingerprint, survey
 from geospiza.formulas.units import Unit, to_formula, to_table
 
 # A bred tree may pass through infinity on the way to a finite value, as tanh(exp(x)) can.
-pytestmark = pytest.mark.filterwarnings("ignore:(overflow|divide by zero) encountered")
+may_overflow = pytest.mark.filterwarnings("ignore:(overflow|divide by zero) encountered")
 
 UNITS = [Unit(0.0, 1.0, 1.0, 0.5, 2.0)] * 3
 X = np.random.default_rng(0).uniform(0.5, 2, (3, 600))
@@ -102,6 +102,7 @@ def test_linear_scaling_gives_the_weighted_least_squares_error():
     assert error == pytest.approx(expected, rel=1e-4)
 
 
+@may_overflow
 def test_stored_costs_are_the_errors_of_the_trees_in_float64(bred):
     search, found = bred
     ratios = []
@@ -114,6 +115,7 @@ def test_stored_costs_are_the_errors_of_the_trees_in_float64(bred):
     assert np.median(ratios) == pytest.approx(1, abs=1e-3)
 
 
+@may_overflow
 def test_simplifying_keeps_values_and_the_size_that_the_search_counted(bred):
     search, found = bred
     oversized = 0
@@ -125,6 +127,7 @@ def test_simplifying_keeps_values_and_the_size_that_the_search_counted(bred):
     assert oversized < 0.02 * len(found)
 
 
+@may_overflow
 def test_a_tree_called_bounded_stays_within_its_bounds(bred):
     search, found = bred
     ranges, bounds = search.rules.ranges, np.zeros((40, 2))
