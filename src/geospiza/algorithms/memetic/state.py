@@ -1,7 +1,7 @@
 """The memetic search: when the walk starts again, from where, and how hot it is.
 
-The first walk only descends, and shows whether an order's landscape is rugged or flat. If the budget
-allows, more descents from random starts follow; on a string their ends show which genes belong
+The first walk only descends, and shows whether an order's landscape is rugged or flat. If there
+is time, more descents from random starts follow; on a string their ends show which genes belong
 together. Then the walk is heated, and cools as the budget is spent. When it stalls, its best joins
 the elites, and the best of a batch of their children starts the next.
 """
