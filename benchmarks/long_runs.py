@@ -1,4 +1,4 @@
-"""Workers, checkpoints, islands and tables: what they cost in time."""
+"""Workers, checkpoints and tables: what they cost in time."""
 
 import math
 import multiprocessing
@@ -131,20 +131,6 @@ def compiled(quick):
         row(name, f"{options['max_evals']:,}", bare, saved, 100 * (saved / bare - 1))
 
 
-def islands(quick):
-    def f(x):
-        return sum(v * v - 10 * math.cos(2 * math.pi * v) for v in x.tolist())
-
-    algorithm = gs.Islands(algorithms=gs.GA(), count=4, interval=50)
-    options = {"space": gs.Real(-5, 5, size=100), "algorithm": algorithm}
-    timed(f, max_evals=2000, **options)
-    options["max_evals"] = 20_000 if quick else 500_000
-    row = table("4 islands, a cheap Python objective", "Seconds")
-    row("1 process", timed(f, **options))
-    row("2 processes, in stretches", timed(f, workers=2, **options))
-    row("2 processes, a generation at a time", timed(f, workers=2, retries=1, **options))
-
-
 def tables(quick):
     import pandas as pd
 
@@ -166,4 +152,4 @@ def tables(quick):
 
 
 if __name__ == "__main__":
-    main(scaling, busy, overhead, compiled, islands, tables)
+    main(scaling, busy, overhead, compiled, tables)

@@ -24,17 +24,17 @@ if TYPE_CHECKING:
     from geospiza.algorithms.nsga2 import NSGA2 as NSGA2
     from geospiza.algorithms.nsga3 import NSGA3 as NSGA3
     from geospiza.algorithms.random_search import RandomSearch as RandomSearch
+    from geospiza.checkpoint.options import Checkpoint as Checkpoint
+    from geospiza.checkpoint.options import CheckpointError as CheckpointError
+    from geospiza.evaluation.outcome import Failure as Failure
+    from geospiza.evaluation.outcome import Outcome as Outcome
     from geospiza.formulas.regressor import SymbolicRegressor as SymbolicRegressor
     from geospiza.lcs.rule_classifier import RuleClassifier as RuleClassifier
-    from geospiza.run.checkpoint.options import Checkpoint as Checkpoint
-    from geospiza.run.checkpoint.options import CheckpointError as CheckpointError
+    from geospiza.results.front import Front as Front
+    from geospiza.results.result import Result as Result
     from geospiza.run.drivers import maximize as maximize
     from geospiza.run.drivers import minimize as minimize
-    from geospiza.run.front import Front as Front
-    from geospiza.run.outcome import Failure as Failure
-    from geospiza.run.outcome import Outcome as Outcome
     from geospiza.run.pareto import pareto as pareto
-    from geospiza.run.result import Result as Result
     from geospiza.run.search import Search as Search
     from geospiza.spaces.binary import Binary as Binary
     from geospiza.spaces.choice import Choice as Choice
@@ -72,12 +72,12 @@ _HOMES = {
     "RandomSearch": "algorithms.random_search",
     "Setup": "algorithms.algorithm",
     "State": "algorithms.algorithm",
-    "Checkpoint": "run.checkpoint.options",
-    "CheckpointError": "run.checkpoint.options",
-    "Failure": "run.outcome",
-    "Front": "run.front",
-    "Outcome": "run.outcome",
-    "Result": "run.result",
+    "Checkpoint": "checkpoint.options",
+    "CheckpointError": "checkpoint.options",
+    "Failure": "evaluation.outcome",
+    "Front": "results.front",
+    "Outcome": "evaluation.outcome",
+    "Result": "results.result",
     "Search": "run.search",
     "maximize": "run.drivers",
     "minimize": "run.drivers",

@@ -11,9 +11,9 @@ from typer.testing import CliRunner
 
 import geospiza as gs
 from geospiza.cli.app import build_app
-from geospiza.run.problem_file import read_problem
-from geospiza.run.workers.command import CommandError
-from tests.run.workers.processes import has_ended
+from geospiza.cli.problem_file import read_problem
+from geospiza.evaluation.command import CommandError
+from tests.evaluation.workers.processes import has_ended
 
 PROBLEM = """\
 command = ["sh", "cost.sh", "{n}", "{word}"]

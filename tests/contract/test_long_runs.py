@@ -8,7 +8,8 @@ import cloudpickle
 import pytest
 
 import geospiza as gs
-from geospiza.run.checkpoint import logged, saver
+from geospiza.checkpoint import saver
+from geospiza.run import logged
 from tests.contract.cases import SPACES, Recorder, text
 from tests.contract.entries import every_case
 

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import geospiza as gs
+from geospiza.checkpoint import snapshot
 from geospiza.formulas import search
-from geospiza.run.checkpoint import snapshot
 
 
 def data(rows=300):
@@ -52,7 +52,7 @@ def test_a_killed_fit_with_no_seed_resumes_in_another_process(tmp_path):
     script = """if True:
         import os, signal, numpy as np, geospiza as gs
         from geospiza.formulas.search import FormulaSearch
-        from geospiza.run.checkpoint.saver import Saver
+        from geospiza.checkpoint.saver import Saver
         Saver._is_due = lambda saver: True
         review = FormulaSearch._review
         def die(search, colony):

@@ -12,6 +12,8 @@ import pandas as pd
 import pytest
 
 import geospiza as gs
+from geospiza.checkpoint.options import CheckpointError
+from geospiza.checkpoint.record import Record
 from geospiza.core.clock import Pace
 from geospiza.files.models import to_plain
 from geospiza.lcs import (
@@ -29,8 +31,6 @@ from geospiza.lcs import (
 )
 from geospiza.lcs.rule_lists.search import ListSearch
 from geospiza.lcs.training import Training
-from geospiza.run.checkpoint.options import CheckpointError
-from geospiza.run.checkpoint.record import Record
 
 
 def slippery_lake():
@@ -64,7 +64,7 @@ def file(tmp_path):
 
 @pytest.fixture
 def as_another_release(monkeypatch):
-    return lambda: monkeypatch.setattr("geospiza.run.checkpoint.snapshot._stamp", lambda: "new")
+    return lambda: monkeypatch.setattr("geospiza.checkpoint.snapshot._stamp", lambda: "new")
 
 
 def count_steps(monkeypatch, engine, interrupt_at=()):
@@ -126,7 +126,7 @@ def test_an_agents_file_of_format_1_opens_whole(case, file):
 def test_a_killed_agent_resumes(file):
     code = f"""
 import os, geospiza as gs
-from geospiza.run.checkpoint.saver import Saver
+from geospiza.checkpoint.saver import Saver
 save = Saver.save
 Saver._is_due = lambda saver: True
 Saver.save = lambda saver, **about: (

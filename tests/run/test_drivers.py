@@ -10,7 +10,8 @@ import pytest
 from scipy.optimize import Bounds
 
 import geospiza as gs
-from geospiza.run import journal, screen
+from geospiza.evaluation import screen
+from geospiza.results import journal
 from tests.contract.cases import Recorder
 
 REALS, GA = gs.Real(-5, 5, size=3), gs.GA(population=20)

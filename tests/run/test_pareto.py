@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import geospiza as gs
-from geospiza.run import archive
+from geospiza.results import archive
 
 SPACE = gs.Real(0, 1, size=3)
 

@@ -7,7 +7,8 @@ import pytest
 
 import geospiza as gs
 from geospiza import operators as op
-from geospiza.run import journal, sprint
+from geospiza.results import journal
+from geospiza.run import sprint
 
 SPACE, GA = gs.Real(-5, 5, size=6), gs.GA(population=11)
 STEPWISE = {"callback": lambda result: None}

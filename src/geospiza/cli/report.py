@@ -21,9 +21,9 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Write one HTML page about a run: its best, convergence, front, parameters and failures."""
+    from geospiza.checkpoint.record import Record
     from geospiza.files.atomic import write_atomically
-    from geospiza.run.checkpoint.record import Record
-    from geospiza.run.report import page, status
+    from geospiza.report.page import page, status
 
     check_ending(csv, TABLE_SUFFIXES)
     record = Record(checkpoint)

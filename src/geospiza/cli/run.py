@@ -10,7 +10,7 @@ from geospiza.cli.options import Json, MaxTime, Seed, option
 from geospiza.cli.printing import best_so_far, note, show, show_json, show_table
 
 if TYPE_CHECKING:
-    from geospiza.run.problem_file import Job
+    from geospiza.cli.problem_file import Job
 
 _NOTHING_FOUND = 1
 
@@ -30,7 +30,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Tune the parameters of any program. The same command resumes a run that was stopped."""
-    from geospiza.run.problem_file import read_problem
+    from geospiza.cli.problem_file import read_problem
 
     job = read_problem(problem, checkpoint)
     given = {"max_evals": max_evals, "max_time": max_time, "workers": workers, "seed": seed}
@@ -47,7 +47,7 @@ def command(
 
 def _search(problem: Path, job: "Job", options: dict[str, Any], accept_changes: bool) -> Any:
     import geospiza as gs
-    from geospiza.run.errors import WorkerDiedError
+    from geospiza.evaluation.errors import WorkerDiedError
 
     options["checkpoint"] = gs.Checkpoint(job.checkpoint, accept_changes=accept_changes)
     try:
@@ -71,7 +71,7 @@ def _print_json(job: "Job", found: Any) -> None:
 
 
 def _print(job: "Job", found: Any) -> None:
-    from geospiza.run.describe import alike, jsonable
+    from geospiza.evaluation.describe import alike, jsonable
 
     names = job.command.objective_names
     show(f"{found.message} {found.nfev:,} evaluations, seed {found.seed}.")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geospiza.checkpoint.options import CheckpointLike, saver_for
 from geospiza.core.arrays import Floats
 from geospiza.core.clock import Clock
 from geospiza.core.random import resolve_seed
@@ -16,7 +17,6 @@ from geospiza.formulas.model import Model
 from geospiza.formulas.rows import prepare
 from geospiza.formulas.search import MOST_THREADS, FormulaSearch
 from geospiza.formulas.settings import Settings
-from geospiza.run.checkpoint.options import CheckpointLike, saver_for
 from geospiza.run.loop import drive
 
 # The squares of constants must have room in float64.

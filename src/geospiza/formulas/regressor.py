@@ -18,13 +18,13 @@ with needs_extra("learn"):
     from sklearn.base import BaseEstimator, RegressorMixin
     from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from geospiza.checkpoint.options import CheckpointLike
 from geospiza.formulas.export import identifiers, to_latex, to_sympy
 from geospiza.formulas.inputs import as_numbers, as_weights
 from geospiza.formulas.learn import Data, learn
 from geospiza.formulas.model import Model, values_of, warn_if_undefined
 from geospiza.formulas.search import FormulaSearch
 from geospiza.formulas.settings import DEFAULT_BATCH, DEFAULT_FUNCTIONS, DEFAULT_SIZE, Settings
-from geospiza.run.checkpoint.options import CheckpointLike
 
 
 class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]

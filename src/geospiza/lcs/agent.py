@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
 from typing import Any, Self, cast
 
+from geospiza.checkpoint.options import CheckpointLike, saver_for
 from geospiza.core.arrays import Array, Indices
 from geospiza.core.checks import store, whole
 from geospiza.core.random import new_stream, resolve_seed
@@ -12,7 +13,6 @@ from geospiza.lcs.environment import Environment, Score
 from geospiza.lcs.gym import Gym
 from geospiza.lcs.store import Store
 from geospiza.lcs.training import Memory, Training
-from geospiza.run.checkpoint.options import CheckpointLike, saver_for
 from geospiza.run.loop import drive
 
 _MOST_TRIALS = 2**62

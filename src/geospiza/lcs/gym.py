@@ -74,7 +74,7 @@ class Gym(Environment):
 
     @property
     def identity(self) -> Any:
-        from geospiza.run.checkpoint.fingerprint import fingerprint
+        from geospiza.checkpoint.fingerprint import fingerprint
 
         arguments = getattr(self.environment.unwrapped.spec, "kwargs", None)
         encoding = fingerprint({"encode": self._own_encode, "levels": self._levels})

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from geospiza.checkpoint.options import CheckpointLike
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.checks import chance, one_of, positive, store, whole
 from geospiza.core.random import generator
@@ -16,7 +17,6 @@ from geospiza.lcs.genetics import random_symbols, wildcards_for
 from geospiza.lcs.store import MOST_RULES, Store, filled_store, rules_of
 from geospiza.lcs.training import Training
 from geospiza.lcs.world import IDLE
-from geospiza.run.checkpoint.options import CheckpointLike
 
 _SYMBOLS = "01#"
 

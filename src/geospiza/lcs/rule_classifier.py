@@ -18,10 +18,10 @@ with needs_extra("learn"):
 
     from geospiza.lcs.rule_lists.inputs import as_frame, pick_columns, read_targets, warn_of_codes
 
+from geospiza.checkpoint.options import CheckpointLike
 from geospiza.lcs.rule_lists.learner import Learner, Settings
 from geospiza.lcs.rule_lists.sample import USUAL_RULES
 from geospiza.lcs.rule_lists.saving import KIND, READERS, VERSION, Saved, to_content
-from geospiza.run.checkpoint.options import CheckpointLike
 
 _MOST_RULES = 1500
 _MOST_CONDITIONS = 32

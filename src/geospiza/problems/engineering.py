@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from geospiza.core.arrays import Array
+from geospiza.evaluation.outcome import Outcome
 from geospiza.problems.problem import Problem
-from geospiza.run.outcome import Outcome
 from geospiza.spaces.integer import Integer
 from geospiza.spaces.real import Real
 

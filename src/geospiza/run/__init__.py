@@ -1,1 +1,1 @@
-"""Running a search: the loop, evaluation, stopping and results."""
+"""The drivers, `Search`, and the one loop with its compiled fast path."""

@@ -9,17 +9,17 @@ from typing import Any, Literal, TypedDict, TypeVar, Unpack
 from numba.extending import is_jitted
 
 from geospiza.algorithms.algorithm import Algorithm
+from geospiza.checkpoint.options import CheckpointLike
 from geospiza.core.checks import one_of, suggest
-from geospiza.run.best import Best, Keeper
-from geospiza.run.checkpoint.options import CheckpointLike
-from geospiza.run.evaluation import choose_evaluator
-from geospiza.run.evaluators import Objective
+from geospiza.evaluation.choice import choose_evaluator
+from geospiza.evaluation.local import Objective
+from geospiza.evaluation.screen import Constraint, Constraints
+from geospiza.results.best import Best, Keeper
+from geospiza.results.result import Result
 from geospiza.run.evolution import Evolution
 from geospiza.run.limits import driver_limits
 from geospiza.run.loop import drive
 from geospiza.run.optimisation import Optimisation
-from geospiza.run.result import Result
-from geospiza.run.screen import Constraint, Constraints
 from geospiza.spaces.layout import Layout
 
 Found = TypeVar("Found")
@@ -105,15 +105,15 @@ def optimise(
         cache=cache,
         cheap=is_cheap(f, vectorized),
     )
-    evaluator = choose_evaluator(f, evolution, vectorized, workers, timeout, checkpoint is not None)
+    evaluator = choose_evaluator(f, layout, vectorized, workers, timeout, checkpoint is not None)
     with contextlib.closing(evaluator):
         shortcuts = callback is None and timeout is None
         arguments = evolution, evaluator, vectorized, on_error, retries, shortcuts
         if checkpoint is None:
             engine, saver = Optimisation(*arguments), None
         else:
-            from geospiza.run.checkpoint.logged import Logged
-            from geospiza.run.checkpoint.search import SearchSaver
+            from geospiza.run.logged import Logged
+            from geospiza.run.resume import SearchSaver
 
             engine = Logged(*arguments)
             saver = SearchSaver(checkpoint, engine, f, seed)

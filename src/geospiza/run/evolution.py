@@ -13,14 +13,14 @@ from geospiza.core.arrays import Floats, Genomes, Indices, take
 from geospiza.core.pool import Pool
 from geospiza.core.random import new_stream, resolve_seed
 from geospiza.core.ranking import FAILED
-from geospiza.run.batch import Batch
-from geospiza.run.best import Keeper
-from geospiza.run.errors import error_text
+from geospiza.evaluation.batch import Batch
+from geospiza.evaluation.errors import error_text
+from geospiza.evaluation.outcome import Failure
+from geospiza.evaluation.screen import Cache, Constraints
+from geospiza.results.best import Keeper
+from geospiza.results.result import Prefix, Summary
 from geospiza.run.limits import Limits
-from geospiza.run.outcome import Failure
 from geospiza.run.progress import Status
-from geospiza.run.result import Prefix, Summary
-from geospiza.run.screen import Cache, Constraints
 from geospiza.spaces.layout import Layout
 
 Found = TypeVar("Found")
@@ -152,11 +152,6 @@ class Evolution(Generic[Found]):
         costs = self._record(batch)
         self.nit += 1
         return costs
-
-    def islands(self) -> Any:
-        """Return the state if the algorithm is `Islands`, and otherwise None."""
-        state = getattr(self.state, "state", self.state)
-        return state if hasattr(state, "until_migration") else None
 
     def stop_reason(self) -> str | None:
         """Return the first stopping rule that holds."""

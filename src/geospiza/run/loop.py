@@ -13,7 +13,7 @@ from geospiza.core.clock import Clock, is_compiling
 from geospiza.run.progress import Status, showing_progress
 
 if TYPE_CHECKING:
-    from geospiza.run.checkpoint.saver import Saver
+    from geospiza.checkpoint.saver import Saver
 
 Found = TypeVar("Found")
 Found_co = TypeVar("Found_co", covariant=True)

@@ -1,20 +1,17 @@
 """The engine that runs a search against an objective, and decides what a failure means."""
 
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from geospiza.core.checks import one_of, whole
 from geospiza.core.clock import Clock
-from geospiza.run.batch import Batch, Watched
-from geospiza.run.describe import note_solution
-from geospiza.run.evaluators import Evaluator
+from geospiza.evaluation.batch import Batch, Watched
+from geospiza.evaluation.describe import note_solution
+from geospiza.evaluation.local import Evaluator
 from geospiza.run.evolution import Evolution
 from geospiza.run.progress import Status
 from geospiza.run.sprint import Sprint
-
-if TYPE_CHECKING:
-    from geospiza.run.workers.stretches import Stretches
 
 Found = TypeVar("Found")
 
@@ -44,18 +41,9 @@ class Optimisation(Generic[Found]):
         evolution, evaluator = self.evolution, self.evaluator
         sprints = self.takes_shortcuts and self.raises
         self._sprint = Sprint.of(evolution, evaluator) if sprints else None
-        self._stretches: Stretches | None = None
-        if self.takes_shortcuts and evolution.islands() and hasattr(evaluator, "foreman"):
-            from geospiza.run.workers import stretches
-
-            self._stretches = stretches.Stretches.of(evolution, evaluator, self.raises)
 
     def step(self, clock: Clock) -> str | None:
         evolution = self.evolution
-        if self._stretches and (generations := self._stretches.run(clock)):
-            for failed in (batch for batch in generations if self.raises and batch.errors):
-                raise self._noted(failed)
-            return evolution.reason
         if self._sprint and not evolution.reason:
             try:
                 self._sprint.run(clock)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any, Unpack
 
+from geospiza.evaluation.local import Objective
+from geospiza.results.front import Front, FrontKeeper
 from geospiza.run.drivers import Options, optimise, takes_options
-from geospiza.run.evaluators import Objective
-from geospiza.run.front import Front, FrontKeeper
 from geospiza.spaces.layout import Layout
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from geospiza.algorithms.algorithm import Algorithm
 from geospiza.core.checks import whole
-from geospiza.run.batch import Batch
-from geospiza.run.best import Best
+from geospiza.evaluation.batch import Batch
+from geospiza.evaluation.screen import Constraint, Constraints
+from geospiza.results.best import Best
+from geospiza.results.result import Result
 from geospiza.run.evolution import Evolution
 from geospiza.run.limits import Limits, count_limit
-from geospiza.run.result import Result
-from geospiza.run.screen import Constraint, Constraints
 from geospiza.spaces.layout import Layout
 
 
@@ -70,7 +70,7 @@ class Search:
 
     def __getstate__(self) -> tuple[dict[str, Any], bytes]:
         # Pickle alone would part an algorithm's arrays from their views.
-        from geospiza.run.checkpoint import snapshot
+        from geospiza.checkpoint import snapshot
 
         evolution = self._evolution
         given = {"layout": evolution.layout, "algorithm": evolution.algorithm}
@@ -78,7 +78,7 @@ class Search:
         return anchors, snapshot.dump(vars(self), anchors)
 
     def __setstate__(self, state: tuple[dict[str, Any], bytes]) -> None:
-        from geospiza.run.checkpoint import snapshot
+        from geospiza.checkpoint import snapshot
 
         anchors, saved = state
         vars(self).update(snapshot.load(saved, anchors))

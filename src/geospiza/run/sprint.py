@@ -18,12 +18,12 @@ from geospiza.core.clock import Clock, Pace, work_time
 from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import kernel
 from geospiza.core.ranking import is_better, to_costs
-from geospiza.run.batch import Batch
-from geospiza.run.best import Best
-from geospiza.run.compiled import Compiled
-from geospiza.run.evaluators import Evaluator
+from geospiza.evaluation.batch import Batch
+from geospiza.evaluation.compiled import Compiled
+from geospiza.evaluation.local import Evaluator
+from geospiza.results.best import Best
+from geospiza.results.journal import Entry
 from geospiza.run.evolution import Evolution
-from geospiza.run.journal import Entry
 
 _SECONDS = 0.02
 # Above this, book-keeping is too small a share of a generation to matter.

@@ -7,11 +7,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from geospiza.checkpoint.options import CheckpointLike, saver_for
 from geospiza.core.checks import number, one_of
 from geospiza.core.clock import Clock, work_time
 from geospiza.core.random import new_stream, resolve_seed
 from geospiza.core.threads import Team, worker_count
-from geospiza.run.checkpoint.options import CheckpointLike, saver_for
 from geospiza.run.loop import drive
 from geospiza.run.progress import Status
 from geospiza.tsp.crew import Crew

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from geospiza.checkpoint.options import CheckpointLike, saver_for
 from geospiza.core.clock import Clock
 from geospiza.core.random import new_stream
 from geospiza.lcs.rule_lists.binning import bin_table
@@ -17,7 +18,6 @@ from geospiza.lcs.rule_lists.sample import make_sample
 from geospiza.lcs.rule_lists.search import ListSearch
 from geospiza.lcs.rule_lists.spellings import lookalikes_in
 from geospiza.lcs.rule_lists.thresholds import refine
-from geospiza.run.checkpoint.options import CheckpointLike, saver_for
 from geospiza.run.loop import drive
 
 _GENERATIONS = 500

@@ -1,0 +1,101 @@
+"""What a checkpoint says of its run, read from the plain tables and without the run's code."""
+
+import functools
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from geospiza.checkpoint.rows import value_of
+from geospiza.checkpoint.store import Row, Store
+from geospiza.core.arrays import Floats, Indices
+from geospiza.core.dominance import uncovered
+from geospiza.core.ranking import FAILED, best_first
+from geospiza.evaluation.describe import columns, jsonable
+from geospiza.evaluation.outcome import Info
+
+
+class Record:
+    """A run as it stood at one moment.
+
+    Attributes
+    ----------
+    rows
+        The evaluations that were kept: all the costly ones, and a selection of cheap ones.
+    values, violations
+        Their scores, with a column of values for each objective.
+    """
+
+    def __init__(self, path: Path) -> None:
+        with Store(path) as store, store.explaining():
+            self.about, self.rows = store.about, store.rows()
+            self.kind: str = self.about["kind"]
+            self.directions: list[str] = self.about.get("directions", [])
+            count = len(self.directions)
+            self.values: Floats = np.array([value_of(row) for row in self.rows], float)
+            self.values = self.values.reshape(len(self.rows), count)
+            self.xs = [json.loads(row.x) for row in self.rows]
+        unnamed = ["value"] if count == 1 else [f"objective {at}" for at in range(count)]
+        self.names: list[str] = self.about.get("names") or unnamed
+        self.costs = self.values * [1 if one == "min" else -1 for one in self.directions]
+        self.violations: Floats = np.array([row.violation for row in self.rows], float)
+        self.violations[np.isnan(self.values).any(axis=1)] = FAILED
+        self.numbers: Indices = np.array([row.number for row in self.rows], np.int64)
+        saved = self.about.get("nfev", 0)
+        self.nfev: int = saved + sum(row.tries for row in self.rows if row.number > saved)
+        self.failed = [at for at, row in enumerate(self.rows) if row.error is not None]
+
+    @functools.cached_property
+    def best(self) -> Indices:
+        """The place in `rows` of the best or, with several objectives, of each on the front."""
+        least = self.violations.min(initial=FAILED)
+        nearest: Indices = np.flatnonzero((self.violations == least) & (least < FAILED))
+        if len(nearest):
+            costs = self.costs[nearest]
+            nearest = nearest[uncovered(costs) if len(self.names) > 1 else [costs.argmin()]]
+        return nearest
+
+    def improvements(self, objective: int) -> Indices:
+        """Return the places of the evaluations that beat all before them in one objective."""
+        order = best_first(self.costs[:, objective], self.violations)
+        order = order[self.violations[order] < FAILED]
+        return np.unique(np.minimum.accumulate(order))
+
+    def info(self, at: int) -> Info:
+        """Return what else an evaluation gave."""
+        return Info.from_json(self.rows[at].info or "{}")
+
+    def table(self) -> dict[str, list[Any]]:
+        """Return a column for each parameter, objective and item of info."""
+        if "record" in self.about:
+            raise ValueError(f"a checkpoint of {self.kind} holds no evaluations for a table")
+        own: dict[str, list[Any]] = dict(zip(self.names, self.values.T.tolist(), strict=True))
+        own["feasible"] = (self.violations == 0).tolist()
+        own["error"] = [row.error for row in self.rows]
+        infos = [jsonable(self.info(at)) for at in range(len(self.rows))]
+        for key in {key: None for info in infos for key in info}:
+            own[f"info.{key}"] = [info.get(key) for info in infos]
+        first = {"evaluation": self.numbers.tolist()}
+        xs = columns(self.xs).items()
+        return first | {f"x.{name}" if name in first | own else name: x for name, x in xs} | own
+
+    def summary(self) -> dict[str, Any]:
+        """Return the state of the run, its best and its failures, as plain data."""
+        about = self.about
+        summary = {name: about.get(name) for name in ("kind", "message", "seconds", "problem")}
+        if "record" in about:
+            return summary | {"best": about["record"]}
+        best = [self._solution(at) for at in self.best.tolist()]
+        summary |= {"nfev": self.nfev, "directions": self.directions, "objectives": self.names}
+        summary |= {"best": best[0] if best else None} if len(self.names) == 1 else {"front": best}
+        failures = [
+            {"evaluation": row.number, "x": x, "error": row.error, "traceback": row.traceback}
+            for row, x in ((self.rows[at], self.xs[at]) for at in self.failed)
+        ]
+        return summary | {"failures": failures}
+
+    def _solution(self, at: int) -> dict[str, Any]:
+        row: Row = self.rows[at]
+        solution = {"evaluation": row.number, "x": self.xs[at], "fun": value_of(row)}
+        return solution | {"feasible": row.violation == 0, "info": self.info(at)}

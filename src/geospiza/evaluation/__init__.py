@@ -1,0 +1,1 @@
+"""Getting solutions their values: batches, constraints, the cache, evaluators and workers."""

@@ -1,0 +1,1 @@
+"""What a run found: the best, the front, and the history of the search."""

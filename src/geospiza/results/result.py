@@ -1,0 +1,148 @@
+"""What a run found."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from geospiza.evaluation.describe import show
+from geospiza.evaluation.outcome import Failure
+from geospiza.results.journal import Entry, to_frame
+from geospiza.spaces.layout import Layout
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from geospiza.results.trace import Generation
+
+Item = TypeVar("Item")
+
+
+class Prefix(Generic[Item]):
+    """The items that a growing list holds now. A callback's result would be slow to copy them."""
+
+    def __init__(self, growing: list[Item]) -> None:
+        self._growing, self._length = growing, len(growing)
+
+    def __call__(self) -> list[Item]:
+        return self._growing[: self._length]
+
+
+class Summary(NamedTuple):
+    """What every kind of result says about its run."""
+
+    nfev: int
+    nit: int
+    message: str
+    seed: int
+    failures: Callable[[], list[Failure]]
+    breedings: Prefix[Any] | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The best solution that was evaluated, and how the run went.
+
+    Attributes
+    ----------
+    x, fun
+        The solution, in the form that the objective receives, and its value. None and NaN if
+        nothing gave a value.
+    info
+        The ``info`` of its `Outcome`.
+    feasible
+        Whether it meets every constraint.
+    success
+        Whether a feasible solution with a value was found.
+    nfev, nit
+        The number of evaluations, and of whole generations.
+    message
+        Why the run stopped.
+    seed
+        The seed that repeats the run.
+    """
+
+    x: Any
+    fun: float
+    info: dict[str, Any]
+    feasible: bool
+    success: bool
+    nfev: int
+    nit: int
+    message: str
+    seed: int
+    _summary: Summary = field(kw_only=True)
+    _layout: Layout = field(kw_only=True)
+    _sign: float = field(kw_only=True)
+    _opening: Prefix[Entry] = field(kw_only=True)
+    _improvements: Prefix[Entry] = field(kw_only=True)
+
+    def __getitem__(self, name: str) -> Any:
+        if not isinstance(name, str) or not hasattr(self, name):
+            raise KeyError(name)
+        return getattr(self, name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
+
+    def keys(self) -> list[str]:
+        """Return the attributes' names, so that ``dict(result)`` works as it does in SciPy."""
+        return [one.name for one in fields(self) if not one.name.startswith("_")]
+
+    def __repr__(self) -> str:
+        lines = {"message": self.message, "success": self.success, "fun": self.fun}
+        lines |= {"x": show(self.x, precision=8), "nfev": self.nfev, "nit": self.nit}
+        lines |= {"seed": self.seed} | ({"failures": len(self.failures)} if self.failures else {})
+        return "\n".join(
+            f"{name:>8}: " + str(value).replace("\n", "\n" + " " * 10)
+            for name, value in lines.items()
+        )
+
+    @functools.cached_property
+    def failures(self) -> list[Failure]:
+        """Each solution whose evaluation failed, after any retries."""
+        return self._summary.failures()
+
+    @functools.cached_property
+    def history(self) -> "np.recarray[Any, Any]":
+        """The ``nfev``, ``nit``, ``fun`` and ``feasible`` of each generation's new best.
+
+        Past 10,000 improvements, or 8 MB of their genomes, the older ones are thinned.
+        """
+        rows = [
+            (best.first, best.generation, best.values[0], best.violations[0] == 0)
+            for best in self._improvements()
+        ]
+        columns = [("nfev", int), ("nit", int), ("fun", float), ("feasible", bool)]
+        return np.array(rows, columns).view(np.recarray)
+
+    @functools.cached_property
+    def trace(self) -> Sequence["Generation"]:
+        """Each generation that bred children, as a table. It needs ``GA(trace=True)``."""
+        from geospiza.results.trace import generations
+
+        if self._summary.breedings is None:
+            raise AttributeError("this run kept no trace: use algorithm=GA(trace=True)")
+        return generations(self._summary.breedings(), self._layout, self._sign)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the best value so far with Matplotlib, on `ax` if given, and return the axes."""
+        from geospiza.plot.convergence import plot_convergence
+
+        history = self.history
+        return plot_convergence(history.nfev, history.fun, history.feasible, self.nfev, ax)
+
+    def _repr_html_(self) -> str:
+        from geospiza.results.markup import notebook_view, solution_view
+
+        return notebook_view(self, solution_view(self.x, self.fun, self.info))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a table of the evaluations, indexed by their numbers.
+
+        It holds each of the first 10,000 (or 8 MB of them; a tenth as many for a compiled or
+        vectorised objective), and after those the ones in `history`.
+        """
+        return to_frame(self._opening() + self._improvements(), self._layout)
