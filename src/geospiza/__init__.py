@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from geospiza.evaluation.outcome import Failure as Failure
     from geospiza.evaluation.outcome import Outcome as Outcome
     from geospiza.formulas.regressor import SymbolicRegressor as SymbolicRegressor
-    from geospiza.lcs.rule_classifier import RuleClassifier as RuleClassifier
     from geospiza.results.front import Front as Front
     from geospiza.results.result import Result as Result
+    from geospiza.rules.classifier import RuleClassifier as RuleClassifier
     from geospiza.run.drivers import maximize as maximize
     from geospiza.run.drivers import minimize as minimize
     from geospiza.run.pareto import pareto as pareto
@@ -82,7 +82,7 @@ _HOMES = {
     "maximize": "run.drivers",
     "minimize": "run.drivers",
     "pareto": "run.pareto",
-    "RuleClassifier": "lcs.rule_classifier",
+    "RuleClassifier": "rules.classifier",
     "SymbolicRegressor": "formulas.regressor",
 }
 

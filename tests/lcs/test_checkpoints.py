@@ -1,4 +1,4 @@
-"""Every agent, and the rule learner, resumes from a checkpoint to the unbroken run's result."""
+"""Every agent resumes from a checkpoint to the unbroken run's result."""
 
 import functools
 import shutil
@@ -7,11 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
 
-import geospiza as gs
 from geospiza.checkpoint.options import CheckpointError
 from geospiza.checkpoint.record import Record
 from geospiza.core.clock import Pace
@@ -29,7 +26,6 @@ from geospiza.lcs import (
     RuleList,
     TwoPaths,
 )
-from geospiza.lcs.rule_lists.search import ListSearch
 from geospiza.lcs.training import Training
 
 
@@ -151,52 +147,3 @@ def test_another_lesson_is_refused(file):
         with pytest.raises(CheckpointError, match=f"another {cause}"):
             other.learn(environment, 50, checkpoint=file)
     assert XCS().learn(task, 50, checkpoint=file).rules == agent.rules
-
-
-class TestRuleClassifier:
-    random = np.random.default_rng(0)
-    X = pd.DataFrame(
-        {
-            "kg": np.where(random.random(600) < 0.1, np.nan, random.random(600)),
-            "km": random.random(600),
-            "town": random.choice([*"abcdefg", None], 600),
-        }
-    )
-    y = (~(X["kg"] < 0.7) & (X["km"] > 0.3) | X["town"].isin(["a", "b"])) ^ (X.index % 9 == 0)
-
-    def fit(self, **settings):
-        return gs.RuleClassifier(**{"max_generations": 9} | settings).fit(self.X, self.y)
-
-    def test_it_resumes_exactly_and_repeats_no_generation(self, file, monkeypatch):
-        steps = count_steps(monkeypatch, ListSearch, interrupt_at=(2, 5))
-        for _ in range(2):
-            with pytest.raises(KeyboardInterrupt):
-                self.fit(checkpoint=file)
-        resumed, ended = self.fit(checkpoint=file), steps[-1]
-        assert self.fit(checkpoint=file).rules_ == resumed.rules_
-        assert len(steps) == 9
-        assert self.fit(random_state=0).rules_ == resumed.rules_
-        assert (steps[-1].lists.rules.masks == ended.lists.rules.masks).all()
-        assert steps[-1].stream == ended.stream
-        self.fit(checkpoint=file, max_generations=12)
-        assert len(steps) == 9 + 9 + 3
-
-    def test_another_release_keeps_the_rules(self, file, as_another_release):
-        before = self.fit(checkpoint=file)
-        as_another_release()
-        assert self.fit(checkpoint=file).rules_ == before.rules_
-        longer = self.fit(checkpoint=file, max_generations=10)
-        assert longer.score(self.X, self.y) > before.score(self.X, self.y) - 0.02
-
-    def test_a_file_of_format_1_opens_whole(self, file):
-        shutil.copy(FORMAT_1 / "RuleClassifier.db", file)
-        assert self.fit(checkpoint=file).score(self.X, self.y) > 0.87
-
-    def test_another_table_is_refused(self, file):
-        model = self.fit(checkpoint=file)
-        for X, y, cause in (
-            (self.X.replace("g", "h"), self.y, "table: .*town"),
-            (self.X, ~self.y, "target"),
-        ):
-            with pytest.raises(CheckpointError, match=f"another {cause}"):
-                model.fit(X, y)

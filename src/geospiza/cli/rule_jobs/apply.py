@@ -11,10 +11,10 @@ from geospiza.cli.printing import note, show, show_json
 from geospiza.core.arrays import Indices
 from geospiza.files.models import load_model
 from geospiza.files.tables import find_column
-from geospiza.lcs.rule_lists.columns import NUMBER, text_of
-from geospiza.lcs.rule_lists.model import DecisionList
-from geospiza.lcs.rule_lists.saving import KIND, READERS
-from geospiza.lcs.rule_lists.spellings import respelled
+from geospiza.rules.columns import NUMBER, text_of
+from geospiza.rules.model import DecisionList
+from geospiza.rules.saving import KIND, READERS
+from geospiza.rules.spellings import respelled
 
 
 def apply(

@@ -14,7 +14,7 @@ from geospiza.cli.rule_jobs.apply import (
 )
 from geospiza.core.random import resolve_seed
 from geospiza.files.tables import find_column
-from geospiza.lcs.rule_classifier import RuleClassifier
+from geospiza.rules.classifier import RuleClassifier
 
 _MOST_NUMERIC_CLASSES = 30
 

@@ -16,12 +16,12 @@ with needs_extra("learn"):
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.utils.validation import check_is_fitted
 
-    from geospiza.lcs.rule_lists.inputs import as_frame, pick_columns, read_targets, warn_of_codes
+    from geospiza.rules.inputs import as_frame, pick_columns, read_targets, warn_of_codes
 
 from geospiza.checkpoint.options import CheckpointLike
-from geospiza.lcs.rule_lists.learner import Learner, Settings
-from geospiza.lcs.rule_lists.sample import USUAL_RULES
-from geospiza.lcs.rule_lists.saving import KIND, READERS, VERSION, Saved, to_content
+from geospiza.rules.learner import Learner, Settings
+from geospiza.rules.sample import USUAL_RULES
+from geospiza.rules.saving import KIND, READERS, VERSION, Saved, to_content
 
 _MOST_RULES = 1500
 _MOST_CONDITIONS = 32

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats
-from geospiza.lcs.rule_lists.columns import DATES, FLAG, Categories, Values
-from geospiza.lcs.rule_lists.drawing import Draw
-from geospiza.lcs.rule_lists.model import Condition, Rule, first_applying
-from geospiza.lcs.rule_lists.sample import BRIER, smoothing_for
+from geospiza.rules.columns import DATES, FLAG, Categories, Values
+from geospiza.rules.drawing import Draw
+from geospiza.rules.model import Condition, Rule, first_applying
+from geospiza.rules.sample import BRIER, smoothing_for
 
 _TOLERANCE = 1.0
 """The nats by which a round threshold may fall short of the best one."""

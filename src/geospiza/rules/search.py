@@ -7,11 +7,11 @@ import numpy as np
 
 from geospiza.core.clock import Clock
 from geospiza.core.random import Stream
-from geospiza.lcs.rule_lists.binning import Feature
-from geospiza.lcs.rule_lists.breeding import FEATURES_PICKED, PLAN, Lists, appraise, breed
-from geospiza.lcs.rule_lists.guidance import Room
-from geospiza.lcs.rule_lists.model import Condition, Rule
-from geospiza.lcs.rule_lists.scoring import Rules, Sample
+from geospiza.rules.binning import Feature
+from geospiza.rules.breeding import FEATURES_PICKED, PLAN, Lists, appraise, breed
+from geospiza.rules.guidance import Room
+from geospiza.rules.model import Condition, Rule
+from geospiza.rules.scoring import Rules, Sample
 from geospiza.run.progress import Status
 
 _POPULATION = 4

@@ -9,7 +9,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-from geospiza.lcs.rule_lists.columns import categories_of, place_of, text_of
+from geospiza.rules.columns import categories_of, place_of, text_of
 
 # An exponent needs its sign, since 2E1 is more often a code than twenty.
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]\d{1,3})?")

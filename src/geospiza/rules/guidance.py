@@ -14,8 +14,8 @@ from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.intrinsics import count_ones, trailing_zeros
 from geospiza.core.jit import helper
 from geospiza.core.random import Stream, below
-from geospiza.lcs.rule_lists.scoring import MISSING, Rules, Sample, count_misses, value_bins
 from geospiza.lcs.store import NONE, ONE, bit, lowest_bits
+from geospiza.rules.scoring import MISSING, Rules, Sample, count_misses, value_bins
 
 _ROWS_READ = 1000
 """About the most rows that one histogram reads. It only proposes, so it need not be exact."""

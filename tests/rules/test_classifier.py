@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import geospiza as gs
-from geospiza.lcs.rule_lists.search import ListSearch
+from geospiza.rules.search import ListSearch
 
 
 def fit(X, y, sample_weight=None, **settings):

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from geospiza.core.arrays import Array
-from geospiza.lcs.rule_lists.columns import (
+from geospiza.rules.columns import (
     CATEGORY,
     NUMBER,
     Categories,
@@ -20,8 +20,8 @@ from geospiza.lcs.rule_lists.columns import (
     look_like_dates,
     read,
 )
-from geospiza.lcs.rule_lists.drawing import Draw
-from geospiza.lcs.rule_lists.model import Condition
+from geospiza.rules.drawing import Draw
+from geospiza.rules.model import Condition
 
 _MOST_CUTS = 62
 _MOST_LEVELS = 62

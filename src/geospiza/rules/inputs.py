@@ -12,8 +12,8 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.checks import number, one_of, suggest
-from geospiza.lcs.rule_lists.drawing import Targets, as_counts
-from geospiza.lcs.rule_lists.model import DecisionList
+from geospiza.rules.drawing import Targets, as_counts
+from geospiza.rules.model import DecisionList
 
 MOST_CLASSES = 1000
 

@@ -9,8 +9,8 @@ from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import helper, kernel
 from geospiza.core.random import Stream, below, uniform
-from geospiza.lcs.rule_lists.guidance import Room, best_test
-from geospiza.lcs.rule_lists.scoring import Rules, Sample, cost_of, settle
+from geospiza.rules.guidance import Room, best_test
+from geospiza.rules.scoring import Rules, Sample, cost_of, settle
 
 FEATURES_PICKED = 8
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Floats
 from geospiza.lcs.bits import pack
-from geospiza.lcs.rule_lists.binning import Feature
-from geospiza.lcs.rule_lists.columns import CATEGORY
-from geospiza.lcs.rule_lists.drawing import Draw
-from geospiza.lcs.rule_lists.scoring import FEATURE, Prices, Sample
+from geospiza.rules.binning import Feature
+from geospiza.rules.columns import CATEGORY
+from geospiza.rules.drawing import Draw
+from geospiza.rules.scoring import FEATURE, Prices, Sample
 
 BRIER = 0.5
 """The weight of Brier's score beside the log loss. It sends scarce rules where classes are close.

@@ -8,8 +8,8 @@ import numpy as np
 
 from geospiza.core.arrays import Array
 from geospiza.core.checks import chance, number, one_of, whole
-from geospiza.lcs.rule_lists.columns import CATEGORY, KINDS
-from geospiza.lcs.rule_lists.model import Condition, DecisionList, Rule
+from geospiza.rules.columns import CATEGORY, KINDS
+from geospiza.rules.model import Condition, DecisionList, Rule
 
 KIND, VERSION = "rules", 1
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from geospiza.core.arrays import Array, Indices
-from geospiza.lcs.rule_lists.columns import CATEGORY, DATES, FLAG, Categories, Values, read
-from geospiza.lcs.rule_lists.spellings import respelled
+from geospiza.rules.columns import CATEGORY, DATES, FLAG, Categories, Values, read
+from geospiza.rules.spellings import respelled
 
 _ROWS_AT_ONCE = 2**16
 _PLAIN_NAME = re.compile(r"[^\W\d][\w.%-]*")
