@@ -17,21 +17,21 @@ from geospiza.core.threads import worker_count
 from geospiza.evaluation.batch import Batch, Watched
 from geospiza.evaluation.chunking import Chunking
 from geospiza.evaluation.local import Objective, rows_at_once
-from geospiza.evaluation.workers.messages import Cargo, Crew, Ending, Reply
+from geospiza.evaluation.workers.messages import Payload, Reply, Status, WorkerPool
 from geospiza.spaces.layout import Layout
 
 # Idle workers are worth a word once they have waited this long in all, and most of the time.
 _IDLE_SECONDS = 60.0
 
 
-def hire(cargo: Cargo, workers: Any, timeout: float | None) -> Crew:
-    """Return the crew that `workers` stands for."""
+def open_pool(payload: Payload, workers: Any, timeout: float | None) -> WorkerPool:
+    """Return the pool that `workers` stands for."""
     client = getattr(sys.modules.get("distributed"), "Client", Executor)
     if isinstance(workers, Executor | client):
-        from geospiza.evaluation.workers.executors import Borrowed
+        from geospiza.evaluation.workers.executors import ExecutorPool
 
-        return Borrowed(cargo, workers, timeout)
-    from geospiza.evaluation.workers.processes import Processes
+        return ExecutorPool(payload, workers, timeout)
+    from geospiza.evaluation.workers.processes import ProcessPool
 
     try:
         size = worker_count("workers", workers)
@@ -39,24 +39,24 @@ def hire(cargo: Cargo, workers: Any, timeout: float | None) -> Crew:
         raise TypeError(
             f"workers must be a count, an Executor or a Dask Client, not {workers!r}"
         ) from None
-    return Processes(cargo.packed, cargo.pack, size, timeout)
+    return ProcessPool(payload.packed, payload.pack, size, timeout)
 
 
-def cargo_for(objective: Objective, layout: Layout, sample: Any = None) -> Cargo:
+def payload_for(objective: Objective, layout: Layout, sample: Any = None) -> Payload:
     """Return the objective with those of the space's options that have an identity to keep."""
     lists = (
         vars(place.space).get(name) for place in layout.places for name in ("options", "items")
     )
     options = [item for items in lists if isinstance(items, np.ndarray) for item in items]
     shared = [item for item in options if not isinstance(item, int | float | str | None)]
-    return Cargo(objective, shared, sample)
+    return Payload(objective, shared, sample)
 
 
-class Foreman:
-    """Gets numbered calls done by a crew, in order, in chunks that suit how long they take."""
+class Dispatcher:
+    """Gets numbered calls done by a pool, in order, in chunks that suit how long they take."""
 
-    def __init__(self, crew: Crew, most_at_once: int) -> None:
-        self.crew, self.most_at_once = crew, most_at_once
+    def __init__(self, pool: WorkerPool, most_at_once: int) -> None:
+        self.pool, self.most_at_once = pool, most_at_once
         self.seconds, self.calls = 0.0, 0
 
     def run(
@@ -73,22 +73,22 @@ class Foreman:
         Once time is up, only calls that have begun are waited for. With `fail_fast`, only those
         before a failure are, so that it is the one that a single worker would have met.
         """
-        crew, waiting, running = self.crew, deque(calls), set[int]()
+        pool, waiting, running = self.pool, deque(calls), set[int]()
         last: float = math.inf
         # Ctrl-C waits for the next look, so that no worker is lost from view.
         was_exposed, clock.exposed = clock.exposed, False
         while (waiting or running) and not clock.interrupted:
-            while waiting and crew.has_room(len(waiting)):
+            while waiting and pool.has_room(len(waiting)):
                 chunk = [waiting.popleft() for _ in range(self._chunk_size(len(waiting)))]
                 running.update(chunk)
-                crew.send(chunk, arguments(chunk))
-            replies, cutoff = crew.receive(), last
+                pool.send(chunk, arguments(chunk))
+            replies, cutoff = pool.receive(), last
             for call, reply in replies:
                 running.discard(call)
-                if reply.ending != Ending.UNTRIED:
+                if reply.status != Status.UNTRIED:
                     self.seconds, self.calls = self.seconds + reply.seconds, self.calls + 1
                     accept(call, reply)
-                    if fail_fast and reply.ending == Ending.RAISED:
+                    if fail_fast and reply.status == Status.RAISED:
                         cutoff = min(cutoff, call)
                         running = {other for other in running if other < call}
                 elif call < last:
@@ -97,13 +97,13 @@ class Foreman:
                 cutoff = min(cutoff, calls[0])
             if cutoff < last:
                 last, waiting = cutoff, deque(call for call in waiting if call <= cutoff)
-                crew.withdraw(int(last))
+                pool.withdraw(int(last))
         clock.exposed = was_exposed
 
     def _chunk_size(self, waiting: int) -> int:
-        worth = self.crew.chunk_seconds * self.calls / (self.seconds + 1e-9)
+        worth = self.pool.chunk_seconds * self.calls / (self.seconds + 1e-9)
         # No worker takes more than its share of what is left, so that all end together.
-        return max(1, min(int(worth), self.most_at_once, -(-waiting // self.crew.size)))
+        return max(1, min(int(worth), self.most_at_once, -(-waiting // self.pool.size)))
 
 
 class Dispatch:
@@ -123,14 +123,14 @@ class Dispatch:
         is_numeric = is_jitted(objective) and not chunking and not isinstance(layout.space, dict)
         sample = layout.solution(lowest) if is_numeric else None
         sample = sample if isinstance(sample, np.ndarray | int | float) else None
-        crew = hire(cargo_for(objective, layout, sample), workers, timeout)
-        self.foreman, self.crews = Foreman(crew, 1), [crew]
+        pool = open_pool(payload_for(objective, layout, sample), workers, timeout)
+        self.dispatcher, self.pools = Dispatcher(pool, 1), [pool]
         self._most_at_once, self._rows = 1 if chunking else rows_at_once(layout), 0
         self._rounds, self._has_warned = 0, False
 
     def seconds_each(self) -> float:
         """Return the mean time that a solution has taken on a worker."""
-        return self.foreman.seconds / self._rows if self._rows else math.inf
+        return self.dispatcher.seconds / self._rows if self._rows else math.inf
 
     def evaluate(self, batch: Batch, clock: Clock, fail_fast: bool) -> None:
         layout, genomes = self.layout, batch.genomes
@@ -144,7 +144,7 @@ class Dispatch:
         def accept(start: int, reply: Reply) -> None:
             stop = stops.get(start, start + 1)
             self._rows += stop - start
-            if reply.ending == Ending.RAISED:
+            if reply.status == Status.RAISED:
                 if not isinstance(reply.content, Exception):
                     raise reply.content
                 for row in range(start, stop):
@@ -156,15 +156,15 @@ class Dispatch:
 
         calls = list(stops if self.chunking else range(len(batch.done)))
         # Replies that wait unread in a chunk would be lost to a checkpoint if the run were killed.
-        self.foreman.most_at_once = 1 if isinstance(batch.done, Watched) else self._most_at_once
-        self.foreman.run(calls, arguments, accept, clock, fail_fast)
+        self.dispatcher.most_at_once = 1 if isinstance(batch.done, Watched) else self._most_at_once
+        self.dispatcher.run(calls, arguments, accept, clock, fail_fast)
         if not (self.chunking or self._has_warned or 0 in batch.done):
-            self._rounds += math.ceil(len(calls) / self.foreman.crew.size)
+            self._rounds += math.ceil(len(calls) / self.dispatcher.pool.size)
             self._mention_idleness()
 
     def _mention_idleness(self) -> None:
         """The algorithm never sees the workers, so only the user can widen its batches."""
-        size, calls = self.foreman.crew.size, self.foreman.calls
+        size, calls = self.dispatcher.pool.size, self.dispatcher.calls
         unused = self._rounds * size - calls
         if (
             self._rounds >= 3
@@ -179,5 +179,5 @@ class Dispatch:
             )
 
     def close(self) -> None:
-        for crew in self.crews:
-            crew.close()
+        for pool in self.pools:
+            pool.close()

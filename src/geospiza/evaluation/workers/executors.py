@@ -1,4 +1,4 @@
-"""The user's own executor, or Dask cluster, as a `Crew`. It is never shut down."""
+"""The user's own executor, or Dask cluster, as a `WorkerPool`. It is never shut down."""
 
 import contextlib
 import functools
@@ -8,10 +8,10 @@ import queue
 from concurrent.futures import Executor, Future
 from typing import Any
 
-from geospiza.evaluation.workers.guest import release, run_chunk
-from geospiza.evaluation.workers.messages import POLL_SECONDS, Cargo, Ending, Reply, decode
+from geospiza.evaluation.workers.messages import POLL_SECONDS, Payload, Reply, Status, decode
+from geospiza.evaluation.workers.remote_runner import release, run_chunk
 
-# Smaller cargo rides with every chunk, which is cheaper than being asked for it.
+# Smaller payload rides with every chunk, which is cheaper than being asked for it.
 _LIGHT_BYTES = 50_000
 _MOST_QUEUED = 1024
 
@@ -22,34 +22,40 @@ class _Chunk:
     __name__ = "geospiza"
 
     def __init__(
-        self, cargo: Cargo, arguments: list[Any], timeout: float | None, is_laden: bool
+        self, payload: Payload, arguments: list[Any], timeout: float | None, is_laden: bool
     ) -> None:
-        self.cargo, self.arguments = cargo, arguments
+        self.payload, self.arguments = payload, arguments
         self.timeout, self.is_laden = timeout, is_laden
 
     def __call__(self) -> Any:
         if self.timeout is None:
-            return [self.cargo.attempt(argument) for argument in self.arguments]
+            return [self.payload.attempt(argument) for argument in self.arguments]
         return run_chunk(*self._packed())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial, (run_chunk, *self._packed())
 
     def _packed(self) -> tuple[str, bytes | None, bytes, int, float | None]:
-        cargo = self.cargo
-        packed = cargo.packed if self.is_laden or len(cargo.packed) < _LIGHT_BYTES else None
-        return cargo.token, packed, cargo.pack(self.arguments), len(self.arguments), self.timeout
+        payload = self.payload
+        packed = payload.packed if self.is_laden or len(payload.packed) < _LIGHT_BYTES else None
+        return (
+            payload.token,
+            packed,
+            payload.pack(self.arguments),
+            len(self.arguments),
+            self.timeout,
+        )
 
 
-class Borrowed:
-    """A `Crew` on an ``Executor`` or a Dask ``Client``.
+class ExecutorPool:
+    """A `WorkerPool` on an ``Executor`` or a Dask ``Client``.
 
     With a timeout each of their workers hands its calls to a process of its own, as neither can
     stop a call that has begun.
     """
 
-    def __init__(self, cargo: Cargo, workers: Any, timeout: float | None) -> None:
-        self.cargo, self.timeout = cargo, timeout
+    def __init__(self, payload: Payload, workers: Any, timeout: float | None) -> None:
+        self.payload, self.timeout = payload, timeout
         self._client = None if isinstance(workers, Executor) else workers
         if self._client is None:
             self._executor, self.chunk_seconds = workers, 0.002
@@ -66,7 +72,9 @@ class Borrowed:
         return len(self._sent) < max(_MOST_QUEUED, 2 * self.size)
 
     def send(self, calls: list[int], arguments: Any) -> None:
-        future = self._executor.submit(_Chunk(self.cargo, arguments, self.timeout, self._laden > 0))
+        future = self._executor.submit(
+            _Chunk(self.payload, arguments, self.timeout, self._laden > 0)
+        )
         self._laden = max(0, self._laden - 1)
         self._sent[future] = calls, arguments
         future.add_done_callback(self._ended.put)
@@ -91,16 +99,16 @@ class Borrowed:
 
     def close(self) -> None:
         self.withdraw(-1)
-        release(self.cargo.token)
+        release(self.payload.token)
         if self._client is not None and self.timeout is not None:
             # The cluster may be what went wrong.
             with contextlib.suppress(Exception):
-                self._client.run(release, self.cargo.token, on_error="ignore")
+                self._client.run(release, self.payload.token, on_error="ignore")
 
     def _replies(self, future: Future[Any], count: int) -> list[Reply] | None:
         if future in self._withdrawn:
             self._withdrawn.remove(future)
-            return [Reply(Ending.UNTRIED)] * count
+            return [Reply(Status.UNTRIED)] * count
         try:
             returned = future.result()
         except Exception as error:
@@ -108,14 +116,14 @@ class Borrowed:
                 error.add_note("This came from workers, the executor, and not from f.")
                 raise
             if self.timeout is not None:
-                return [Reply(Ending.RAISED, error)] * count
+                return [Reply(Status.RAISED, error)] * count
             # Dask blames every task that a dead worker held. Apart, only the guilty call fails.
             self.timeout = math.inf
-            return [Reply(Ending.UNTRIED)] * count
+            return [Reply(Status.UNTRIED)] * count
         if returned is None:
             return None
         replies = [decode(reply) if isinstance(reply, bytes) else reply for reply in returned]
         for reply in replies:
-            if reply.ending == Ending.BROKEN:
+            if reply.status == Status.BROKEN:
                 raise reply.content
         return replies

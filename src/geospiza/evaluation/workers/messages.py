@@ -20,7 +20,7 @@ POLL_SECONDS = 0.1
 """The longest that a run waits for its workers without a look at the clock and at Ctrl-C."""
 
 
-class Ending(enum.IntEnum):
+class Status(enum.IntEnum):
     """How a call went. `BROKEN` is a fault in the set-up, which `on_error` does not excuse."""
 
     RETURNED = 0
@@ -30,14 +30,14 @@ class Ending(enum.IntEnum):
 
 
 class Reply(NamedTuple):
-    """A call's ending, with its value or exception."""
+    """A call's status, with its value or exception."""
 
-    ending: int
+    status: int
     content: Any = None
     seconds: float = 0.0
 
 
-class Crew(Protocol):
+class WorkerPool(Protocol):
     """Workers that take numbered calls in chunks, and reply to each call."""
 
     size: int
@@ -64,7 +64,7 @@ class UnsendableError(TypeError):
     """Something cannot pass between processes."""
 
 
-class Cargo:
+class Payload:
     """What a worker needs once: the objective, and the user's objects that solutions hold.
 
     Packed together, an option is the very object that the objective knows, and is sent only once.
@@ -80,7 +80,7 @@ class Cargo:
 
     @functools.cached_property
     def packed(self) -> bytes:
-        """The cargo as bytes."""
+        """The payload as bytes."""
         try:
             return _dumps(_CodePickler, (self.objective, self.options, self.sample))
         except Exception as error:
@@ -90,8 +90,8 @@ class Cargo:
             ) from error
 
     @classmethod
-    def unpacked(cls, packed: bytes) -> "Cargo":
-        """Return the cargo in a worker, ready to be called."""
+    def unpacked(cls, packed: bytes) -> "Payload":
+        """Return the payload in a worker, ready to be called."""
         objective, options, sample = pickle.loads(packed)
         if sample is not None:
             objective.compile((sys.modules["numba"].typeof(sample),))
@@ -111,9 +111,9 @@ class Cargo:
         """Call the objective."""
         began = perf_counter()
         try:
-            return Reply(Ending.RETURNED, self.objective(argument), perf_counter() - began)
+            return Reply(Status.RETURNED, self.objective(argument), perf_counter() - began)
         except (Exception, KeyboardInterrupt) as error:
-            return Reply(Ending.RAISED, error, perf_counter() - began)
+            return Reply(Status.RAISED, error, perf_counter() - began)
 
 
 def _dumps(kind: Any, content: Any, numbers: dict[int, int] | None = None) -> bytes:
@@ -147,30 +147,30 @@ class _Unpickler(pickle.Unpickler):
 
 def encode(reply: Reply) -> bytes:
     """Return a reply as bytes, whatever it holds."""
-    ending, content, seconds = int(reply.ending), reply.content, reply.seconds
+    status, content, seconds = int(reply.status), reply.content, reply.seconds
     if isinstance(content, float):
-        return pickle.dumps((ending, float(content), seconds))
-    if ending in (Ending.RAISED, Ending.BROKEN):
+        return pickle.dumps((status, float(content), seconds))
+    if status in (Status.RAISED, Status.BROKEN):
         try:
             packed = cloudpickle.dumps(content)
         except Exception:
             packed = b""
-        return pickle.dumps((ending, (packed, *error_text(content)), seconds))
+        return pickle.dumps((status, (packed, *error_text(content)), seconds))
     try:
-        return bytes(cloudpickle.dumps((ending, content, seconds)))
+        return bytes(cloudpickle.dumps((status, content, seconds)))
     except Exception as error:
         problem = UnsendableError(f"what f returned cannot be sent from its worker: {error}")
-        return encode(Reply(Ending.BROKEN, problem))
+        return encode(Reply(Status.BROKEN, problem))
 
 
 def decode(encoded: bytes) -> Reply:
     """Undo `encode`. An exception that cannot be made again comes as its text."""
-    ending, content, seconds = pickle.loads(encoded)
-    if ending in (Ending.RAISED, Ending.BROKEN):
+    status, content, seconds = pickle.loads(encoded)
+    if status in (Status.RAISED, Status.BROKEN):
         packed, line, trace = content
         try:
             content = pickle.loads(packed)
             content.__cause__ = ElsewhereError(line, trace)
         except Exception:
             content = ElsewhereError(line, trace)
-    return Reply(ending, content, seconds)
+    return Reply(status, content, seconds)

@@ -20,8 +20,8 @@ from geospiza.evaluation.errors import (
     caused_elsewhere,
     describe_exit,
 )
-from geospiza.evaluation.workers.messages import POLL_SECONDS, Ending, Reply, decode
-from geospiza.evaluation.workers.nursery import tend
+from geospiza.evaluation.workers.fork_server import serve
+from geospiza.evaluation.workers.messages import POLL_SECONDS, Reply, Status, decode
 
 _STARTING = threading.Lock()
 
@@ -36,13 +36,13 @@ class _Slot:
         self.deadline = math.inf
 
 
-class Processes:
-    """A `Crew` of up to `size` processes, which load `cargo`. `pack` turns arguments into bytes."""
+class ProcessPool:
+    """Up to `size` processes, which load `payload`. `pack` turns arguments into bytes."""
 
     chunk_seconds = 0.005
 
     def __init__(
-        self, cargo: bytes, pack: Callable[[Any], bytes], size: int, timeout: float | None
+        self, payload: bytes, pack: Callable[[Any], bytes], size: int, timeout: float | None
     ) -> None:
         self.pack, self.size = pack, size
         self.timeout = math.inf if timeout is None else timeout
@@ -52,8 +52,8 @@ class Processes:
         self._orders, orders = multiprocessing.Pipe()
         with orders, _allowed_children():
             context = loky.backend.get_context("loky")
-            self._nursery = context.Process(target=tend, args=(orders, cargo), daemon=True)
-            self._nursery.start()
+            self._fork_server = context.Process(target=serve, args=(orders, payload), daemon=True)
+            self._fork_server.start()
 
     def has_room(self, waiting: int) -> bool:
         if self._idle:
@@ -91,16 +91,16 @@ class Processes:
 
     def close(self) -> None:
         self._orders.close()
-        self._nursery.join()
+        self._fork_server.join()
         for line in self._slots:
             line.close()
 
     def _start(self) -> None:
         line, far_end = multiprocessing.Pipe()
         self._slots[line] = slot = _Slot(next(self._numbers), line)
-        with far_end, _nursery_needed():
+        with far_end, _fork_server_needed():
             self._orders.send(("start", slot.number))
-            send_handle(self._orders, far_end.fileno(), self._nursery.pid)
+            send_handle(self._orders, far_end.fileno(), self._fork_server.pid)
 
     def _hear(self, slot: _Slot) -> list[tuple[int, Reply]]:
         try:
@@ -108,12 +108,12 @@ class Processes:
         except (EOFError, OSError):
             return self._lose(slot, is_late=False)
         reply = decode(encoded)
-        if reply.ending == Ending.BROKEN:
+        if reply.status == Status.BROKEN:
             raise reply.content
         replies = [(slot.calls.popleft(), reply)] if slot.is_ready else []
         if isinstance(reply.content, CommandTimeoutError):
             self._end(slot)
-            return [*replies, *((call, Reply(Ending.UNTRIED)) for call in slot.calls)]
+            return [*replies, *((call, Reply(Status.UNTRIED)) for call in slot.calls)]
         slot.is_ready = True
         slot.deadline = perf_counter() + self.timeout if slot.calls else math.inf
         if not slot.calls:
@@ -122,7 +122,7 @@ class Processes:
 
     def _end(self, slot: _Slot) -> tuple[int, str]:
         """End a worker and its descendants, and return its exit code and its last stack."""
-        with _nursery_needed():
+        with _fork_server_needed():
             self._orders.send(("end", slot.number))
             code, stack = self._orders.recv()
         self._slots.pop(slot.line).line.close()
@@ -143,13 +143,13 @@ class Processes:
             return []
         first, *rest = slot.calls
         return [
-            (first, Reply(Ending.RAISED, error, self.timeout if is_late else 0.0)),
-            *((call, Reply(Ending.UNTRIED)) for call in rest),
+            (first, Reply(Status.RAISED, error, self.timeout if is_late else 0.0)),
+            *((call, Reply(Status.UNTRIED)) for call in rest),
         ]
 
 
 @contextlib.contextmanager
-def _nursery_needed() -> Iterator[None]:
+def _fork_server_needed() -> Iterator[None]:
     try:
         yield
     except (EOFError, ConnectionError) as error:
@@ -158,7 +158,7 @@ def _nursery_needed() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _allowed_children() -> Iterator[None]:
-    """Let a daemon, such as a Dask worker, start the nursery, which cannot outlive it."""
+    """Let a daemon, such as a Dask worker, start the fork server, which cannot outlive it."""
     with _STARTING:
         this = multiprocessing.current_process()
         was, this.daemon = this.daemon, False

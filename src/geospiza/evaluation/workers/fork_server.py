@@ -1,6 +1,6 @@
 """The process that starts workers and ends them, and the loop that each worker runs.
 
-The nursery is a fresh interpreter that has loaded NumPy but none of the user's code, so on Linux it
+It is a fresh interpreter that has loaded NumPy but none of the user's code, so on Linux it
 forks a worker safely in milliseconds. When the run's end of its pipe closes, as it does even under
 SIGKILL, it ends every worker and all that they started.
 """
@@ -22,13 +22,13 @@ import psutil
 
 import geospiza.evaluation.outcome  # noqa: F401 (loaded once, with NumPy, for all the workers)
 from geospiza.evaluation.workers import messages
-from geospiza.evaluation.workers.messages import POLL_SECONDS, Cargo, Ending, Reply, encode
+from geospiza.evaluation.workers.messages import POLL_SECONDS, Payload, Reply, Status, encode
 
 _POSIX = os.name == "posix"
 _FORKS = sys.platform == "linux"
 
 
-def tend(orders: Any, cargo: bytes) -> None:
+def serve(orders: Any, payload: bytes) -> None:
     """Follow orders until the run has gone: ("start", number) and ("end", number)."""
     _detach()
     # A collection in a forked worker would touch, and so copy, every page of these objects.
@@ -40,7 +40,7 @@ def tend(orders: Any, cargo: bytes) -> None:
                 if orders.poll(POLL_SECONDS):
                     order, number = orders.recv()
                     if order == "start":
-                        workers[number] = _Worker(orders, cargo)
+                        workers[number] = _Worker(orders, payload)
                     else:
                         orders.send(workers.pop(number).end())
                 for worker in workers.values():
@@ -55,14 +55,14 @@ def tend(orders: Any, cargo: bytes) -> None:
 
 
 class _Worker:
-    """A worker as its nursery sees it. It writes its Python stack to `stack` as it ends."""
+    """A worker as its fork server sees it. It writes its Python stack to `stack` as it ends."""
 
-    def __init__(self, orders: Any, cargo: bytes) -> None:
+    def __init__(self, orders: Any, payload: bytes) -> None:
         context = multiprocessing.get_context("fork") if _FORKS else loky.backend.get_context()
         self.stack, stack = multiprocessing.Pipe(duplex=False)
         self.is_cleared = False
         with type(orders)(recv_handle(orders)) as line, stack:
-            arguments = line, stack, cargo, orders if _FORKS else None
+            arguments = line, stack, payload, orders if _FORKS else None
             self.process = context.Process(target=_serve, args=arguments)
             self.process.start()
 
@@ -125,16 +125,16 @@ def _serve(line: Any, stack: Any, packed: bytes, inherited: Any) -> None:
         faulthandler.enable(stack.fileno(), all_threads=False)
         faulthandler.register(signal.SIGUSR1, stack.fileno(), all_threads=False)
     try:
-        cargo = Cargo.unpacked(packed)
+        payload = Payload.unpacked(packed)
     except Exception as error:
         error.add_note("A worker process met this while it was loading f.")
-        line.send_bytes(encode(Reply(Ending.BROKEN, error)))
+        line.send_bytes(encode(Reply(Status.BROKEN, error)))
         return
     with contextlib.suppress(EOFError, ConnectionError):
-        line.send_bytes(encode(Reply(Ending.UNTRIED)))
+        line.send_bytes(encode(Reply(Status.UNTRIED)))
         while True:
-            for argument in cargo.unpack(line.recv_bytes()):
-                reply = encode(cargo.attempt(argument))
+            for argument in payload.unpack(line.recv_bytes()):
+                reply = encode(payload.attempt(argument))
                 # A worker is killed in the end, and what it printed must not be lost.
                 if sys.stdout is not None:
                     sys.stdout.flush()

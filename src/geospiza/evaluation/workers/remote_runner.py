@@ -3,10 +3,10 @@
 import threading
 from typing import TYPE_CHECKING
 
-from geospiza.evaluation.workers.messages import Cargo, Ending, Reply, encode
+from geospiza.evaluation.workers.messages import Payload, Reply, Status, encode
 
 if TYPE_CHECKING:
-    from geospiza.evaluation.workers.processes import Processes
+    from geospiza.evaluation.workers.processes import ProcessPool
 
 # Nothing tells an executor's worker that a run has ended, so it lets go after a quiet spell.
 _QUIET_SECONDS = 5.0
@@ -21,31 +21,31 @@ class _Stay:
     def __init__(self, packed: bytes) -> None:
         self.packed = packed
         self.has_ended = False
-        self._cargo: Cargo | None = None
-        self._idle: list[tuple[Processes, threading.Timer]] = []
+        self._payload: Payload | None = None
+        self._idle: list[tuple[ProcessPool, threading.Timer]] = []
         self._lock = threading.Lock()
 
     def call_here(self, arguments: bytes) -> list[Reply]:
         """Make the calls in this process."""
         with self._lock:
-            cargo = self._cargo = self._cargo or Cargo.unpacked(self.packed)
-        return [cargo.attempt(argument) for argument in cargo.unpack(arguments)]
+            payload = self._payload = self._payload or Payload.unpacked(self.packed)
+        return [payload.attempt(argument) for argument in payload.unpack(arguments)]
 
     def call_apart(self, arguments: bytes, count: int, timeout: float) -> list[Reply]:
         """Make the calls in a process that can be ended."""
-        from geospiza.evaluation.workers.processes import Processes
+        from geospiza.evaluation.workers.processes import ProcessPool
 
-        crew = self._take() or Processes(self.packed, bytes, 1, timeout)
+        pool = self._take() or ProcessPool(self.packed, bytes, 1, timeout)
         replies: list[Reply] = []
         try:
-            while not (crew.has_room(1) or self.has_ended):
-                crew.receive()
+            while not (pool.has_room(1) or self.has_ended):
+                pool.receive()
             if not self.has_ended:
-                crew.send(list(range(count)), arguments)
+                pool.send(list(range(count)), arguments)
             while len(replies) < count and not self.has_ended:
-                replies += (reply for _, reply in crew.receive())
+                replies += (reply for _, reply in pool.receive())
         finally:
-            self._put_back(crew, is_idle=len(replies) == count)
+            self._put_back(pool, is_idle=len(replies) == count)
         return replies
 
     def end(self) -> None:
@@ -55,23 +55,23 @@ class _Stay:
         while self._idle:
             self._close_one()
 
-    def _take(self) -> "Processes | None":
+    def _take(self) -> "ProcessPool | None":
         with self._lock:
             if not self._idle:
                 return None
-            crew, timer = self._idle.pop()
+            pool, timer = self._idle.pop()
         timer.cancel()
-        return crew
+        return pool
 
-    def _put_back(self, crew: "Processes", is_idle: bool) -> None:
+    def _put_back(self, pool: "ProcessPool", is_idle: bool) -> None:
         with self._lock:
             if is_idle and not self.has_ended:
                 timer = threading.Timer(_QUIET_SECONDS, self._close_one)
                 timer.daemon = True
-                self._idle.append((crew, timer))
+                self._idle.append((pool, timer))
                 timer.start()
                 return
-        crew.close()
+        pool.close()
 
     def _close_one(self) -> None:
         with self._lock:
@@ -82,23 +82,23 @@ class _Stay:
 
 
 def run_chunk(
-    token: str, cargo: bytes | None, arguments: bytes, count: int, timeout: float | None
+    token: str, payload: bytes | None, arguments: bytes, count: int, timeout: float | None
 ) -> list[bytes] | None:
-    """Return the encoded replies to a chunk, or None to ask for the cargo."""
+    """Return the encoded replies to a chunk, or None to ask for the payload."""
     with _lock:
         if token not in _stays:
-            if cargo is None:
+            if payload is None:
                 return None
             for old in list(_stays)[:-3]:
                 del _stays[old]
-            _stays[token] = _Stay(cargo)
+            _stays[token] = _Stay(payload)
         stay = _stays[token]
     try:
         if timeout is None:
             return list(map(encode, stay.call_here(arguments)))
         return list(map(encode, stay.call_apart(arguments, count, timeout)))
     except Exception as error:
-        return [encode(Reply(Ending.BROKEN, error))]
+        return [encode(Reply(Status.BROKEN, error))]
 
 
 def release(token: str) -> None:
