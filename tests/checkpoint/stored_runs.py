@@ -13,7 +13,7 @@ import numpy as np
 
 import geospiza as gs
 from geospiza.checkpoint.store import FORMAT
-from geospiza.evaluation.describe import jsonable
+from geospiza.files.json_values import jsonable
 
 EVERY_KIND = {
     "rate": gs.Real(1e-3, 1, log=True),

@@ -12,7 +12,7 @@ import pytest
 from geospiza.checkpoint.options import CheckpointError
 from geospiza.checkpoint.record import Record
 from geospiza.core.clock import Pace
-from geospiza.files.models import to_plain
+from geospiza.files.json_values import jsonable
 from geospiza.lcs import (
     BOOLE,
     RUDI,
@@ -78,7 +78,7 @@ def count_steps(monkeypatch, engine, interrupt_at=()):
 
 def learned(agent):
     record = agent._record_of(agent.memory.mind)
-    return to_plain(record, repr), agent.rules, agent.trials, agent.seed
+    return jsonable(record, repr), agent.rules, agent.trials, agent.seed
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from geospiza.core.bitsets import pack, unpack
 from geospiza.lcs import RuleList
-from geospiza.lcs.bits import pack, read_bits, unpack
+from geospiza.lcs.bits import read_bits
 from geospiza.lcs.genetics import random_symbols
 from geospiza.lcs.store import filled_store, rules_of, vote
 

@@ -12,8 +12,9 @@ from geospiza.checkpoint.store import Row, Store
 from geospiza.core.arrays import Floats, Indices
 from geospiza.core.dominance import uncovered
 from geospiza.core.ranking import FAILED, best_first
-from geospiza.evaluation.describe import columns, jsonable
+from geospiza.evaluation.describe import columns
 from geospiza.evaluation.outcome import Info
+from geospiza.files.json_values import jsonable
 
 
 class Record:

@@ -10,9 +10,9 @@ import numpy as np
 from geospiza.checkpoint.store import Row
 from geospiza.core.arrays import Genomes, take
 from geospiza.evaluation.batch import Batch
-from geospiza.evaluation.describe import jsonable
 from geospiza.evaluation.errors import ElsewhereError, error_text
 from geospiza.evaluation.outcome import Info
+from geospiza.files.json_values import jsonable
 from geospiza.spaces.layout import Layout
 
 

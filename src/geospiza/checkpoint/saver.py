@@ -14,7 +14,7 @@ from geospiza.checkpoint.fingerprint import describe
 from geospiza.checkpoint.options import Checkpoint, CheckpointError
 from geospiza.checkpoint.store import Store
 from geospiza.core.clock import Clock
-from geospiza.evaluation.describe import jsonable
+from geospiza.files.json_values import jsonable
 
 _LEAST_SECONDS_APART = 0.5
 # Saving waits this many times as long as it last took, to stay near 1% of a run.

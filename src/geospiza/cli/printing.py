@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import typer
 
-from geospiza.files.models import to_plain
+from geospiza.files.json_values import jsonable
 
 Found = TypeVar("Found")
 
@@ -35,7 +35,7 @@ def _printable(text: object, encoding: str | None) -> str:
 
 def show_json(result: Any) -> None:
     """Print strict JSON: NumPy's values become plain ones, and NaN and infinities become null."""
-    print(json.dumps(to_plain(result, lambda _: None), allow_nan=False), flush=True)
+    print(json.dumps(jsonable(result, lambda _: None), allow_nan=False), flush=True)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -71,7 +71,8 @@ def _print_json(job: "Job", found: Any) -> None:
 
 
 def _print(job: "Job", found: Any) -> None:
-    from geospiza.evaluation.describe import alike, jsonable
+    from geospiza.evaluation.describe import alike
+    from geospiza.files.json_values import jsonable
 
     names = job.command.objective_names
     show(f"{found.message} {found.nfev:,} evaluations, seed {found.seed}.")

@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from geospiza.core.checks import suggest
-from geospiza.evaluation.describe import jsonable
 from geospiza.evaluation.errors import CommandTimeoutError, describe_exit
 from geospiza.evaluation.outcome import Outcome
+from geospiza.files.json_values import jsonable
 
 PLACEHOLDER = re.compile(r"\{(\{\w[\w .-]*\})\}|\{(\w[\w .-]*)\}")
 """A name in braces. Doubled braces round a name stand for themselves."""

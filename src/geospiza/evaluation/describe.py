@@ -1,8 +1,7 @@
-"""Solutions as text, as JSON and as table columns."""
+"""Solutions as text and as table columns."""
 
-import inspect
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -32,22 +31,6 @@ def alike(errors: Sequence[str]) -> list[list[int]]:
         kind = re.sub(r"(?<!status )(?<!signal )-?\b\d[\d.e+-]*", "", error.partition("\n")[0])
         groups.setdefault(kind, []).append(at)
     return sorted(groups.values(), key=len, reverse=True)
-
-
-def jsonable(value: Any) -> Any:
-    """Return `value` in JSON's own types: arrays become lists, and other objects text."""
-    if isinstance(value, np.ndarray | np.generic):
-        if value.dtype.kind in "biuf":
-            return value.tolist()
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): jsonable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [jsonable(item) for item in value]
-    if value is None or isinstance(value, int | float | str):
-        return value
-    is_code = isinstance(value, type) or inspect.isroutine(value)
-    return value.__name__ if is_code else str(value)
 
 
 def columns(solutions: Sequence[Any], name: str = "") -> dict[str, list[Any]]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geospiza.evaluation.describe import jsonable
+from geospiza.files.json_values import jsonable
 
 
 @dataclass(frozen=True)

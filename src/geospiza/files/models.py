@@ -1,13 +1,13 @@
 """Saved models: strict JSON that names its kind and the version of its format."""
 
 import json
-import math
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from geospiza.files.atomic import write_atomically
+from geospiza.files.json_values import jsonable
 
 Model = TypeVar("Model")
 
@@ -20,7 +20,7 @@ def save_model(
     path: str | os.PathLike[str], kind: str, version: int, content: Mapping[str, Any]
 ) -> None:
     """Write `content`, which may hold NumPy's arrays and numbers, as a model of this `kind`."""
-    model = to_plain(content, lambda value: {_FLOAT: repr(value)})
+    model = jsonable(content, lambda value: {_FLOAT: repr(value)})
     document = {"format": _PREFIX + kind, "version": version, "model": model}
     write_atomically(path, (json.dumps(document, indent=1, ensure_ascii=False) + "\n").encode())
 
@@ -51,19 +51,6 @@ def load_model(
         raise ValueError(f"{path} is damaged: it lacks {error}") from error
     except (ArithmeticError, AttributeError, IndexError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged: {error}") from error
-
-
-def to_plain(value: Any, not_finite: Callable[[float], Any]) -> Any:
-    """Return `value` in JSON's own types, with `not_finite` applied to NaN and infinities."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {to_plain(key, repr): to_plain(item, not_finite) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [to_plain(item, not_finite) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return not_finite(value)
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _read_document(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -6,9 +6,10 @@ from typing import Any, Self, cast
 
 from geospiza.checkpoint.options import CheckpointLike, saver_for
 from geospiza.core.arrays import Array, Indices
+from geospiza.core.bitsets import pack
 from geospiza.core.checks import store, whole
 from geospiza.core.random import new_stream, resolve_seed
-from geospiza.lcs.bits import pack, read_bits
+from geospiza.lcs.bits import read_bits
 from geospiza.lcs.environment import Environment, Score
 from geospiza.lcs.gym import Gym
 from geospiza.lcs.store import Store

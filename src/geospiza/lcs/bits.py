@@ -9,27 +9,10 @@ from typing import Any
 import numpy as np
 
 from geospiza.core.arrays import Array
+from geospiza.core.bitsets import unpack
 
 MOST_BITS = 4096
 MOST_ACTIONS = 4096
-
-
-def words_for(bits: int) -> int:
-    """Return the number of words that hold so many bits."""
-    return -(-bits // 64)
-
-
-def pack(bits: Array) -> Array:
-    """Pack the last axis of an array of 0 and 1 into words."""
-    octets = np.packbits(bits, axis=-1, bitorder="little")
-    padded = np.zeros((*bits.shape[:-1], 8 * words_for(bits.shape[-1])), np.uint8)
-    padded[..., : octets.shape[-1]] = octets
-    return padded.view("<u8")
-
-
-def unpack(words: Array, width: int) -> Array:
-    """Undo `pack`."""
-    return np.unpackbits(words.view(np.uint8), axis=-1, count=width, bitorder="little")
 
 
 def read_bits(bits: Any, width: int | None = None, name: str = "bits") -> Array:

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.bitsets import pack
 from geospiza.core.checks import chance, number, positive, store, whole
 from geospiza.core.jit import helper, kernel
 from geospiza.core.random import Stream, below, below_except, generator, uniform
 from geospiza.lcs.agent import Agent
-from geospiza.lcs.bits import pack, read_actions, read_bits, split_rules
+from geospiza.lcs.bits import read_actions, read_bits, split_rules
 from geospiza.lcs.environment import Environment
 from geospiza.lcs.genetics import (
     cover,

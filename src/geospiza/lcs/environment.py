@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from geospiza.core.arrays import Array
+from geospiza.core.bitsets import words_for
 from geospiza.core.random import Stream
-from geospiza.lcs.bits import words_for
 from geospiza.lcs.world import EXAMPLES, MULTIPLEXER, PARITY, SCENE, World
 
 Policy: TypeAlias = Callable[[Array], Array]

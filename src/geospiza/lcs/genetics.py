@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.bitsets import NONE, bit, lowest_bits
 from geospiza.core.checks import number
 from geospiza.core.jit import helper
 from geospiza.core.random import Stream, below, gap, gap_scale, next_word, uniform
-from geospiza.lcs.store import NONE, Store, bit, lowest_bits
+from geospiza.lcs.store import Store
 
 
 def random_symbols(random: np.random.Generator, shape: tuple[int, ...], wildcards: float) -> Array:

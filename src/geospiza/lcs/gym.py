@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from geospiza.core.arrays import Array
+from geospiza.core.bitsets import pack
 from geospiza.core.checks import whole
 from geospiza.core.extras import needs_extra
 from geospiza.core.random import Stream, generator
-from geospiza.lcs.bits import MOST_ACTIONS, MOST_BITS, pack, read_bits
+from geospiza.lcs.bits import MOST_ACTIONS, MOST_BITS, read_bits
 from geospiza.lcs.environment import Environment, Episode, Policy, Score
 from geospiza.lcs.world import CUT_OFF, ENDED, EXTERNAL, GOING, IDLE, PAID, SEEING, World
 

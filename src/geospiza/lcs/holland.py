@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.bitsets import pack
 from geospiza.core.checks import chance, number, one_of, store, whole
 from geospiza.core.random import generator
 from geospiza.lcs.agent import Agent
-from geospiza.lcs.bits import pack, read_bits, read_symbols, spell, split_rules
+from geospiza.lcs.bits import read_bits, read_symbols, spell, split_rules
 from geospiza.lcs.environment import Environment
 from geospiza.lcs.genetics import random_symbols, starting_strengths, wildcards_for
 from geospiza.lcs.holland_cycle import (

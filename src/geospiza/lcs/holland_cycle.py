@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.bitsets import bit
 from geospiza.core.jit import helper, kernel
 from geospiza.core.random import Stream, below, normal, uniform
 from geospiza.core.ranking import find_extremes
 from geospiza.lcs.genetics import mutate, roulette, splice
-from geospiza.lcs.store import Matches, Store, bit, copy_rule, match, specificity, toggle
+from geospiza.lcs.store import Matches, Store, copy_rule, match, specificity, toggle
 from geospiza.lcs.world import GOING, player
 
 ENVIRONMENT = -1

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from geospiza.core.arrays import Array, Indices
+from geospiza.core.bitsets import pack
 from geospiza.core.checks import one_of, whole
 from geospiza.core.random import resolve_seed
-from geospiza.lcs.bits import MOST_ACTIONS, MOST_BITS, pack, read_bits
+from geospiza.lcs.bits import MOST_ACTIONS, MOST_BITS, read_bits
 from geospiza.lcs.environment import Environment, Policy, Score
 from geospiza.lcs.world import EXAMPLES, MULTIPLEXER, PARITY, REWARD, World, answer_all
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.bitsets import NONE, ONE, bit, pack, unpack, words_for
 from geospiza.core.intrinsics import count_ones, trailing_zeros
 from geospiza.core.jit import helper, kernel
-from geospiza.lcs.bits import pack, spell, unpack, words_for
+from geospiza.lcs.bits import spell
 
-NONE, ONE = np.uint64(0), np.uint64(1)
 MOST_RULES = 1_000_000
 _NIBBLE = np.uint64(15)
 
@@ -80,18 +80,6 @@ def rules_of(store: Store) -> list[str]:
     """Return all the rules as ``condition:action``."""
     slots = used_slots(store)
     return list(map("{}:{}".format, conditions_of(store, slots), store.actions[slots]))
-
-
-@helper
-def bit(position: int) -> np.uint64:
-    """Return the word that has only the bit for `position`."""
-    return ONE << np.uint64(position & 63)
-
-
-@helper
-def lowest_bits(count: int) -> np.uint64:
-    """Return a word with its lowest `count` bits set: none below 0, and all above 64."""
-    return ~NONE if count >= 64 else bit(max(count, 0)) - ONE
 
 
 @helper

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.core.bitsets import NONE, bit, lowest_bits
 from geospiza.core.intrinsics import count_ones
 from geospiza.core.jit import helper, kernel, specialise
 from geospiza.core.random import Stream, below, next_word
-from geospiza.lcs.store import NONE, bit, lowest_bits
 
 REWARD = 1000.0
 """The pay for a right answer, or for reaching food."""

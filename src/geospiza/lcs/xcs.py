@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from geospiza.core.arrays import Array, Indices
+from geospiza.core.bitsets import words_for
 from geospiza.core.checks import chance, number, one_of, positive, store, whole
 from geospiza.lcs.agent import Agent
-from geospiza.lcs.bits import read_symbols, words_for
+from geospiza.lcs.bits import read_symbols
 from geospiza.lcs.environment import Environment
 from geospiza.lcs.genetics import wildcards_for
 from geospiza.lcs.store import MOST_RULES, conditions_of, new_matches, used_slots, vote

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats
-from geospiza.lcs.bits import pack
+from geospiza.core.bitsets import pack
 from geospiza.rules.binning import Feature
 from geospiza.rules.columns import CATEGORY
 from geospiza.rules.drawing import Draw
