@@ -7,11 +7,11 @@ import numpy as np
 
 from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, State, require_one_objective
 from geospiza.algorithms.differences import (
-    Population,
-    cross,
-    draw_lots,
+    DEPopulation,
+    cross_exponentially,
+    draw_chances,
     draw_other,
-    rig_run,
+    write_trial,
 )
 from geospiza.algorithms.relaxation import require_numbers
 from geospiza.algorithms.routine import Phase, Routine
@@ -34,6 +34,9 @@ _MUTATIONS = {
     "best2": (_BEST_2, 5),
     "rand2": (_RAND_2, 6),
 }
+# L-SHADE starts with the paper's 18 members a gene, if the budget allows so many generations.
+_MEMBERS_A_GENE, _FEWEST_GENERATIONS = 18, 20
+_FEWEST_FIRST_MEMBERS, _MOST_FIRST_MEMBERS, _ASSUMED_BUDGET = 8, 2_000, 20_000
 STRATEGIES = (*(name + kind for name in _MUTATIONS for kind in ("bin", "exp")), "shade", "lshade")
 
 
@@ -104,12 +107,13 @@ class DE:
         first = last = self.population or 100
         if self.strategy == "lshade":
             last = self.final_population or 4
-            affordable = min(18 * setup.layout.size, (setup.budget or 20_000) // 20, 2_000)
-            first = self.population or max(affordable, last, 8)
+            affordable = (setup.budget or _ASSUMED_BUDGET) // _FEWEST_GENERATIONS
+            usual = min(_MEMBERS_A_GENE * setup.layout.size, affordable, _MOST_FIRST_MEMBERS)
+            first = self.population or max(usual, last, _FEWEST_FIRST_MEMBERS)
         return ShadeState(setup, first, last, weights[0], cr)
 
 
-class DEState(Population):
+class DEState(DEPopulation):
     """A classic differential evolution under way. A generation is one call of one kernel."""
 
     def __init__(
@@ -126,18 +130,18 @@ class DEState(Population):
             raise AttributeError("this generation needs Python")
         trials = Pool(self.batch, np.zeros(self.size), np.zeros(self.size))
         arrays = self.points, self.scores, self.trials, trials.costs, trials.violations
-        advance = partial(_advance, *arrays, self.lots, self.bounds, self.stream, *self.settings)
+        advance = partial(_advance, *arrays, self.chances, self.bounds, self.stream, *self.settings)
         return Routine([Phase([], trials, [advance])], np.zeros(1, np.int64))
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
         if len(costs) > self.size:
             rows = self.keep_best(costs, violations, self.size)
             costs, violations = costs[rows], violations[rows]
-        mutation, in_runs, least_f, most_f, cr = self.settings
+        mutation, exponential, least_f, most_f, cr = self.settings
         trials = self.trials
         _advance(
-            self.points, self.scores, trials, costs, violations, self.lots, self.bounds,
-            self.stream, mutation, in_runs, least_f, most_f, cr,
+            self.points, self.scores, trials, costs, violations, self.chances, self.bounds,
+            self.stream, mutation, exponential, least_f, most_f, cr,
         )  # fmt: skip
         self.batch = self.relaxation.genomes(trials)
 
@@ -169,32 +173,32 @@ def _advance(
     trials: Floats,
     costs: Floats,
     violations: Floats,
-    lots: Array,
+    chances: Array,
     bounds: Floats,
     stream: Stream,
     mutation: int,
-    in_runs: bool,
+    exponential: bool,
     least_f: float,
     most_f: float,
     cr: float,
 ) -> None:
-    """Let each trial oust its parent unless it is worse, then write the next trials."""
+    """Let each trial replace its parent unless it is worse, then write the next trials."""
     size, genes = points.shape
     for row in range(size):
         if not is_better(scores[0, row], scores[1, row], costs[row], violations[row]):
             scores[0, row], scores[1, row] = costs[row], violations[row]
             copy_row(trials[row], points[row])
     best = first_best(scores[0], scores[1])
-    draw_lots(lots, stream)
+    draw_chances(chances, stream)
     for row in range(size):
         base, a, b, c, d = _pick_donors(mutation, row, best, size, stream)
         f = least_f + (most_f - least_f) * uniform(stream) if most_f > least_f else least_f
         forced = below(stream, genes)
-        if in_runs:
-            rig_run(lots[row], genes, forced, cr, stream)
+        if exponential:
+            cross_exponentially(chances[row], genes, forced, cr, stream)
         donors = points[base], points[a], points[b], points[c], points[d]
         # A constant count of pairs gives each case a loop of its own.
         if mutation <= _BEST_1:
-            cross(points[row], donors, 1, (f, cr, forced), lots[row], bounds, trials[row])
+            write_trial(points[row], donors, 1, (f, cr, forced), chances[row], bounds, trials[row])
         else:
-            cross(points[row], donors, 2, (f, cr, forced), lots[row], bounds, trials[row])
+            write_trial(points[row], donors, 2, (f, cr, forced), chances[row], bounds, trials[row])

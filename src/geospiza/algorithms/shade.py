@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
-from geospiza.algorithms.differences import Population, cross, draw_lots, draw_other
+from geospiza.algorithms.differences import DEPopulation, draw_chances, draw_other, write_trial
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import FUSED, helper, kernel
@@ -17,12 +17,14 @@ from geospiza.core.ranking import find_extremes, is_better
 _MEMORY = 6
 _LEADING_SHARE = 0.11
 _ARCHIVE_SHARE = 2.6
-# Sums of gains stay finite.
+# The scale of the draws of f and cr round their remembered means.
+_SPREAD = 0.1
+# Gains are capped so that their sums stay finite.
 _GREATEST_GAIN = 1e290
 
 
 class History(NamedTuple):
-    """What past generations taught.
+    """The success history and the archive.
 
     Attributes
     ----------
@@ -39,13 +41,7 @@ class History(NamedTuple):
     counts: Array
 
 
-def new_history(population: int, genes: int, f: float, cr: float) -> History:
-    """Return the history of a search that has yet to start."""
-    archive = np.zeros((int(_ARCHIVE_SHARE * population), genes))
-    return History(np.repeat([[f], [cr]], _MEMORY, axis=1), archive, np.zeros(2, np.int64))
-
-
-class ShadeState(Population):
+class ShadeState(DEPopulation):
     """An L-SHADE search. The population falls from `first` to `last`, in steps of `multiple`."""
 
     def __init__(
@@ -53,7 +49,9 @@ class ShadeState(Population):
     ) -> None:
         super().__init__(setup, first)
         self.first, self.last, self.multiple = first, last, multiple
-        self.history = new_history(first, self.points.shape[1], f, cr)
+        means = np.repeat([[f], [cr]], _MEMORY, axis=1)
+        archive = np.zeros((int(_ARCHIVE_SHARE * first), self.points.shape[1]))
+        self.history = History(means, archive, np.zeros(2, np.int64))
         self.controls = np.zeros((len(self.points), 2))
         self.leaders = np.zeros(leader_count(first), np.int64)
 
@@ -62,7 +60,7 @@ class ShadeState(Population):
         self.breed()
 
     def select(self, costs: Floats, violations: Floats, spent: float) -> Array | slice:
-        """Settle each trial against its parent, shrink, and return the rows that are left."""
+        """Keep the better of each trial and its parent, shrink, and return the rows left."""
         trials = self.trials, costs, violations, self.controls
         _survive(self.points, self.scores, *trials, *self.history, self.stream)
         size = self.first + (self.last - self.first) * min(spent, 1.0)
@@ -75,7 +73,7 @@ class ShadeState(Population):
     def breed(self) -> None:
         """Write the next batch."""
         members = self.points, self.scores, self.trials, self.controls
-        _breed(*members, *self.history, self.leaders, self.lots, self.bounds, self.stream)
+        _breed(*members, *self.history, self.leaders, self.chances, self.bounds, self.stream)
         self.batch = self.relaxation.genomes(self.trials)
 
 
@@ -85,23 +83,23 @@ def leader_count(population: int) -> int:
 
 
 @helper(inline=False)
-def draw_controls(means: Floats, controls: Floats, stream: Stream) -> None:
+def _draw_controls(means: Floats, controls: Floats, stream: Stream) -> None:
     """Draw one trial's f (Cauchy) and crossover rate (normal) round a remembered pair."""
     slot, f = below(stream, means.shape[1]), 0.0
     while f <= 0:
-        f = means[0, slot] + 0.1 * math.tan(math.pi * (uniform(stream) - 0.5))
+        f = means[0, slot] + _SPREAD * math.tan(math.pi * (uniform(stream) - 0.5))
     controls[0] = min(f, 1.0)
-    controls[1] = min(max(means[1, slot] + 0.1 * normal(stream), 0.0), 1.0)
+    controls[1] = min(max(means[1, slot] + _SPREAD * normal(stream), 0.0), 1.0)
 
 
 @helper(fastmath=FUSED)
-def towards_leader(
+def _current_to_pbest(
     points: Floats,
     row: int,
     leader: int,
     archive: Floats,
     controls: Floats,
-    lots: Array,
+    chances: Array,
     bounds: Floats,
     trial: Floats,
     stream: Stream,
@@ -113,7 +111,7 @@ def towards_leader(
     behind = points[second] if second < size else archive[second - size]
     control = controls[0], controls[1], below(stream, len(parent))
     donors = parent, points[leader], parent, points[first], behind
-    cross(parent, donors, 2, control, lots, bounds, trial)
+    write_trial(parent, donors, 2, control, chances, bounds, trial)
 
 
 @kernel(fastmath=FUSED)
@@ -126,19 +124,19 @@ def _breed(
     archive: Floats,
     counts: Array,
     leaders: Array,
-    lots: Array,
+    chances: Array,
     bounds: Floats,
     stream: Stream,
 ) -> None:
     find_extremes(scores[0], scores[1], 1.0, leaders)
-    draw_lots(lots, stream)
+    draw_chances(chances, stream)
     counts[0] = min(counts[0], int(_ARCHIVE_SHARE * len(points)))
     kept = archive[: counts[0]]
     for row in range(len(points)):
-        draw_controls(means, controls[row], stream)
+        _draw_controls(means, controls[row], stream)
         leader = leaders[below(stream, len(leaders))]
-        towards_leader(
-            points, row, leader, kept, controls[row], lots[row], bounds, trials[row], stream
+        _current_to_pbest(
+            points, row, leader, kept, controls[row], chances[row], bounds, trials[row], stream
         )
 
 
@@ -155,7 +153,7 @@ def _survive(
     counts: Array,
     stream: Stream,
 ) -> None:
-    """Let each trial oust its parent unless it is worse, and learn from those that are better.
+    """Let each trial replace its parent unless it is worse, and learn from those that are better.
 
     A trial with an f of 0 was not made by a difference, and teaches nothing.
     """

@@ -1,10 +1,11 @@
-"""A numbering of the distinct genomes met so far, in bounded memory."""
+"""The store of what has been evaluated: a hash table of genomes, in bounded memory."""
 
 import numpy as np
 
-from geospiza.core.arrays import Array, Genomes, Indices
+from geospiza.core.arrays import Array, Floats, Genomes, Indices
 from geospiza.core.jit import helper, kernel
 from geospiza.core.random import mix
+from geospiza.core.ranking import FAILED
 
 _SALT = np.uint64(0xD6E8FEB86659FD93)
 _EMPTY = -1
@@ -32,15 +33,22 @@ def _absorb(block: Array, keys: Array) -> None:
 
 
 class Seen:
-    """Numbers digests in their order of first appearance.
+    """Numbers digests in their order of first appearance, and keeps a score under each number.
 
-    Past `limit` digests it forgets the older half, and the rest move down by the number forgotten.
+    Past `limit` digests it forgets the older half, and the rest are numbered from 0 again.
+
+    Attributes
+    ----------
+    costs, violations
+        By number, for the caller to fill in; `FAILED` until then. A cost has the given `shape`.
     """
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, shape: tuple[int, ...] = ()) -> None:
         self.limit = limit
         self.count = 0
         self.keys: Array = np.empty((0, 2), np.uint64)
+        self.costs: Floats = np.empty((0, *shape))
+        self.violations: Floats = np.empty(0)
         self._slots: Array = np.full(1, _EMPTY, np.int32)
 
     def make_room(self, extra: int) -> int:
@@ -48,12 +56,16 @@ class Seen:
         if self.count + extra <= len(self.keys):
             return 0
         forgotten = max(0, self.count - self.limit // 2) if self.count + extra > self.limit else 0
-        kept = self.keys[forgotten : self.count]
-        capacity = 1 << max(8, (len(kept) + extra - 1).bit_length())
+        kept = slice(forgotten, self.count)
+        keys, costs, violations = self.keys[kept], self.costs[kept], self.violations[kept]
+        capacity = 1 << max(8, (len(keys) + extra - 1).bit_length())
         self.keys = np.empty((capacity, 2), np.uint64)
+        self.costs = np.full((capacity, *costs.shape[1:]), FAILED)
+        self.violations = np.full(capacity, FAILED)
+        self.costs[: len(keys)], self.violations[: len(keys)] = costs, violations
         self._slots = np.full(2 * capacity, _EMPTY, np.int32)
         self.count = 0
-        self.number(kept)
+        self.number(keys)
         return forgotten
 
     def number(self, keys: Array) -> tuple[Indices, Indices]:

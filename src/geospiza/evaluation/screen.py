@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from geospiza.core.arrays import Floats, Genomes, Indices
-from geospiza.core.ranking import FAILED, total_violation
+from geospiza.core.ranking import total_violation
 from geospiza.core.seen import Seen, digests
 from geospiza.evaluation.batch import as_excesses, column_violations
 from geospiza.evaluation.describe import note_solution
@@ -55,25 +55,14 @@ class Constraints:
         return np.array(excesses, float)
 
 
-class Cache:
+class Cache(Seen):
     """The scores of the latest `CACHE_SIZE` distinct solutions, or at least half as many."""
 
     def __init__(self, layout: Layout, shape: tuple[int, ...]) -> None:
-        self.layout, self.seen = layout, Seen(CACHE_SIZE)
-        self.costs: Floats = np.empty((0, *shape))
-        self.violations: Floats = np.empty(0)
+        super().__init__(CACHE_SIZE, shape)
+        self.layout = layout
 
     def look_up(self, genomes: Genomes) -> tuple[Indices, Indices]:
         """Return each row's entry, and the rows whose entries are new and wait for a score."""
-        forgotten = self.seen.make_room(len(genomes[0]))
-        if forgotten or len(self.violations) != len(self.seen.keys):
-            kept = slice(forgotten, forgotten + self.seen.count)
-            self.costs = _resized(self.costs[kept], len(self.seen.keys))
-            self.violations = _resized(self.violations[kept], len(self.seen.keys))
-        return self.seen.number(digests(self.layout.identity(genomes)))
-
-
-def _resized(kept: Floats, capacity: int) -> Floats:
-    array = np.full((capacity, *kept.shape[1:]), FAILED)
-    array[: len(kept)] = kept
-    return array
+        self.make_room(len(genomes[0]))
+        return self.number(digests(self.layout.identity(genomes)))
