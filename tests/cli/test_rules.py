@@ -126,7 +126,7 @@ def test_a_workbook_that_lost_its_zeros_is_predicted_and_scored_alike(rows):
     rows.replace({"012": "7"}).to_csv("orders.csv", index=False)
     run("orders.csv", *FIND, "--save", "model.json")
     refused = run("new.xlsx", "--model", "model.json")
-    assert "column 'depot', row 2: the number 7 could be '007' or '7'" in refused.stderr
+    assert "row 2, column 'depot': the number 7 could be '007' or '7'" in refused.stderr
 
 
 def test_a_spelling_seen_only_in_held_out_rows_is_its_own_category(rows):

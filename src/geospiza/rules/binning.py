@@ -1,7 +1,6 @@
 """Sorts each column's values into bins, and turns a mask of bins back into a condition."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,25 +10,21 @@ import numpy as np
 import pandas as pd
 
 from geospiza.core.arrays import Array
-from geospiza.rules.columns import (
+from geospiza.files.columns import (
     CATEGORY,
     NUMBER,
     Categories,
     Values,
     kind_of,
-    look_like_dates,
     read,
 )
+from geospiza.files.identifiers import FEW_VALUES, why_identifier
 from geospiza.rules.drawing import Draw
 from geospiza.rules.model import Condition
 
 _MOST_CUTS = 62
 _MOST_LEVELS = 62
 _MOST_PARTS = 8
-_FEW_LEVELS = 12
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|index|key|no|number)\.?|unnamed: 0)$|[a-z](Id|ID|No|Number)$"
-)
 
 
 @dataclass(frozen=True)
@@ -75,35 +70,19 @@ def bin_table(
     features, ignored = [], {}
     _, distinct_rows = np.unique(draw.rows, return_index=True)
     for name, column in table.items():
-        kind = kind_of(name, column, draw.rows)
-        values = read(name, column.iloc[draw.rows], kind)
+        kind = kind_of(column, draw.rows)
+        values = read(column.iloc[draw.rows], kind)
         if isinstance(values, Categories):
-            is_name = _are_names(values.codes[distinct_rows])
-            found = _bin_categories(name, values, is_name)
+            why = why_identifier(name, values._replace(codes=values.codes[distinct_rows]))
+            found = _bin_categories(name, values, why is not None)
         else:
-            is_name = kind == NUMBER and _are_ids(name, values[distinct_rows])
-            found = [] if is_name else [_bin_numbers(name, kind, values)]
+            why = why_identifier(name, values[distinct_rows]) if kind == NUMBER else None
+            found = [] if why else [_bin_numbers(name, kind, values)]
         found = [(feature, bins) for feature, bins in found if bins.min() < bins.max()]
         if not found:
-            ignored[name] = _why_names(values) if is_name else "it hardly varies"
+            ignored[name] = why or "it hardly varies"
         features += found
     return features, ignored
-
-
-def _why_names(values: Values) -> str:
-    are_dates = isinstance(values, Categories) and look_like_dates(values.texts)
-    return "its dates cannot be read" if are_dates else "it names or numbers the rows"
-
-
-def _are_names(codes: Array) -> bool:
-    present = codes[codes >= 0]
-    return len(np.unique(present)) > max(_FEW_LEVELS, len(present) / 2)
-
-
-def _are_ids(name: str, values: Array) -> bool:
-    if not _ID_NAME.search(name) or not (values == np.rint(values)).all():
-        return False
-    return len(np.unique(values)) > max(_FEW_LEVELS, 0.9 * len(values))
 
 
 def _bin_numbers(name: str, kind: str, values: Array) -> tuple[Feature, Array]:
@@ -127,7 +106,7 @@ def _bin_categories(name: str, values: Categories, are_names: bool) -> list[tupl
     if not are_names:
         for text, count in zip(values.texts, np.bincount(values.codes + 1)[1:], strict=True):
             counts[text] += count
-    least = 1 if len(counts) <= _FEW_LEVELS else 3
+    least = 1 if len(counts) <= FEW_VALUES else 3
     levels = sorted(
         (text for text in counts if counts[text] >= least), key=lambda t: (-counts[t], t)
     )

@@ -16,7 +16,8 @@ with needs_extra("learn"):
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.utils.validation import check_is_fitted
 
-    from geospiza.rules.inputs import as_frame, pick_columns, read_targets, warn_of_codes
+    from geospiza.files.frames import as_table, default_names
+    from geospiza.rules.inputs import read_targets, warn_of_codes
 
 from geospiza.checkpoint.options import CheckpointLike
 from geospiza.rules.learner import Learner, Settings
@@ -108,18 +109,15 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Sample weights that are all whole numbers count repeats of their rows. Any others are
         relative, and are scaled to a mean of 1. After Ctrl-C the model holds the best rules so far.
         """
-        frame, names = as_frame(X, self, least_rows=1)
-        classes, targets = read_targets(y, len(frame), sample_weight, self.class_weight)
-        columns = names or _default_names(frame.shape[1])
-        learner = Learner(
-            pick_columns(frame, columns, columns), targets, self._settings(len(classes))
-        )
+        table = as_table(X)
+        classes, targets = read_targets(y, len(table.frame), sample_weight, self.class_weight)
+        learner = Learner(table.columns(), targets, self._settings(len(classes)))
         target = None if getattr(y, "name", None) is None else str(y.name)
 
         def adopt(found: Any) -> Any:
             rules = learner.finish(found, classes.tolist())
             return self._adopt(
-                Saved({}, target, columns, bool(names), learner.ignored, classes, rules)
+                Saved({}, target, table.names, table.named, learner.ignored, classes, rules)
             )
 
         try:
@@ -136,17 +134,11 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         If both tables have named columns they are found by name, and only those tested are needed.
         """
         check_is_fitted(self)
-        frame, names = as_frame(X, self, least_rows=0)
-        if names is None or not hasattr(self, "feature_names_in_"):
-            names = self._columns
-            if frame.shape[1] != len(names):
-                raise ValueError(
-                    f"X has {frame.shape[1]} features, but RuleClassifier is expecting "
-                    f"{len(names)} features as input"
-                )
-        columns = pick_columns(frame, names, self.rules_.columns)
+        named = hasattr(self, "feature_names_in_")
+        table = as_table(X, least_rows=0).matched(self._columns, named, "RuleClassifier")
+        columns = table.columns(self.rules_.columns)
         warn_of_codes(self.rules_, columns)
-        return self.rules_.apply(columns, len(frame))
+        return self.rules_.apply(columns, len(table.frame))
 
     def predict(self, X: Any) -> Array:
         """Return the class of each row."""
@@ -206,7 +198,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _columns(self) -> list[str]:
         if hasattr(self, "feature_names_in_"):
             return list(self.feature_names_in_)
-        return _default_names(self.n_features_in_)
+        return default_names(self.n_features_in_)
 
     @property
     def _probabilities(self) -> Floats:
@@ -228,7 +220,3 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.checkpoint,
             one_of("progress", self.progress, (None, True, False)),
         )
-
-
-def _default_names(count: int) -> list[str]:
-    return [f"x{place}" for place in range(count)]

@@ -1,52 +1,20 @@
-"""Checks of what `RuleClassifier` is given: the table, the labels and the weights."""
+"""Checks of what `RuleClassifier` is given: the labels and the weights."""
 
 import warnings
-from collections import Counter
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import assert_all_finite, check_array, column_or_1d
+from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 
 from geospiza.core.arrays import Array, Floats
-from geospiza.core.checks import number, one_of, suggest
+from geospiza.core.checks import number, one_of
+from geospiza.files.frames import as_column, as_weights
 from geospiza.rules.drawing import Targets, as_counts
 from geospiza.rules.model import DecisionList
 
 MOST_CLASSES = 1000
-
-
-def as_frame(X: Any, estimator: Any, *, least_rows: int) -> tuple[pd.DataFrame, list[str] | None]:
-    """Return `X` as a DataFrame, without copying it, and its columns' names if it has its own."""
-    if not isinstance(X, pd.DataFrame):
-        if hasattr(X, "columns"):
-            X = pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
-        else:
-            if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
-                X = np.array(X, object)
-            options = {"ensure_all_finite": False, "ensure_min_samples": least_rows}
-            X = pd.DataFrame(check_array(X, dtype=None, estimator=estimator, **options), copy=False)
-    if len(X) < least_rows or not X.shape[1]:
-        raise ValueError(f"the table is empty: it has {len(X)} rows and {X.shape[1]} columns")
-    if X.columns.equals(pd.RangeIndex(X.shape[1])):
-        return X, None
-    names = list(map(str, X.columns.tolist()))
-    if len(set(names)) < len(names):
-        raise ValueError(f"the table has two columns named {Counter(names).most_common(1)[0][0]!r}")
-    return X, names
-
-
-def pick_columns(frame: pd.DataFrame, names: list[str], wanted: Iterable[str]) -> dict[str, Any]:
-    """Return the `wanted` columns of a frame whose columns have `names`."""
-    places = {name: place for place, name in enumerate(names)}
-    for name in wanted:
-        if name not in places:
-            raise ValueError(
-                f"the rules test the column {name!r}, which X lacks{suggest(name, names)}"
-            )
-    return {name: frame.iloc[:, places[name]] for name in wanted}
 
 
 def warn_of_codes(rules: DecisionList, columns: dict[str, Any]) -> None:
@@ -66,7 +34,7 @@ def warn_of_codes(rules: DecisionList, columns: dict[str, Any]) -> None:
 def read_targets(y: Any, rows: int, sample_weight: Any, class_weight: Any) -> tuple[Array, Targets]:
     """Return the sorted classes, and each row's place among them with the weights."""
     classes, labels = _read_labels(y, rows)
-    weights = as_counts(None if sample_weight is None else _read_weights(sample_weight, rows))
+    weights = as_counts(None if sample_weight is None else as_weights(sample_weight, rows))
     totals = np.bincount(labels, weights, len(classes)).astype(float)
     return classes, Targets(labels, weights, totals, _class_weights(class_weight, classes, totals))
 
@@ -74,13 +42,7 @@ def read_targets(y: Any, rows: int, sample_weight: Any, class_weight: Any) -> tu
 def _read_labels(y: Any, rows: int) -> tuple[Array, Array]:
     if y is None:
         raise ValueError("RuleClassifier requires y to be passed, but the target y is None")
-    if not isinstance(y, pd.Series):
-        # NumPy would turn a NaN among strings into the class "nan".
-        has_text = isinstance(y, list | tuple) and np.asarray(y).dtype.kind == "U"
-        y = column_or_1d(np.array(y, object) if has_text else y, warn=True)
-    if len(y) != rows:
-        raise ValueError(f"X has {rows} rows, but y has {len(y)} labels")
-    codes, found = pd.factorize(y)
+    codes, found = pd.factorize(as_column(y, "y", rows))
     if (gaps := codes < 0).any():
         raise ValueError(
             f"y contains NaN or is missing in {gaps.sum()} of its rows, first in row "
@@ -102,17 +64,6 @@ def _read_labels(y: Any, rows: int) -> tuple[Array, Array]:
         )
     order = np.argsort(classes)
     return classes[order], np.argsort(order).astype(np.int16)[codes]
-
-
-def _read_weights(sample_weight: Any, rows: int) -> Floats:
-    weights = np.asarray(sample_weight, float)
-    if weights.shape not in ((), (rows,)):
-        raise ValueError(f"sample_weight must have shape ({rows},), not {weights.shape}")
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise ValueError("every sample_weight must be finite and at least 0")
-    if not weights.any():
-        raise ValueError("every sample_weight is zero; at least one must be above zero")
-    return np.broadcast_to(weights, rows)
 
 
 def _class_weights(class_weight: Any, classes: Array, totals: Floats) -> Floats:

@@ -11,12 +11,12 @@ import pandas as pd
 from geospiza.checkpoint.options import CheckpointLike, saver_for
 from geospiza.core.clock import Clock
 from geospiza.core.random import new_stream
+from geospiza.files.spellings import lookalikes_in
 from geospiza.rules.binning import bin_table
 from geospiza.rules.drawing import Targets, draw_rows
 from geospiza.rules.model import DecisionList, Rule
 from geospiza.rules.sample import make_sample
 from geospiza.rules.search import ListSearch
-from geospiza.rules.spellings import lookalikes_in
 from geospiza.rules.thresholds import refine
 from geospiza.run.loop import drive
 

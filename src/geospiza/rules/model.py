@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from geospiza.core.arrays import Array, Indices
-from geospiza.rules.columns import CATEGORY, DATES, FLAG, Categories, Values, read
-from geospiza.rules.spellings import respelled
+from geospiza.files.columns import CATEGORY, FLAG, Categories, Values, read
+from geospiza.files.spellings import respelled
+from geospiza.files.times import TIMES, time_as_text
 
 _ROWS_AT_ONCE = 2**16
 _PLAIN_NAME = re.compile(r"[^\W\d][\w.%-]*")
@@ -94,8 +95,8 @@ class Condition:
         return f"{lower}{name} <= {self._bound(self.up_to)}"
 
     def _bound(self, bound: Any) -> str:
-        if self.kind in DATES:
-            return str(pd.Timestamp(round(bound * 1e6), unit="us")).removesuffix(" 00:00:00")
+        if self.kind in TIMES:
+            return time_as_text(bound, self.kind)
         return repr(bound).removesuffix(".0")
 
 
@@ -192,9 +193,7 @@ class DecisionList(Sequence[Rule]):
 
     def read(self, table: Mapping[str, pd.Series], rows: Array | slice) -> dict[str, Values]:
         """Return some rows of the columns that the rules test."""
-        return {
-            name: read(name, table[name].iloc[rows], kind) for name, kind in self.columns.items()
-        }
+        return {name: read(table[name].iloc[rows], kind) for name, kind in self.columns.items()}
 
     def decide(self, table: Mapping[str, pd.Series], rows: int) -> Iterator[tuple[slice, Array]]:
         """Yield each stretch of a table's rows, and the index of the rule that decides each row."""
@@ -209,7 +208,7 @@ class DecisionList(Sequence[Rule]):
         """Return the index of the rule that decides each of a new table's rows."""
         table = dict(table)
         for name, named in self.categories.items():
-            table[name] = respelled(name, table[name], named.union(self.lookalikes.get(name, ())))
+            table[name] = respelled(table[name], named.union(self.lookalikes.get(name, ())))
         deciding = np.empty(rows, np.int64)
         for stretch, indices in self.decide(table, rows):
             deciding[stretch] = indices

@@ -8,7 +8,7 @@ import numpy as np
 
 from geospiza.core.arrays import Array
 from geospiza.core.checks import chance, number, one_of, whole
-from geospiza.rules.columns import CATEGORY, KINDS
+from geospiza.files.columns import CATEGORY, KINDS
 from geospiza.rules.model import Condition, DecisionList, Rule
 
 KIND, VERSION = "rules", 1

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats
-from geospiza.rules.columns import DATES, FLAG, Categories, Values
+from geospiza.files.columns import FLAG, Categories, Values
+from geospiza.files.times import DURATION, TIMES
 from geospiza.rules.drawing import Draw
 from geospiza.rules.model import Condition, Rule, first_applying
 from geospiza.rules.sample import BRIER, smoothing_for
@@ -16,7 +17,7 @@ _TOLERANCE = 1.0
 """The nats by which a round threshold may fall short of the best one."""
 _LEAST_GAIN = 1.5
 """Under the price of any test. A part that gains less only made up for the edge of a bin."""
-_DATE_STEPS = (86_400.0, 3600.0, 60.0, 1.0)
+_TIME_STEPS = (86_400.0, 3600.0, 60.0, 1.0)
 
 
 def refine(
@@ -151,10 +152,11 @@ def _best_cut(values: Array, gains: Floats, current: float, kind: str) -> float:
 
 def _round_numbers(low: float, high: float, kind: str) -> Iterator[Floats]:
     """Yield the numbers from `low` to `high`, the roundest first."""
-    if kind in DATES:
-        for step in _DATE_STEPS:
+    if kind in TIMES:
+        for step in _TIME_STEPS:
             yield step * _multiples(low / step, high / step)
-        return
+        if kind != DURATION:
+            return
     largest = math.floor(math.log10(max(abs(low), abs(high), 1e-300)))
     for exponent in range(largest, max(largest - 15, -300), -1):
         for digit, power in ((1, exponent), (5, exponent - 1)):

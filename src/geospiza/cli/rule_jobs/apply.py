@@ -9,12 +9,12 @@ import pandas as pd
 from geospiza.cli.learning import TableFile, among, labels_in
 from geospiza.cli.printing import note, show, show_json
 from geospiza.core.arrays import Indices
+from geospiza.files.columns import NUMBER, text_of
 from geospiza.files.models import load_model
+from geospiza.files.spellings import respelled
 from geospiza.files.tables import find_column
-from geospiza.rules.columns import NUMBER, text_of
 from geospiza.rules.model import DecisionList
 from geospiza.rules.saving import KIND, READERS
-from geospiza.rules.spellings import respelled
 
 
 def apply(
@@ -32,17 +32,15 @@ def apply(
         # The rules must know if a workbook has numbers here, which may have lost their zeros.
         cells = original[columns[name].name].mask(columns[name].isna()).infer_objects()
         if cells.dtype.kind in "if":
+            cells.attrs = table.attrs
             columns[name] = cells
     answers = list(filter(among([saved.target]), table))
     labels = score = None
     if target is not None or table[answers].notna().any(axis=None):
         labels = labels_in(table, target or str(saved.target))
-    try:
-        deciding = rules.apply(columns, len(table))
-        if labels is not None:
-            labels = respelled(labels.name, labels, map(text_of, saved.classes))
-    except ValueError as error:
-        raise ValueError(f"{file.path}, {error}") from None
+    deciding = rules.apply(columns, len(table))
+    if labels is not None:
+        labels = respelled(labels, map(text_of, saved.classes))
     predictions = predictions_of(rules, deciding, table)
     if labels is not None:
         score = score_of(labels, predictions["label"].loc[labels.index])

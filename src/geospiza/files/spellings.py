@@ -9,7 +9,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-from geospiza.rules.columns import categories_of, place_of, text_of
+from geospiza.files.columns import categories_of, place_of, text_of
 
 # An exponent needs its sign, since 2E1 is more often a code than twenty.
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]\d{1,3})?")
@@ -25,7 +25,7 @@ def lookalikes_in(column: pd.Series, named: Collection[str]) -> tuple[str, ...]:
     return tuple(sorted(text for text in set(texts).difference(named) if _gist(text) in gists))
 
 
-def respelled(name: str, column: pd.Series, known: Iterable[str]) -> pd.Series:
+def respelled(column: pd.Series, known: Iterable[str]) -> pd.Series:
     """Return a column in which each other spelling of a `known` category has become that one."""
     spellings = defaultdict(list)
     for text in sorted(known):
@@ -42,7 +42,7 @@ def respelled(name: str, column: pd.Series, known: Iterable[str]) -> pd.Series:
             texts[code] = alike[0]
         elif alike and not (is_spelled and text in alike):
             raise ValueError(
-                f"{place_of(name, column, int(np.argmax(codes == code)))}: "
+                f"{place_of(column, int(np.argmax(codes == code)))}: "
                 f"{repr(text) if is_spelled else f'the number {text}'} could be "
                 f"{' or '.join(map(repr, alike))}, "
                 "which were different categories in training; write it as text, exactly as one"
