@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import geospiza as gs
-from geospiza.algorithms.auto.mixed.process import Process
-from geospiza.algorithms.auto.mixed.stepping import Axis, Move
+from geospiza.algorithms.bayesian.gaussian_process import GaussianProcess
+from geospiza.algorithms.local.coordinate_search import Axis, Move
 from geospiza.core.random import new_stream
 
 SETTINGS = {
@@ -29,7 +29,7 @@ def test_the_model_equals_kriging_by_the_book():
     random = np.random.default_rng(0)
     sites, others = random.random((20, 3)), random.random((5, 3))
     values = np.sin(3 * sites).sum(axis=1)
-    model = Process(np.arange(3))
+    model = GaussianProcess(np.arange(3))
     noise = np.exp(model.logs[-1])
     model.fit(sites, np.full(3, 0.3), values, steps=1)
 

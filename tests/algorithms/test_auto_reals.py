@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import geospiza as gs
-from geospiza.algorithms.auto.real_search.curvature import Curvature
 from geospiza.algorithms.auto.real_search.populations import Differential
+from geospiza.algorithms.local.inverse_hessian import InverseHessian
 
 BOX = gs.Real(-4, 6, 6)
 
@@ -32,7 +32,7 @@ def solved(f, space, evaluations, target=1e-8, **options):
 def test_curvature_equals_the_dense_bfgs_update():
     random = np.random.default_rng(0)
     hessian, steps = np.cov(random.normal(size=(4, 20))), random.normal(size=(9, 4))
-    curvature = Curvature(4)
+    curvature = InverseHessian(4)
     inverse = np.eye(4) * max(s @ hessian @ s / np.square(hessian @ s).sum() for s in steps)
     for step in steps:
         change = hessian @ step

@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from geospiza.algorithms.algorithm import Setup, State
-from geospiza.algorithms.auto.front_differences import WithDifferences
 from geospiza.algorithms.elitist import ElitistState
+from geospiza.algorithms.front_differences import WithDifferences
 from geospiza.algorithms.nsga2 import Crowding
 from geospiza.algorithms.nsga3 import Niching
 from geospiza.core.arrays import Floats, Genomes, concatenate, take

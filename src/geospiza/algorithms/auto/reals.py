@@ -10,11 +10,11 @@ import numpy as np
 
 from geospiza.algorithms.algorithm import Setup, State
 from geospiza.algorithms.auto.real_search.agenda import Agenda
-from geospiza.algorithms.auto.real_search.explorer import Explorer
-from geospiza.algorithms.auto.real_search.job import Ticket
 from geospiza.algorithms.auto.real_search.plan import Plan, width_for
 from geospiza.algorithms.auto.real_search.zoom import Zoom, loose_genes
 from geospiza.algorithms.cmaes.cube import Cube
+from geospiza.algorithms.local.rounds import Ticket
+from geospiza.algorithms.restarted_cmaes import RestartedCMAES
 from geospiza.core.arrays import Floats, Genomes, concatenate, take
 from geospiza.core.pool import Pool
 from geospiza.core.random import generator
@@ -62,7 +62,7 @@ class RealSearch:
             start = (
                 plan.place if self.given else generator(plan.stream).uniform(-0.3, 0.3, plan.size)
             )
-            self.agenda = Agenda(plan, Explorer(plan, start))
+            self.agenda = Agenda(plan, RestartedCMAES(plan, start))
         else:
             self._distribute(self.agenda, costs, violations)
         self._pack(self.agenda)

@@ -6,7 +6,7 @@ has tuned its reals to another setting never crosses to it, since its first trie
 
 import numpy as np
 
-from geospiza.algorithms.auto.mixed.elite import Elite
+from geospiza.algorithms.auto.elite import Elite
 from geospiza.core.arrays import Array, Genomes
 from geospiza.core.pool import Pool
 from geospiza.core.random import generator

@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from geospiza.algorithms.algorithm import Setup
 from geospiza.algorithms.auto.choice import Auto, walked_blocks
-from geospiza.algorithms.auto.mixed.elite import Elite, Kin
-from geospiza.algorithms.auto.mixed.evolving import Evolving
-from geospiza.algorithms.auto.mixed.features import feature_count
-from geospiza.algorithms.auto.mixed.held import Held
+from geospiza.algorithms.auto.elite import Elite, Kin
 from geospiza.algorithms.auto.mixed.memory import Memory
 from geospiza.algorithms.auto.mixed.niches import Niches
-from geospiza.algorithms.auto.mixed.stepping import Stepping
 from geospiza.algorithms.auto.mixed.turn import Turn
+from geospiza.algorithms.bayesian.features import feature_count
 from geospiza.algorithms.cmaes import CMAES
 from geospiza.algorithms.ga import GA
+from geospiza.algorithms.local.coordinate_search import CoordinateSearch
+from geospiza.algorithms.mixed_shade import MixedShade
 from geospiza.algorithms.relaxation import NUMBERS
+from geospiza.algorithms.subspace import SubspaceSearch
 from geospiza.core.arrays import Genomes, take
 from geospiza.operators.replacement import BestOfAll
 from geospiza.spaces.genes import Kind
@@ -120,11 +120,11 @@ class Plan:
 
     def _guided(self) -> Turn:
         # SciPy takes a while to import, and runs with no model do without it.
-        from geospiza.algorithms.auto.mixed.guided import Guided
+        from geospiza.algorithms.bayesian.search import BayesianSearch
 
         allowance = self.left if self.left <= _GUIDED_THROUGHOUT else min(40 * self.size + 100, 400)
         first = self._wide(min(max(12, self.size + 4), 32))
-        guided = Guided(self.setup, self.memory, self.width, first)
+        guided = BayesianSearch(self.setup, self.memory, self.width, first)
         return Turn(guided, allowance, (150 + 10 * self.size) / self.width)
 
     def _survey(self) -> Turn:
@@ -143,7 +143,9 @@ class Plan:
         patience = 50 + 5 * self.size
         if not self.numbers:
             return Turn(self._held_ga(starts, first), allowance, patience)
-        return Turn(Evolving(replace(self.setup, initial=starts), first, last), allowance, patience)
+        return Turn(
+            MixedShade(replace(self.setup, initial=starts), first, last), allowance, patience
+        )
 
     def _walk(self) -> Turn | None:
         if not self.walked:
@@ -151,7 +153,7 @@ class Plan:
         best, share = self._best(), self._share(self.walked)
         # Told of a small budget, `Auto` would hand these blocks back to a plan like this one.
         setup = replace(self.setup, budget=None)
-        held = Held(setup, Auto(batch=self.width), self.walked, best, best)
+        held = SubspaceSearch(setup, Auto(batch=self.width), self.walked, best, best)
         part, each = (0.85, 3000) if self.is_mostly_walked else (1 / 3, 100)
         allowance = self._allowance(part * share, each * share * self.size)
         return Turn(held, max(allowance, 8 * self.width), 50 + allowance / self.width / 2)
@@ -171,7 +173,7 @@ class Plan:
             allowance = self._allowance(share, usual / 2)
         sigma = 0.01 if self.rounds else 0.1
         cmaes = CMAES(population=population, sigma=sigma, restarts=None)
-        held = Held(self.setup, cmaes, indices, best, best)
+        held = SubspaceSearch(self.setup, cmaes, indices, best, best)
         return Turn(held, max(allowance, 20 * population), self._cmaes_patience(indices))
 
     def _steps(self) -> Turn | None:
@@ -179,7 +181,7 @@ class Plan:
             return None
         block, base = self.integers[0], self.elite.members().best(1)
         genes = self.blocks[block]
-        stepping = Stepping(self.setup.stream, genes, block, base, self._wide(16))
+        stepping = CoordinateSearch(self.setup.stream, genes, block, base, self._wide(16))
         # However few the genes, each halving of a step takes a generation.
         halvings = math.log2(2 + (genes.high / 2 - genes.low / 2).max())
         return Turn(stepping, self._allowance(0.9, 100 * genes.size + 2 * halvings * self.width))
@@ -191,7 +193,7 @@ class Plan:
             return self._refine("reals")
         allowance = self._allowance(0.8 * share, 2000 * share * self.size)
         setup = replace(self.setup, constrained=False, budget=math.ceil(allowance))
-        held = Held(setup, Auto(batch=self.width), self.reals, best, best)
+        held = SubspaceSearch(setup, Auto(batch=self.width), self.reals, best, best)
         return Turn(held, allowance, self._cmaes_patience(self.reals))
 
     def _niches(self) -> Turn | None:
@@ -204,16 +206,16 @@ class Plan:
         growth = 2 ** min(self.rounds, 6)
         rows = min(growth * 16, _MOST_GENES_A_GENERATION / self.size)
         cmaes, best = CMAES(population=self._wide(rows), restarts=None), self._best()
-        held = Held(self.setup, cmaes, self.reals, best, take(best, slice(0)))
+        held = SubspaceSearch(self.setup, cmaes, self.reals, best, take(best, slice(0)))
         return Turn(held, 0.7 * self.left, self._cmaes_patience(self.reals))
 
     def _kin(self) -> Turn:
         kin = Kin(self.elite, self.memory, self._wide(128 if self.setup.cheap else 1))
         return Turn(kin, self._allowance(0.9, 5000 * self.size), 1000)
 
-    def _held_ga(self, starts: Genomes, population: int) -> Held:
+    def _held_ga(self, starts: Genomes, population: int) -> SubspaceSearch:
         ga = GA(population=max(2, population), replacement=BestOfAll())
-        return Held(self.setup, ga, list(range(len(self.blocks))), starts, starts)
+        return SubspaceSearch(self.setup, ga, list(range(len(self.blocks))), starts, starts)
 
     def _allowance(self, share: float, usual: float) -> float:
         """Return a share of what is left, but at most an amount that doubles with each round."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from geospiza.algorithms.algorithm import Setup, State
-from geospiza.algorithms.auto.mixed.elite import Elite
+from geospiza.algorithms.auto.elite import Elite
 from geospiza.algorithms.auto.mixed.memory import Memory
 from geospiza.algorithms.auto.mixed.plan import Plan
 from geospiza.core.arrays import Floats, Genomes, concatenate, take

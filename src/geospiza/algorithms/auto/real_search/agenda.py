@@ -3,14 +3,14 @@
 import enum
 from typing import Any
 
-from geospiza.algorithms.auto.real_search.descent import Descent
-from geospiza.algorithms.auto.real_search.explorer import Explorer
-from geospiza.algorithms.auto.real_search.job import Job, Ticket
 from geospiza.algorithms.auto.real_search.plan import Plan
 from geospiza.algorithms.auto.real_search.populations import Differential, Refinement
-from geospiza.algorithms.auto.real_search.scouts import LEAST_SHARE, Scouts
-from geospiza.algorithms.auto.real_search.sweep import Hessian, Sweep
 from geospiza.algorithms.cmaes.gaussian import Score
+from geospiza.algorithms.local.brent_step import BrentStep, Hessian
+from geospiza.algorithms.local.lbfgs import LBFGS
+from geospiza.algorithms.local.multistart import LEAST_SHARE, Multistart
+from geospiza.algorithms.local.rounds import Job, Ticket
+from geospiza.algorithms.restarted_cmaes import RestartedCMAES
 from geospiza.core.arrays import Floats
 from geospiza.core.ranking import FAILED
 
@@ -48,13 +48,13 @@ class Agenda:
         The sets of directions that wait to be swept. None stands for the axes.
     """
 
-    def __init__(self, plan: Plan, explorer: Explorer) -> None:
-        self.plan, self.explorer, self.scouts = plan, explorer, Scouts(plan)
+    def __init__(self, plan: Plan, explorer: RestartedCMAES) -> None:
+        self.plan, self.explorer, self.scouts = plan, explorer, Multistart(plan)
         self.queue = [Task.DESCEND, Task.SWEEP, Task.DESCEND, Task.REFINE]
         self.main: Ticket[Job] | None = None
         self.descended = self.refined = Score(FAILED, FAILED)
-        self.base: Descent | None = None
-        self.sweep: Sweep | None = None
+        self.base: LBFGS | None = None
+        self.sweep: BrentStep | None = None
         self.lines: list[Floats | None] = [None]
         self.runs_seen, self.evolved_until, self.closing = 0, 0, False
 
@@ -90,7 +90,7 @@ class Agenda:
     def _watch(self) -> None:
         plan, explorer = self.plan, self.explorer
         job = None if self.main is None else self.main.job
-        if self.base is None and isinstance(job, Descent) and job.in_valley and not plan.thrifty:
+        if self.base is None and isinstance(job, LBFGS) and job.in_valley and not plan.thrifty:
             explorer.hurry()
         if explorer.runs > self.runs_seen:
             self.runs_seen = explorer.runs
@@ -106,13 +106,13 @@ class Agenda:
         match task:
             case Task.DESCEND if self._beats(self.descended) and plan.left > 3 * size:
                 survey = base is None
-                return None if plan.best.violation else Descent(plan.place, survey, eager)
+                return None if plan.best.violation else LBFGS(plan.place, survey, eager)
             case Task.SWEEP if base and self.lines and plan.left > 30 * size:
-                return Sweep(plan.stream, base.place, base.cost, self.lines.pop())
+                return BrentStep(plan.stream, base.place, base.cost, self.lines.pop())
             case Task.MEASURE if base and plan.left > 5 * size * (size + 30):
                 return Hessian(base.place, base.cost) if size <= _MOST_CHAINED_GENES else None
             case Task.FOLLOW if self.sweep:
-                return Descent(self.sweep.best_place(), eager=eager)
+                return LBFGS(self.sweep.best_place(), eager=eager)
             case Task.REFINE if self._beats(self.refined):
                 return self._refinement()
             case Task.EVOLVE if plan.used > 2 * self.evolved_until:
@@ -136,7 +136,7 @@ class Agenda:
 
     def _conclude(self, job: Job) -> None:
         match job:
-            case Descent():
+            case LBFGS():
                 self._note(job)
                 if (
                     self.task is Task.FOLLOW
@@ -147,7 +147,7 @@ class Agenda:
                     self.lines = [self.sweep.directions]
                     self.queue.insert(0, Task.SWEEP)
                 self.base = job if job.cost < FAILED else self.base
-            case Sweep():
+            case BrentStep():
                 self.sweep = job
                 if job.additive:
                     self.queue[:0] = [Task.FOLLOW] if job.minima > 1 and job.gained else []
@@ -161,7 +161,7 @@ class Agenda:
             case Differential():
                 self.polish()
 
-    def _note(self, descent: Descent) -> None:
+    def _note(self, descent: LBFGS) -> None:
         """Mark the best point as descended if it is this descent's end, or a probe beside it."""
         best = self.plan.best
         slack = 0.0 if descent.settled else 1e-6 * (descent.first_cost - descent.cost)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
-from geospiza.algorithms.auto.mixed.symbols import Symbols
 from geospiza.algorithms.shade import ShadeState
+from geospiza.algorithms.symbols import Symbols
 from geospiza.core.arrays import Array, Genomes, take
 from geospiza.core.pool import Pool
 from geospiza.core.random import generator
@@ -20,7 +20,7 @@ _MUTATION_RATES = 0.05, 0.5
 _are_better: Callable[..., Array] = is_better  # type: ignore[assignment]
 
 
-class Evolving:
+class MixedShade:
     """One run, with a population that falls from `first` to `last` in steps of `last`.
 
     Symbols mutate more often while trials with a mutation succeed more often than those without.

@@ -42,7 +42,7 @@ class Quadratic(NamedTuple):
         return costs
 
 
-class Surrogate:
+class QuadraticSurrogate:
     """The latest evaluations, and the model that was last fitted to them."""
 
     def __init__(self, size: int) -> None:

@@ -14,7 +14,7 @@ _LOG_NOISE_DEVIATION = 3.0
 _LEAST_LOG_NOISE = -16.0
 
 
-class Process:
+class GaussianProcess:
     """A model of values over features. Features of one group share a length scale.
 
     The lengths and the noise move a little towards their most probable values at each fit, by

@@ -10,7 +10,7 @@ from geospiza.core.pool import Pool
 from geospiza.spaces.layout import Layout
 
 
-class Held:
+class SubspaceSearch:
     """Runs an algorithm on the blocks in `indices`, with the rest as in `base`, one individual."""
 
     def __init__(

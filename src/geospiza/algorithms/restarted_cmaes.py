@@ -4,11 +4,11 @@ import numpy as np
 
 from geospiza.algorithms.auto.real_search.plan import Plan
 from geospiza.algorithms.auto.real_search.populations import is_outclassed
-from geospiza.algorithms.auto.real_search.surrogate import MOST_MODELLED_GENES, Surrogate
 from geospiza.algorithms.cmaes.gaussian import Gaussian
 from geospiza.algorithms.cmaes.generation import IDLE, MIRRORED, PATIENCE, WIDEST
 from geospiza.algorithms.cmaes.rates import default_population
 from geospiza.algorithms.cmaes.strategy import most_population
+from geospiza.algorithms.quadratic_model import MOST_MODELLED_GENES, QuadraticSurrogate
 from geospiza.core.arrays import Floats
 from geospiza.core.random import generator
 
@@ -23,7 +23,7 @@ _LATE = 0.12
 _NO_ROOM = 0.25
 
 
-class Explorer:
+class RestartedCMAES:
     """Fills whatever room the jobs leave in a batch.
 
     A generation may span batches, and ends with the batch that brings it to `population` or more.
@@ -82,7 +82,7 @@ class Explorer:
         self.gaussian.status[PATIENCE] = 25 + 50 * plan.size**1.5 / self.population
         self.scores, self.told = np.empty((2, rows)), 0
         modelled = plan.size <= MOST_MODELLED_GENES and not plan.thrifty
-        self.surrogate = Surrogate(plan.size) if modelled else None
+        self.surrogate = QuadraticSurrogate(plan.size) if modelled else None
 
     def _end_generation(self, costs: Floats, violations: Floats) -> None:
         gaussian, plan = self.gaussian, self.plan

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from geospiza.algorithms.algorithm import Setup
-from geospiza.algorithms.auto.mixed.features import Features
 from geospiza.algorithms.auto.mixed.memory import Memory
-from geospiza.algorithms.auto.mixed.process import Process
-from geospiza.algorithms.auto.mixed.symbols import Symbols
+from geospiza.algorithms.bayesian.features import Features
+from geospiza.algorithms.bayesian.gaussian_process import GaussianProcess
+from geospiza.algorithms.symbols import Symbols
 from geospiza.core.arrays import Array, Floats, Genomes, concatenate, take
 from geospiza.core.blas import one_thread
 from geospiza.core.pool import Pool
@@ -27,7 +27,7 @@ _MOST_ROWS = 2000
 _FEASIBLE = -0.1
 
 
-class Guided:
+class BayesianSearch:
     """Asks for the mutants of good solutions that promise the greatest expected improvement.
 
     The models see only the solutions nearest to the best, so they sharpen as the search closes in,
@@ -38,7 +38,9 @@ class Guided:
         self.stream, self.memory, self.width = setup.stream, memory, width
         self.features, self.symbols = Features(setup.layout), Symbols(setup.layout)
         self.leaders = max(8, setup.layout.size)
-        self.cost_model, self.violation_model = (Process(self.features.groups) for _ in range(2))
+        self.cost_model, self.violation_model = (
+            GaussianProcess(self.features.groups) for _ in range(2)
+        )
         self.founders = setup.first_batch(first)
         self.met = Pool(take(self.founders, slice(0)), np.empty(0), np.empty(0))
         self.sites = self.features.of(self.met.genomes)
@@ -76,7 +78,7 @@ class Guided:
         self._learn(self.cost_model, rows, warped)
         self.record, self.metric = float(warped[0]), self.cost_model.factors
 
-    def _learn(self, model: Process, rows: Array, values: Floats) -> None:
+    def _learn(self, model: GaussianProcess, rows: Array, values: Floats) -> None:
         sites = self.sites[rows]
         units = self.features.units(take(self.met.genomes, rows[:1]), sites)
         model.fit(sites, units, values, steps=min(2 + self.width // 8, 6))

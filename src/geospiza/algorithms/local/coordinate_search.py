@@ -69,7 +69,7 @@ class Axis:
         return [self.low + (cell * span + int(offset * (span - 1))) // count for cell in cells]
 
 
-class Stepping:
+class CoordinateSearch:
     """Probes a few genes a generation round the best point, beside the last one's joint moves.
 
     `block` is the block of integers, and `base` one evaluated individual.

@@ -8,7 +8,7 @@ _MOST_PAIRS = 60
 _LEAST_PAIRS = 8
 
 
-class Curvature:
+class InverseHessian:
     """The latest steps and changes of gradient, which stand for an inverse Hessian (L-BFGS).
 
     Products use einsum, as BLAS would start threads on thousands of genes.

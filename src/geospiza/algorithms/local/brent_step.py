@@ -8,8 +8,8 @@ import contextlib
 
 import numpy as np
 
-from geospiza.algorithms.auto.real_search.job import feasible_costs, moved, vertex
 from geospiza.algorithms.cmaes.gaussian import Score
+from geospiza.algorithms.local.rounds import feasible_costs, moved, vertex
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.blas import one_thread
 from geospiza.core.random import Stream, generator
@@ -22,7 +22,7 @@ _TOLERANCE = 0.15
 _HESSIAN_SPACING = 1e-4
 
 
-class Sweep:
+class BrentStep:
     """Searches a line for each gene: its axis, or the row of `directions` that moves it by 1.
 
     Attributes

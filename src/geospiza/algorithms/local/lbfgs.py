@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from geospiza.algorithms.auto.real_search.curvature import Curvature
-from geospiza.algorithms.auto.real_search.job import feasible_costs, moved, vertex
 from geospiza.algorithms.cmaes.gaussian import Score
+from geospiza.algorithms.local.inverse_hessian import InverseHessian
+from geospiza.algorithms.local.rounds import feasible_costs, moved, vertex
 from geospiza.core.arrays import Floats
 
 # The spacing of the differences, and whether they are central. Each failure moves to the next,
@@ -32,7 +32,7 @@ _ENOUGH = 0.85
 _HOPELESS = 0.05
 
 
-class Descent:
+class LBFGS:
     """A round holds the differences round a trial point, or points along a line, or both.
 
     Parameters
@@ -57,7 +57,7 @@ class Descent:
         self.place = self.landing = start
         self.cost = self.first_cost = self.promised = self.gain = self.resting_cost = math.inf
         self.gradient: Floats | None = None
-        self.curvature = self.fine_curvature = Curvature(self.size)
+        self.curvature = self.fine_curvature = InverseHessian(self.size)
         self.direction: Floats = np.zeros(self.size)
         self.line: Floats | None = None
         self.settled = False
@@ -205,7 +205,7 @@ class Descent:
             return
         self.level += 1
         if self.level > 1:
-            stretch, self.curvature = self.curvature.stretch, Curvature(self.size)
+            stretch, self.curvature = self.curvature.stretch, InverseHessian(self.size)
             self.curvature.stretch = stretch
         self.gradient = None
         self._probe(self.place)

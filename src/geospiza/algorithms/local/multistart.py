@@ -3,9 +3,9 @@
 import bisect
 import math
 
-from geospiza.algorithms.auto.real_search.descent import Descent
-from geospiza.algorithms.auto.real_search.job import Ticket
 from geospiza.algorithms.auto.real_search.plan import Plan
+from geospiza.algorithms.local.lbfgs import LBFGS
+from geospiza.algorithms.local.rounds import Ticket
 from geospiza.core.random import generator
 
 LEAST_SHARE = 0.04
@@ -18,12 +18,12 @@ _MOST_AT_ONCE = 8
 _REACH = (0.5, 1.0)
 
 
-class Scouts:
+class Multistart:
     """Starts descents as fast as their share of the evaluations pays for them."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.credit = plan, 0.0
-        self.tickets: list[Ticket[Descent]] = []
+        self.tickets: list[Ticket[LBFGS]] = []
         self.minima: list[float] = []
 
     def merit(self) -> float:
@@ -43,7 +43,7 @@ class Scouts:
         self.credit = min(self.credit + evaluations, 50 * self.plan.size)
         self.credit -= sum(ticket.asked for ticket in self.tickets)
 
-    def renew(self) -> list[Descent]:
+    def renew(self) -> list[LBFGS]:
         """Start another descent if it is paid for, and return those that have ended."""
         plan = self.plan
         ended = [ticket.job for ticket in self.tickets if not ticket.job.count]
@@ -55,5 +55,5 @@ class Scouts:
         if paid and running < _MOST_AT_ONCE and plan.left > 10 * plan.size:
             random = generator(plan.stream)
             reach = random.uniform(*_REACH)
-            self.tickets.append(Ticket(Descent(random.uniform(-reach, reach, plan.size))))
+            self.tickets.append(Ticket(LBFGS(random.uniform(-reach, reach, plan.size))))
         return ended

@@ -3,9 +3,9 @@
 import numpy as np
 
 from geospiza.algorithms.auto.mixed.memory import Memory
-from geospiza.algorithms.auto.mixed.symbols import Symbols
 from geospiza.algorithms.others import Others
 from geospiza.algorithms.relaxation import Relaxation
+from geospiza.algorithms.symbols import Symbols
 from geospiza.core.arrays import Floats, Genomes, Indices, concatenate, take
 from geospiza.core.jit import helper, kernel
 from geospiza.core.pool import Pool
