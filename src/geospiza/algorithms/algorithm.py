@@ -4,10 +4,24 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from geospiza.core.arrays import Floats, Genomes
+from geospiza.core.pool import Pool
 from geospiza.core.random import Stream
 from geospiza.spaces.layout import Layout
 
 MOST_INDIVIDUALS = 100_000_000
+
+
+class Screen(Protocol):
+    """The cheap constraints, which an algorithm may consult at no cost in calls."""
+
+    def values(self, genomes: Genomes) -> tuple[Floats, Floats]:
+        """Return the inequalities, met at 0 or below, and the equalities, with a row a genome."""
+
+    def violations(self, genomes: Genomes) -> Floats:
+        """Return the total by which each genome breaks them, 0 where it is feasible."""
+
+    def repair(self, genomes: Genomes) -> None:
+        """Move the real genes of each infeasible genome, in place, to meet them if it can."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +41,15 @@ class Setup:
         The most evaluations that the run may make, if that is known.
     objectives
         The number of costs that a solution has.
-    constrained
-        Whether there are cheap constraints. Violations may come with the values in any case.
+    screen
+        The cheap constraints, if there are any. Violations may come with the values in any case.
     cheap
         Whether the objective is compiled or vectorised.
+    workers
+        How many solutions are out for evaluation at once, where the run does not wait for
+        whole batches.
+    noisy
+        Whether the objective is known to give different values for one solution.
     """
 
     layout: Layout
@@ -38,8 +57,15 @@ class Setup:
     initial: Genomes
     budget: int | None = None
     objectives: int = 1
-    constrained: bool = False
+    screen: Screen | None = None
     cheap: bool = False
+    workers: int = 1
+    noisy: bool = False
+
+    @property
+    def constrained(self) -> bool:
+        """Whether there are cheap constraints."""
+        return self.screen is not None
 
     def first_batch(self, count: int) -> Genomes:
         """Return all the starting solutions, then random ones to make up `count`."""
@@ -57,7 +83,10 @@ class State(Protocol):
     """
 
     def ask(self) -> Genomes:
-        """Return the next batch, left unchanged until `tell`. No rows means nothing is left."""
+        """Return the next batch, and leave it until `tell`. No rows means nothing is left.
+
+        The run may repair it in place, to meet cheap constraints.
+        """
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
         """Take the batch's scores, to keep or change, and the share of the budget now spent.
@@ -65,6 +94,34 @@ class State(Protocol):
         Neither holds NaN. A failed solution has infinite cost and violation, and one that broke a
         cheap constraint has infinite cost. With several objectives, `costs` has a column for each.
         """
+
+
+@runtime_checkable
+class Adopts(Protocol):
+    """A state that can take in evaluated individuals that it did not ask for."""
+
+    def adopt(self, migrants: Pool) -> None:
+        """Take them. This is called only between a `tell` and the next `ask`."""
+
+
+@runtime_checkable
+class Observes(Protocol):
+    """A state that builds models, and so wants every evaluation as soon as it is known."""
+
+    def observe(self, evaluated: Pool) -> None:
+        """Take evaluations, each once, with their constraints' values, before any `tell` of them.
+
+        They include what the state proposed, and results from earlier runs, which may lie out of
+        bounds. The arrays are not the state's to keep or change.
+        """
+
+
+@runtime_checkable
+class Proposes(Protocol):
+    """A state that can suggest more solutions while its batch is still being evaluated."""
+
+    def propose(self, count: int) -> Genomes | None:
+        """Return up to `count` solutions, unlike those pending. They are observed, never told."""
 
 
 @runtime_checkable

@@ -13,8 +13,8 @@ from geospiza.algorithms.differences import (
     draw_other,
     write_trial,
 )
+from geospiza.algorithms.generation_plan import GenerationPlan, Phase
 from geospiza.algorithms.relaxation import require_numbers
-from geospiza.algorithms.routine import Phase, Routine
 from geospiza.algorithms.shade import ShadeState
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.checks import chance, one_of, positive, store, whole
@@ -123,15 +123,16 @@ class DEState(DEPopulation):
         self.size = size
         self.settings = _MUTATIONS[strategy[:-3]][0], strategy.endswith("exp"), *weights, cr
 
-    @cached_property
-    def routine(self) -> Routine:
+    def generation_plan(self) -> GenerationPlan | None:
         """The generations after the first, where the trials are themselves the genomes."""
-        if self.batch[0] is not self.trials:
-            raise AttributeError("this generation needs Python")
+        return self._plan if self.batch[0] is self.trials else None
+
+    @cached_property
+    def _plan(self) -> GenerationPlan:
         trials = Pool(self.batch, np.zeros(self.size), np.zeros(self.size))
         arrays = self.points, self.scores, self.trials, trials.costs, trials.violations
         advance = partial(_advance, *arrays, self.chances, self.bounds, self.stream, *self.settings)
-        return Routine([Phase([], trials, [advance])], np.zeros(1, np.int64))
+        return GenerationPlan([Phase([], trials, [advance])], np.zeros(1, np.int64))
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
         if len(costs) > self.size:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, require_one_objective
-from geospiza.algorithms.routine import Phase, Routine
+from geospiza.algorithms.generation_plan import GenerationPlan, Phase
 from geospiza.core.arrays import Floats, Genomes, Indices, take
 from geospiza.core.calls import Call, make
 from geospiza.core.checks import chance, store, whole
@@ -104,22 +104,23 @@ class GAState:
         self.pools: list[Pool] = []
         self.turn = np.zeros(1, np.int64)
 
-    @cached_property
-    def routine(self) -> Routine:
+    def generation_plan(self) -> GenerationPlan | None:
         """The generations after the first."""
-        if not self.pools:
-            raise AttributeError("the first generation has yet to be told")
+        return self._plan if self.pools else None
+
+    @cached_property
+    def _plan(self) -> GenerationPlan:
         roles = (
             [self.pools, self.pools[::-1]] if self.replacement.children_live_on else [self.pools]
         )
-        return Routine([self._phase(*pools) for pools in roles], self.turn)
+        return GenerationPlan([self._phase(*pools) for pools in roles], self.turn)
 
     def ask(self) -> Genomes:
-        return self.founders or self.routine.ask()
+        return self.founders or self._plan.ask()
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
         if self.pools:
-            self.routine.tell(costs, violations)
+            self._plan.tell(costs, violations)
             return
         parents, self.founders = Pool(self.founders, costs.copy(), violations.copy()), []
         if len(parents) > self.population:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from geospiza.algorithms.algorithm import Algorithm, Setup, State
+from geospiza.algorithms.algorithm import Adopts, Algorithm, Setup, State
 from geospiza.algorithms.auto.choice import Auto
 from geospiza.core.arrays import Floats, Genomes, concatenate
 from geospiza.core.pool import Pool
@@ -31,9 +31,15 @@ def start_state(algorithm: Algorithm | None, setup: Setup) -> State:
     return StartsFirst(state, setup.initial) if len(setup.initial[0]) else state
 
 
+def ability(state: State, protocol: Any) -> Any:
+    """Return the algorithm's own state if it follows an optional Protocol, and otherwise None."""
+    inner = state.state if isinstance(state, StartsFirst) else state
+    return inner if isinstance(inner, protocol) else None
+
+
 def offer(state: State, migrants: Pool) -> None:
     """Let a state adopt evaluated individuals from elsewhere, if it can."""
-    if hasattr(state, "adopt"):
+    if isinstance(state, Adopts):
         state.adopt(migrants)
 
 
@@ -69,11 +75,6 @@ class StartsFirst:
     def trace(self) -> Any:
         """The algorithm's trace, if it keeps one."""
         return getattr(self.state, "trace", None)
-
-    @property
-    def routine(self) -> Any:
-        """The algorithm's routine, if it has one."""
-        return getattr(self.state, "routine", None)
 
     def ask(self) -> Genomes:
         genomes, starts = self.state.ask(), self.starts

@@ -10,11 +10,17 @@ from geospiza.core.ranking import best_first
 
 @dataclass(slots=True)
 class Pool:
-    """Evaluated individuals. With several objectives, `costs` has a column for each."""
+    """Evaluated individuals. With several objectives, `costs` has a column for each.
+
+    Only a pool that is handed to ``observe`` may have `inequalities` and `equalities`: a column
+    for each constraint of the outcomes, NaN where it is unknown. Copies leave them out.
+    """
 
     genomes: Genomes
     costs: Floats
     violations: Floats
+    inequalities: Floats | None = None
+    equalities: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.costs)

@@ -15,6 +15,8 @@ FAILED = np.inf
 """The violation, and the cost, of a solution that gave no value."""
 WORST_VIOLATION = sys.float_info.max
 """The greatest violation of a solution that did not fail."""
+EQUALITY_TOLERANCE = 1e-6
+"""How far from 0 an equality may be, and still hold."""
 
 
 @helper
@@ -109,17 +111,32 @@ def _sift_down(
 
 
 @kernel
-def to_costs(values: Floats, sign: float, costs: Floats, violations: Floats) -> int:
-    """Turn objective values into costs, marking NaN as failed, and return the best row."""
+def to_costs(values: Floats, signs: Floats, costs: Floats, violations: Floats) -> int:
+    """Turn values into costs, failing each row that holds a NaN, and return the best row.
+
+    `signs` has a factor for each objective. With several, the first decides which row is best.
+    """
+    count = 1 if values.ndim == 1 else values.shape[-1]
+    best, least_cost, least_violation = 0, FAILED, FAILED
     for row in range(len(values)):
-        costs[row] = sign * values[row]
-        if np.isnan(values[row]):
-            costs[row] = violations[row] = FAILED
-    return first_best(costs, violations)
+        first, has_failed = row * count, False
+        for column in range(count):
+            costs.flat[first + column] = signs[column] * values.flat[first + column]
+            has_failed |= np.isnan(values.flat[first + column])
+        if has_failed:
+            violations[row] = FAILED
+            for column in range(count):
+                costs.flat[first + column] = FAILED
+        if is_better(costs.flat[first], violations[row], least_cost, least_violation):
+            best, least_cost, least_violation = row, costs.flat[first], violations[row]
+    return best
 
 
-def total_violation(excesses: Floats) -> Floats:
-    """Sum the amounts above 0 along the last axis. NaN is as far from feasible as can be."""
+def total_violation(inequalities: Floats, equalities: Floats | None = None) -> Floats:
+    """Sum by how much constraints are broken, along the last axis. NaN is as bad as can be."""
     with np.errstate(over="ignore"):
-        total: Floats = np.fmin(np.maximum(excesses, 0).sum(axis=-1), WORST_VIOLATION)
-    return total
+        total = np.maximum(inequalities, 0).sum(axis=-1)
+        if equalities is not None and equalities.size:
+            total = total + np.maximum(np.abs(equalities) - EQUALITY_TOLERANCE, 0).sum(axis=-1)
+    capped: Floats = np.fmin(total, WORST_VIOLATION)
+    return capped

@@ -7,7 +7,7 @@ import numpy as np
 from geospiza.core.arrays import Array, Floats, Genomes, Indices, bytes_per_row, take
 from geospiza.core.dominance import covers, crowding, front_covers, uncovered
 from geospiza.core.jit import helper, kernel
-from geospiza.core.ranking import FAILED
+from geospiza.core.ranking import FAILED, to_costs
 from geospiza.evaluation.batch import Batch
 from geospiza.results.journal import Entry
 from geospiza.spaces.layout import Layout
@@ -94,7 +94,8 @@ class Archive:
     def add(self, batch: Batch, nfev: int, generation: int) -> tuple[Floats, bool, bool]:
         """Return a batch's costs, whether any is uncovered, and whether `ideal` has moved."""
         costs, rows = np.empty_like(batch.values), np.empty(len(batch.done), np.int64)
-        if _to_costs(batch.values, self.signs, costs, batch.violations) < self.ideal.item(-1):
+        nearest = to_costs(batch.values, self.signs, costs, batch.violations)
+        if batch.violations.item(nearest) < self.ideal.item(-1):
             self._rebuild(np.empty(0, np.int64), len(rows))
             self.ideal[:], self.thinned = FAILED, False
         elif self.size + len(rows) > len(self.store.costs):
@@ -131,23 +132,6 @@ class Archive:
         if self.infos:
             numbers = self.store.stamps[:size, 0].tolist()
             self.infos = {number: self.infos[number] for number in numbers if number in self.infos}
-
-
-@kernel
-def _to_costs(values: Floats, signs: Floats, costs: Floats, violations: Floats) -> float:
-    """Turn values into costs, failing rows that hold a NaN, and return the least violation."""
-    least = FAILED
-    for row in range(len(values)):
-        failed = False
-        for column in range(len(signs)):
-            costs[row, column] = signs[column] * values[row, column]
-            failed |= np.isnan(values[row, column])
-        if failed:
-            violations[row] = FAILED
-            for column in range(len(signs)):
-                costs[row, column] = FAILED
-        least = min(least, violations[row])
-    return least
 
 
 @kernel

@@ -64,13 +64,13 @@ class Best:
 
     def __init__(self, layout: Layout, direction: str, cheap: bool = False) -> None:
         self.layout, self.sign = layout, sign_of(direction)
-        self.signs = self.sign
+        self.signs = np.array([self.sign])
         self.journal = Journal(layout, cheap)
         self.cost = self.violation = FAILED
 
     def record(self, batch: Batch, nfev: int, generation: int) -> tuple[Floats, bool]:
         costs, violations = np.empty(len(batch.done)), batch.violations
-        row = to_costs(batch.values, self.sign, costs, violations)
+        row = to_costs(batch.values, self.signs, costs, violations)
         if self.journal.room:
             self.journal.add_opening(batch, nfev, generation)
         if not is_better(costs.item(row), violations.item(row), self.cost, self.violation):

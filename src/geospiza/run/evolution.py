@@ -99,7 +99,7 @@ class Evolution(Generic[Found]):
             initial,
             budget=None if self.limits.evals == math.inf else int(self.limits.evals),
             objectives=math.prod(self.keeper.shape),
-            constrained=self.constraints is not None,
+            screen=self.constraints,  # type: ignore[arg-type]
             cheap=self.cheap,
         )
         self.state: State = start_state(self.algorithm, setup)

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from geospiza.algorithms.routine import Routine
+from geospiza.algorithms.generation_plan import GenerationPlan, PlansGenerations
+from geospiza.algorithms.start import ability
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.calls import Call, addressed, are_kernels, make_compiled
 from geospiza.core.clock import Clock, Pace, work_time
@@ -60,6 +61,7 @@ class Sprint:
         self._course: _Course | None = None
         self._then, self._nit_then = -math.inf, -1
         self._has_detoured = False
+        self._planner = ability(evolution.state, PlansGenerations)
 
     @classmethod
     def of(cls, evolution: Evolution[Any], evaluator: Evaluator) -> "Sprint | None":
@@ -72,7 +74,7 @@ class Sprint:
     def run(self, clock: Clock) -> None:
         """Run what generations it can. It stops short of any limit but the target and the time."""
         evolution, self.unsettled = self.evolution, None
-        routine: Any = getattr(evolution.state, "routine", None)
+        routine = self._planner.generation_plan() if self._planner else None
         if routine is None or routine.ended[0] or evolution.backlog or self._has_detoured:
             return
         now, nit = work_time(), evolution.nit
@@ -127,7 +129,9 @@ class Sprint:
 class _Course:
     """A routine's phases with evaluation and scoring put in, and logs of what the journal keeps."""
 
-    def __init__(self, routine: Routine, evaluator: Evaluator, clock: Clock, room: int) -> None:
+    def __init__(
+        self, routine: GenerationPlan, evaluator: Evaluator, clock: Clock, room: int
+    ) -> None:
         self.routine, self.evaluator, self.clock = routine, evaluator, clock
         self.batches = [Batch(phase.offspring.genomes, None, ()) for phase in routine.phases]
         self.unsettled: Batch | None = None
@@ -239,7 +243,7 @@ def _score(
     """Score a generation, log what the journal keeps of it, and end the stretch if it must."""
     for row in range(len(violations)):
         violations[row], reported_violations[row] = reported_violations[row], 0.0
-    best = to_costs(values, standing[_SIGN], costs, violations)
+    best = to_costs(values, standing[_SIGN:], costs, violations)
     for row in range(min(len(values), tally[_ROOM] - tally[_KEPT])):
         at = tally[_KEPT]
         kept_values[at], kept_violations[at] = values[row], violations[row]

@@ -12,8 +12,8 @@ from geospiza.algorithms.cmaes.gaussian import Gaussian, Score
 from geospiza.algorithms.cmaes.generation import ENDED, USED, advance
 from geospiza.algorithms.cmaes.integers import IntegerFloor
 from geospiza.algorithms.cmaes.rates import default_population
+from geospiza.algorithms.generation_plan import GenerationPlan, Phase
 from geospiza.algorithms.relaxation import require_numbers
-from geospiza.algorithms.routine import Phase, Routine
 from geospiza.core.arrays import Floats, Genomes, take
 from geospiza.core.checks import one_of, positive, store, whole
 from geospiza.core.pool import Pool
@@ -110,17 +110,19 @@ class CMAESState:
         else:
             self._begin(None, settings.sigma, self.first)
 
-    @cached_property
-    def routine(self) -> Routine:
+    def generation_plan(self) -> GenerationPlan | None:
         """The generations of the current run, where the points are themselves the genomes."""
+        return None if self.gaussian is None or self.bounds is None else self._plan
+
+    @cached_property
+    def _plan(self) -> GenerationPlan:
         gaussian = self.gaussian
-        if gaussian is None or self.bounds is None:
-            raise AttributeError("this generation needs Python")
+        assert gaussian is not None
         rows = len(gaussian.points)
         samples = Pool([gaussian.points], np.zeros(rows), np.zeros(rows))
         tell = partial(advance, samples.costs, samples.violations, *gaussian.arrays())
         ended = gaussian.status[ENDED : ENDED + 1]
-        return Routine([Phase([], samples, [tell])], np.zeros(1, np.int64), ended)
+        return GenerationPlan([Phase([], samples, [tell])], np.zeros(1, np.int64), ended)
 
     def ask(self) -> Genomes:
         if self.gaussian is not None and self.gaussian.status.item(ENDED):
@@ -164,7 +166,7 @@ class CMAESState:
             bounds=self.bounds,
         )
         self._offer(self.gaussian)
-        vars(self).pop("routine", None)
+        vars(self).pop("_plan", None)
 
     def _offer(self, gaussian: Gaussian) -> None:
         if self.floor is not None:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
+from geospiza.algorithms.generation_plan import GenerationPlan, Phase
 from geospiza.algorithms.memetic.forecast import Forecast, new_forecast
 from geospiza.algorithms.memetic.ledger import (
     MOST_REMEMBERED,
@@ -36,7 +37,6 @@ from geospiza.algorithms.memetic.step import LONGEST_REST, step
 from geospiza.algorithms.memetic.strand import Strand
 from geospiza.algorithms.memetic.temper import FLAT, RUGGED, STRING, Temper
 from geospiza.algorithms.memetic.walker import Walker, new_walker
-from geospiza.algorithms.routine import Phase, Routine
 from geospiza.core.arrays import Array, Floats, Genomes
 from geospiza.core.pool import Pool
 from geospiza.core.random import generator
@@ -121,22 +121,27 @@ class MemeticState:
         """The walk's one record."""
         return self.walker.status[0]
 
-    @cached_property
-    def routine(self) -> Routine:
+    def generation_plan(self) -> GenerationPlan:
         """The steps of the walk, which end when it is due to be steered."""
+        return self._plan
+
+    @cached_property
+    def _plan(self) -> GenerationPlan:
         batch, parts = self.batch, self._parts()
         ask = [
             partial(propose, *parts, self.width, self.stream),
             *self.strand.splitting_calls(self.walker.batch, batch.genomes),
         ]
         tell = [partial(step, *parts, batch.costs, batch.violations, self.stream)]
-        return Routine([Phase(ask, batch, tell)], np.zeros(1, int), self.walker.status["ended"])
+        return GenerationPlan(
+            [Phase(ask, batch, tell)], np.zeros(1, int), self.walker.status["ended"]
+        )
 
     def ask(self) -> Genomes:
         if self.starts is not None:
             return self.strand.split(self.starts)
         if self.last_rows is None:
-            return self.routine.ask()
+            return self._plan.ask()
         propose(*self._parts(), self.last_rows, self.stream)
         self.last_rows, rows = 0, self.last_rows
         return self.strand.split(self.walker.batch[:rows])
@@ -150,7 +155,7 @@ class MemeticState:
             self.starts = None
             self._steer(spent)
         elif self.last_rows is None:
-            self.routine.tell(costs, violations)
+            self._plan.tell(costs, violations)
             if self.status["steps"] >= self.status["due"]:
                 self._steer(spent)
 
@@ -257,7 +262,7 @@ class MemeticState:
         self.terrain = terrain._replace(donors=donors)
         if self.is_ordered and status["ties"] > _TIES_WHEN_FLAT * status["tried"]:
             self.temper = FLAT
-        self.__dict__.pop("routine", None)
+        self.__dict__.pop("_plan", None)
         affordable = share < self.temper.descending * min(1, len(donors) / 4)
         if affordable and len(donors) < _MOST_DONORS:
             self._offer(self.strand.join(self.layout.sample(self.stream, self.width)))

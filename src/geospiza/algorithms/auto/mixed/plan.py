@@ -192,7 +192,7 @@ class Plan:
         if self.elite.infeasible > _SELDOM_INFEASIBLE * self.elite.count:
             return self._refine("reals")
         allowance = self._allowance(0.8 * share, 2000 * share * self.size)
-        setup = replace(self.setup, constrained=False, budget=math.ceil(allowance))
+        setup = replace(self.setup, screen=None, budget=math.ceil(allowance))
         held = SubspaceSearch(setup, Auto(batch=self.width), self.reals, best, best)
         return Turn(held, allowance, self._cmaes_patience(self.reals))
 

@@ -4,7 +4,7 @@ Python then spends next to nothing between kernels, and with a compiled objectiv
 whole generations without it.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -21,12 +21,11 @@ class Phase(NamedTuple):
     tell: list[Call]
 
 
-class Routine:
+class GenerationPlan:
     """Phases that take turns, as two do when parents and children trade buffers.
 
-    A state offers one as its ``routine``, a cached property, once its generations are all alike.
     All that changes lies in the state's own arrays, the one-element `turn` among them, so a
-    routine can be dropped and built again. A call that sets the one-element `ended` hands the
+    plan can be dropped and built again. A call that sets the one-element `ended` hands the
     next generation back to the state's own `ask`, as for a restart.
     """
 
@@ -48,3 +47,11 @@ class Routine:
         for call in calls:
             call()
         self.turn[0] = (self.turn[0] + 1) % len(self.phases)
+
+
+@runtime_checkable
+class PlansGenerations(Protocol):
+    """A state that can run in the fused loop."""
+
+    def generation_plan(self) -> GenerationPlan | None:
+        """Return the plan, the same object while it holds, or None if `ask` is needed now."""
