@@ -17,7 +17,7 @@ from harness import DATA, main, python, seconds, table
 from scipy.spatial.distance import cdist
 
 from geospiza import tsp
-from geospiza.tsp.metric import distances
+from geospiza.places.distances import distances
 
 FOLDER = DATA / "tsplib"
 OPTIMA = dict(line.split(",") for line in (FOLDER / "optima.csv").read_text().split()[1:])

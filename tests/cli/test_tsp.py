@@ -56,3 +56,11 @@ def test_bad_input_gets_one_message(run, line, message):
     ran = run(line)
     assert (ran.exit_code, ran.stdout) == (2, "")
     assert message in ran.stderr
+
+
+def test_edges_can_be_forbidden_or_fixed(run, tmp_path):
+    (tmp_path / "costs.csv").write_text("from,a,b,c\na,0,inf,2\nb,3,0,4\nc,5,6,0\n")
+    assert json.loads(run("costs.csv --json").stdout)["names"] == ["a", "c", "b"]
+    assert "forbidden edge" in run("costs.csv --fixed a,b").stdout
+    assert json.loads(run("stops.csv --fixed mill,inn --json").stdout)["length"] == 16
+    assert "two places" in run("stops.csv --fixed mill").stderr

@@ -1,5 +1,6 @@
 """``geospiza tsp``: the shortest route through the places of a file."""
 
+import csv
 import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -23,6 +24,10 @@ def command(
     start: Annotated[str | None, option("PLACE", "Begin at this place.")] = None,
     end: Annotated[str | None, option("PLACE", "End at this place.")] = None,
     open_path: Annotated[bool, typer.Option("--open", help="Do not return to the start.")] = False,
+    fixed: Annotated[
+        list[str] | None,
+        option("FROM,TO", "Go straight from one place to the other. May be repeated."),
+    ] = None,
     output: Annotated[
         Path | None, option("FILE", "Save a .csv, .tsv, .xlsx or .tour file.", "--output", "-o")
     ] = None,
@@ -48,6 +53,8 @@ def command(
     problem = read(
         file, name=name, latitude=latitude, longitude=longitude, x=x, y=y, **table_options
     )
+    if fixed:
+        problem = problem.with_fixed(map(_edge, fixed))
     _check_can_save(problem, output, plot)
     route: dict[str, Any] = {"start": start, "end": end, "open_path": open_path}
     run: dict[str, Any] = {"max_time": max_time, "target": target, "checkpoint": checkpoint}
@@ -58,6 +65,16 @@ def command(
             _save(tour, output, plot)
         finally:
             _report(tour, as_json, with_route=output is None)
+
+
+def _edge(text: str) -> tuple[str, str]:
+    ends = next(csv.reader([text], skipinitialspace=True))
+    if len(ends) != 2:
+        raise ValueError(
+            f"--fixed takes two places with a comma between, not {text!r}; "
+            "put double quotes round a name that has a comma"
+        )
+    return ends[0], ends[1]
 
 
 def _check_can_save(problem: "Problem", output: Path | None, plot: Path | None) -> None:
@@ -92,7 +109,7 @@ def _report(tour: "Tour", as_json: bool, with_route: bool) -> None:
         show_table(
             header,
             (
-                (visit, f"{leg:.6g}" if leg % 1 else f"{leg:.0f}", place)
+                (visit, f"{leg:.0f}" if leg.is_integer() else f"{leg:.6g}", place)
                 for visit, leg, place in rows
             ),
         )

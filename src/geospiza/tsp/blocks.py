@@ -13,14 +13,14 @@ from geospiza.core.arrays import Array, Indices
 from geospiza.core.jit import helper
 from geospiza.core.random import Stream, uniform
 from geospiza.tsp.cycles import Cycles, extent
-from geospiza.tsp.exchange import Exchange, Ring, add_trail, find_segments
+from geospiza.tsp.exchange import ArrayTour, Exchange, add_trail, find_segments
 from geospiza.tsp.metric import CITY, index
 
 _MOST_CYCLES = 64
 
 
 class Blocks(NamedTuple):
-    """Room for growing blocks.
+    """Workspace for growing blocks.
 
     Attributes
     ----------
@@ -38,20 +38,20 @@ class Blocks(NamedTuple):
 
 
 def new_blocks(cities: int) -> Blocks:
-    """Return room for blocks in a tour of this size."""
+    """Return a workspace for blocks in a tour of this size."""
     members = np.zeros(_MOST_CYCLES, np.int64)
     return Blocks(np.zeros(2 * cities, CITY), np.zeros(cities, np.int32), members)
 
 
 @helper(inline=False)
 def find_touches(
-    blocks: Blocks, cycles: Cycles, count: int, ring: Ring, exchange: Exchange
+    blocks: Blocks, cycles: Cycles, count: int, tour: ArrayTour, exchange: Exchange
 ) -> None:
-    """Find which of `count` cycles touch. None may have been applied to `ring`."""
+    """Find which of `count` cycles touch. None may have been applied to `tour`."""
     cuts = index(0)
     for number in range(count):
-        cuts = add_trail(exchange, ring, cuts, cycles.cities[extent(cycles, number)])
-    find_segments(exchange, len(ring.order), cuts)
+        cuts = add_trail(exchange, tour, cuts, cycles.cities[extent(cycles, number)])
+    find_segments(exchange, len(tour.order), cuts)
     for number in range(count):
         for end in range(cycles.starts[number], cycles.starts[number + 1]):
             blocks.touched[exchange.across[end]] = number

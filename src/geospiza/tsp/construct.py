@@ -5,8 +5,9 @@ import math
 from geospiza.core.arrays import Array
 from geospiza.core.jit import helper, kernel
 from geospiza.core.random import Stream, below, uniform
-from geospiza.tsp.exchange import Ring
-from geospiza.tsp.metric import MATRIX, NOBODY, Metric, cost, index
+from geospiza.places.distances import MATRIX
+from geospiza.tsp.exchange import ArrayTour
+from geospiza.tsp.metric import NOBODY, Metric, cost, index
 from geospiza.tsp.neighbours import Neighbours
 
 _WINDOW = 48
@@ -14,15 +15,15 @@ _WINDOW = 48
 
 @kernel
 def construct(
-    metric: Metric, near: Neighbours, ring: Ring, stream: Stream, unvisited: Array, skip: float
+    metric: Metric, near: Neighbours, tour: ArrayTour, stream: Stream, unvisited: Array, skip: float
 ) -> None:
-    """Fill `ring` with a tour that passes over each candidate with the chance `skip`.
+    """Fill `tour` with a tour that passes over each candidate with the chance `skip`.
 
-    `unvisited` is room for a doubly linked list of the cities.
+    `unvisited` is workspace for a doubly linked list of the cities.
     """
-    size = len(ring.order)
+    size = len(tour.order)
     for city in range(size):
-        ring.place[city] = size
+        tour.place[city] = size
         unvisited[city, 0], unvisited[city, 1] = city - 1, city + 1
     unvisited[0, 0], unvisited[size - 1, 1] = size - 1, 0
     city = below(stream, size)
@@ -30,10 +31,10 @@ def construct(
         if metric.fixed[city, 1] != NOBODY:
             city = (city + 1) % size
     for place in range(size):
-        ring.order[place], ring.place[city] = city, place
+        tour.order[place], tour.place[city] = city, place
         before, after = unvisited[city, 0], unvisited[city, 1]
         unvisited[before, 1], unvisited[after, 0] = after, before
-        following = _next_nearby(metric, near, ring, stream, city, skip)
+        following = _next_nearby(metric, near, tour, stream, city, skip)
         if following == NOBODY:
             following = _next_further_off(metric, unvisited, city, size - place - 1)
         city = following
@@ -41,17 +42,17 @@ def construct(
 
 @helper
 def _next_nearby(
-    metric: Metric, near: Neighbours, ring: Ring, stream: Stream, city: int, skip: float
+    metric: Metric, near: Neighbours, tour: ArrayTour, stream: Stream, city: int, skip: float
 ) -> int:
-    size, chosen = len(ring.order), NOBODY
+    size, chosen = len(tour.order), NOBODY
     for partner in metric.fixed[city]:
-        if partner != NOBODY and ring.place[partner] == size:
+        if partner != NOBODY and tour.place[partner] == size:
             return index(partner)
     for slot in range(near.city.shape[1]):
         other = index(near.city[city, slot])
         if near.length[city, slot] == math.inf:
             break
-        if ring.place[other] == size and metric.fixed[other, 1] == NOBODY:
+        if tour.place[other] == size and metric.fixed[other, 1] == NOBODY:
             chosen = other
             if uniform(stream) >= skip:
                 break

@@ -11,7 +11,7 @@ from geospiza.tsp.metric import CITY, index
 
 
 class Cycles(NamedTuple):
-    """Room for the AB-cycles of two tours.
+    """Workspace for the AB-cycles of two tours.
 
     Attributes
     ----------
@@ -36,7 +36,7 @@ class Cycles(NamedTuple):
 
 
 def new_cycles(cities: int) -> Cycles:
-    """Return room for all the cycles of two tours of this size."""
+    """Return a workspace for all the cycles of two tours of this size."""
     listed, differing, path = np.zeros((3, 2 * cities + 2), CITY)
     step_at, used = np.zeros((cities, 2), CITY), np.zeros(cities, np.uint8)
     return Cycles(listed, np.zeros(cities + 1, np.int64), differing, path, step_at, used)

@@ -14,29 +14,29 @@ import numpy as np
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.jit import helper, kernel
 from geospiza.tsp.blocks import Blocks, find_touches, grow_block, new_blocks
-from geospiza.tsp.census import Census, entropy_of_adding, entropy_of_removing
 from geospiza.tsp.cycles import Cycles, extent, new_cycles, trace_cycles
+from geospiza.tsp.edge_frequencies import EdgeFrequencies, entropy_of_adding, entropy_of_removing
 from geospiza.tsp.exchange import (
     TOLERANCE,
+    ArrayTour,
     Exchange,
-    Ring,
     add_trail,
     adjacent,
     carry_out,
     new_exchange,
-    ring_length,
+    tour_length,
 )
 from geospiza.tsp.metric import Metric, cost, index
 from geospiza.tsp.neighbours import Neighbours
+from geospiza.tsp.population import ELITE, Population, note_moved, tour_of
 from geospiza.tsp.subtours import Patching, join_subtours, new_patching
-from geospiza.tsp.tours import CHAMPION, Tours, note_moved, ring_of
 
 _UPHILL = 4.0
 """The most length that a child may add, in temperatures."""
 
 
-class Nursery(NamedTuple):
-    """A thread's room for crossover. `cut` and `added` are the lengths of each cycle's edges."""
+class CrossoverWorkspace(NamedTuple):
+    """A thread's scratch arrays. `cut` and `added` are the lengths of each cycle's edges."""
 
     exchange: Exchange
     cycles: Cycles
@@ -46,54 +46,56 @@ class Nursery(NamedTuple):
     added: Floats
 
 
-def new_nursery(cities: int) -> Nursery:
-    """Return room for crossing tours of this size."""
-    rooms = new_exchange(cities), new_cycles(cities), new_blocks(cities), new_patching(cities)
-    return Nursery(*rooms, np.zeros(cities), np.zeros(cities))
+def new_crossover_workspace(cities: int) -> CrossoverWorkspace:
+    """Return a workspace for crossing tours of this size."""
+    workspaces = new_exchange(cities), new_cycles(cities), new_blocks(cities), new_patching(cities)
+    return CrossoverWorkspace(*workspaces, np.zeros(cities), np.zeros(cities))
 
 
 @kernel
-def breed(
+def edge_assembly(
     metric: Metric,
     near: Neighbours,
-    tours: Tours,
-    census: Census,
-    nursery: Nursery,
+    tours: Population,
+    frequencies: EdgeFrequencies,
+    crossover: CrossoverWorkspace,
     pairs: Indices,
-    temperature: float,
+    shared_temperature: float,
     with_blocks: bool,
 ) -> None:
     """Let the first tour of each pair take from the second.
 
-    `temperature` is the length that a unit of entropy is worth. Blocks are tried where no single
-    cycle is taken. The champion always tries them, and cares nothing for entropy.
+    A temperature is the length that a unit of entropy is worth. Blocks are tried where no single
+    cycle is taken. The elite always tries them, and cares nothing for entropy.
     """
-    cycles, blocks = nursery.cycles, nursery.blocks
+    cycles, blocks = crossover.cycles, crossover.blocks
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]
-        ring, heat = ring_of(tours, a), 0.0 if a == CHAMPION else temperature
+        tour, temperature = tour_of(tours, a), 0.0 if a == ELITE else shared_temperature
         count = trace_cycles(cycles, tours.links[a], tours.links[b], tours.stream[a])
-        for attempt in range(2 * count if with_blocks or a == CHAMPION else count):
+        for attempt in range(2 * count if with_blocks or a == ELITE else count):
             if attempt < count:
                 trail = cycles.cities[extent(cycles, attempt)]
-                nursery.cut[attempt], nursery.added[attempt] = _weigh(metric, trail)
+                crossover.cut[attempt], crossover.added[attempt] = _weigh(metric, trail)
                 blocks.members[0], size = attempt, 1
             else:
                 if attempt == count:
                     if tours.moves[a]:
                         break
-                    find_touches(blocks, cycles, count, ring, nursery.exchange)
+                    find_touches(blocks, cycles, count, tour, crossover.exchange)
                 size = grow_block(blocks, cycles, attempt - count, tours.stream[a])
                 if size == 1:
                     continue
-            cuts, gain = _child(metric, near, ring, census, nursery, blocks.members[:size], heat)
+            cuts, gain = _child(
+                metric, near, tour, frequencies, crossover, blocks.members[:size], temperature
+            )
             if cuts:
-                carry_out(nursery.exchange, ring, cuts)
-                note_moved(tours, a, nursery.exchange.city[: 2 * cuts])
+                carry_out(crossover.exchange, tour, cuts)
+                note_moved(tours, a, crossover.exchange.city[: 2 * cuts])
                 tours.length[a] -= gain
                 if gain > tours.length[a]:
                     # Losing a huge edge, such as a forbidden one, leaves few good digits.
-                    tours.length[a] = ring_length(metric, ring)
+                    tours.length[a] = tour_length(metric, tour)
 
 
 @helper
@@ -110,76 +112,82 @@ def _weigh(metric: Metric, trail: Array) -> tuple[float, float]:
 def _child(
     metric: Metric,
     near: Neighbours,
-    ring: Ring,
-    census: Census,
-    nursery: Nursery,
+    tour: ArrayTour,
+    frequencies: EdgeFrequencies,
+    crossover: CrossoverWorkspace,
     members: Indices,
-    heat: float,
+    temperature: float,
 ) -> tuple[int, float]:
     """Build the child of these cycles. Return its cuts, or 0 if it is not worth it, and its gain.
 
     Joining subtours is the costly step and seldom adds to the gain, so most children are refused
     before it.
     """
-    cycles = nursery.cycles
+    cycles = crossover.cycles
     gain, noise, entropy, cuts = 0.0, 0.0, 0.0, index(0)
     for number in members:
-        gain += nursery.cut[number] - nursery.added[number]
-        noise += TOLERANCE * nursery.cut[number]
-    least = -noise - _UPHILL * heat
+        gain += crossover.cut[number] - crossover.added[number]
+        noise += TOLERANCE * crossover.cut[number]
+    least = -noise - _UPHILL * temperature
     if gain < least:
         return 0, 0.0
-    if heat:
+    if temperature:
         for number in members:
-            entropy += _entropy_of_cycle(census, cycles.cities[extent(cycles, number)])
-    if gain + heat * entropy <= noise:
+            entropy += _entropy_of_cycle(frequencies, cycles.cities[extent(cycles, number)])
+    if gain + temperature * entropy <= noise:
         return 0, 0.0
     for number in members:
         trail = cycles.cities[extent(cycles, number)]
-        if not _still_applies(ring, trail):
+        if not _still_applies(tour, trail):
             return 0, 0.0
-        cuts = add_trail(nursery.exchange, ring, cuts, trail)
+        cuts = add_trail(crossover.exchange, tour, cuts, trail)
     # A join may add rare edges, and so win back some of the entropy.
-    budget = gain + heat * max(entropy, 0.5 * entropy) + noise
+    budget = gain + temperature * max(entropy, 0.5 * entropy) + noise
     cuts, spent = join_subtours(
-        metric, near, ring, nursery.exchange, nursery.patching, cuts, budget
+        metric, near, tour, crossover.exchange, crossover.patching, cuts, budget
     )
     gain -= spent
     if not gain >= least:
         return 0, 0.0
-    entropy = _entropy_of_exchange(census, ring, nursery.exchange, cuts) if heat else 0.0
-    return cuts if gain + heat * entropy > noise else 0, gain
+    entropy = (
+        _entropy_of_exchange(frequencies, tour, crossover.exchange, cuts) if temperature else 0.0
+    )
+    return cuts if gain + temperature * entropy > noise else 0, gain
 
 
 @helper
-def _still_applies(ring: Ring, trail: Array) -> bool:
+def _still_applies(tour: ArrayTour, trail: Array) -> bool:
     """Return whether the children taken so far have left a cycle's edges as they were."""
     whole, last = True, index(trail[-1])
     for step in range(len(trail) // 2):
         city, after = index(trail[2 * step]), index(trail[2 * step + 1])
-        whole, last = whole & adjacent(ring, city, after) & (not adjacent(ring, last, city)), after
+        whole, last = whole & adjacent(tour, city, after) & (not adjacent(tour, last, city)), after
     return whole
 
 
 @helper
-def _entropy_of_cycle(census: Census, trail: Array) -> float:
+def _entropy_of_cycle(frequencies: EdgeFrequencies, trail: Array) -> float:
     change, last = 0.0, index(trail[-1])
     for step in range(len(trail) // 2):
         city, after = index(trail[2 * step]), index(trail[2 * step + 1])
-        change += entropy_of_removing(census, city, after) + entropy_of_adding(census, last, city)
+        change += entropy_of_removing(frequencies, city, after) + entropy_of_adding(
+            frequencies, last, city
+        )
         last = after
     return change
 
 
 @helper
-def _entropy_of_exchange(census: Census, ring: Ring, exchange: Exchange, cuts: int) -> float:
+def _entropy_of_exchange(
+    frequencies: EdgeFrequencies, tour: ArrayTour, exchange: Exchange, cuts: int
+) -> float:
     change = 0.0
     for end in range(2 * cuts):
         city, mate = index(exchange.city[end]), index(exchange.city[exchange.mate[end]])
         if end & 1:
-            change += entropy_of_removing(census, city, index(exchange.city[end - 1]))
-        if city < mate and adjacent(ring, city, mate):
-            change -= entropy_of_removing(census, city, mate)
+            change += entropy_of_removing(frequencies, city, index(exchange.city[end - 1]))
+        if city < mate and adjacent(tour, city, mate):
+            change -= entropy_of_removing(frequencies, city, mate)
         elif city < mate:
-            change += entropy_of_adding(census, city, mate)
+            change += entropy_of_adding(frequencies, city, mate)
     return change

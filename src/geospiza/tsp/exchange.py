@@ -20,7 +20,7 @@ _END_BITS = 32
 _END_MASK = (1 << _END_BITS) - 1
 
 
-class Ring(NamedTuple):
+class ArrayTour(NamedTuple):
     """A tour: the city at each place, and the place of each city."""
 
     order: Array
@@ -28,7 +28,7 @@ class Ring(NamedTuple):
 
 
 class Exchange(NamedTuple):
-    """Room for an exchange. Cut c has the ends 2c and 2c + 1.
+    """Workspace for an exchange. Cut c has the ends 2c and 2c + 1.
 
     Attributes
     ----------
@@ -52,43 +52,43 @@ class Exchange(NamedTuple):
 
 
 def new_exchange(cities: int) -> Exchange:
-    """Return room for any exchange in a tour of this size."""
+    """Return a workspace for any exchange in a tour of this size."""
     city, mate, across = np.zeros((3, 2 * cities), CITY)
     span, cuts = np.zeros(2 * cities, np.int32), np.zeros(cities, np.int64)
     return Exchange(city, mate, across, span, cuts, np.zeros(cities, CITY))
 
 
 @helper
-def beside(ring: Ring, city: int, side: int) -> int:
+def beside(tour: ArrayTour, city: int, side: int) -> int:
     """Return the city before this one for side 0, or after it for side 1."""
-    place, size = index(ring.place[city]) + 2 * side - 1, len(ring.order)
+    place, size = index(tour.place[city]) + 2 * side - 1, len(tour.order)
     place = size - 1 if place < 0 else place
-    return index(ring.order[0 if place == size else place])
+    return index(tour.order[0 if place == size else place])
 
 
 @helper
-def adjacent(ring: Ring, a: int, b: int) -> bool:
+def adjacent(tour: ArrayTour, a: int, b: int) -> bool:
     """Return whether the tour has this edge."""
-    apart = abs(index(ring.place[a]) - index(ring.place[b]))
-    return (apart == 1) | (apart == len(ring.order) - 1)
+    apart = abs(index(tour.place[a]) - index(tour.place[b]))
+    return (apart == 1) | (apart == len(tour.order) - 1)
 
 
 @helper(inline=False)
-def ring_length(metric: Metric, ring: Ring) -> float:
+def tour_length(metric: Metric, tour: ArrayTour) -> float:
     """Return the length of the edges that are not fixed."""
-    total, last = 0.0, index(ring.order[-1])
-    for city in ring.order:
+    total, last = 0.0, index(tour.order[-1])
+    for city in tour.order:
         length, last = cost(metric, last, index(city)), index(city)
         total += length if length > -np.inf else 0.0
     return total
 
 
 @helper
-def cut(exchange: Exchange, ring: Ring, number: int, a: int, b: int) -> None:
+def cut(exchange: Exchange, tour: ArrayTour, number: int, a: int, b: int) -> None:
     """Make the tour's edge from `a` to `b` cut `number`. The caller mates its ends."""
     exchange.city[2 * number], exchange.city[2 * number + 1] = a, b
-    backwards = index(beside(ring, a, 1) != b)
-    place = index(ring.place[b if backwards else a])
+    backwards = index(beside(tour, a, 1) != b)
+    place = index(tour.place[b if backwards else a])
     exchange.cuts[number] = (place << _END_BITS) + 2 * number + backwards
 
 
@@ -99,11 +99,11 @@ def join(exchange: Exchange, end: int, other: int) -> None:
 
 
 @helper(inline=False)
-def add_trail(exchange: Exchange, ring: Ring, cuts: int, trail: Array) -> int:
+def add_trail(exchange: Exchange, tour: ArrayTour, cuts: int, trail: Array) -> int:
     """Add a closed trail of cities whose edges are in turn cut and new. Return the cuts in all."""
     first = 2 * cuts
     for step in range(0, len(trail), 2):
-        cut(exchange, ring, cuts, index(trail[step]), index(trail[step + 1]))
+        cut(exchange, tour, cuts, index(trail[step]), index(trail[step + 1]))
         join(exchange, 2 * cuts + 1, 2 * cuts + 2 if step + 2 < len(trail) else first)
         cuts += 1
     return cuts
@@ -156,25 +156,25 @@ def is_one_tour(exchange: Exchange, cuts: int) -> bool:
 
 
 @helper(inline=False)
-def carry_out(exchange: Exchange, ring: Ring, cuts: int) -> None:
+def carry_out(exchange: Exchange, tour: ArrayTour, cuts: int) -> None:
     """Change the tour by an exchange that gives one tour. The longest segment stays in place."""
     longest = 0
     for end in range(2 * cuts):
         longest = end if exchange.span[end] > exchange.span[longest] else longest
     count, end = 0, onward(exchange, longest)
     while end != longest:
-        _copy_segment(ring, index(exchange.city[end]), exchange.span[end], exchange.walk[count:])
+        _copy_segment(tour, index(exchange.city[end]), exchange.span[end], exchange.walk[count:])
         count, end = count + abs(index(exchange.span[end])), onward(exchange, end)
-    place, size = index(ring.place[exchange.city[exchange.across[longest]]]), len(ring.order)
+    place, size = index(tour.place[exchange.city[exchange.across[longest]]]), len(tour.order)
     for city in exchange.walk[:count]:
         place = place + 1 if place + 1 < size else 0
-        ring.order[np.uint64(place)], ring.place[city] = city, place
+        tour.order[np.uint64(place)], tour.place[city] = city, place
 
 
 @helper
-def _copy_segment(ring: Ring, city: int, span: int, target: Array) -> None:
-    place, size = index(ring.place[city]), len(ring.order)
+def _copy_segment(tour: ArrayTour, city: int, span: int, target: Array) -> None:
+    place, size = index(tour.place[city]), len(tour.order)
     step, wrap, restart = (1, size, 0) if span > 0 else (-1, -1, size - 1)
     for slot in range(abs(span)):
-        target[slot] = ring.order[np.uint64(place)]
+        target[slot] = tour.order[np.uint64(place)]
         place = restart if place + step == wrap else place + step

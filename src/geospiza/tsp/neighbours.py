@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.spatial import Delaunay, KDTree
+from scipy.spatial import Delaunay
 
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.jit import helper, kernel
-from geospiza.tsp.metric import CITY, DIRECTED, GEO, MATRIX, NOBODY, Metric, cost, index
+from geospiza.places.distances import DIRECTED, GEO, MATRIX
+from geospiza.places.neighbours import nearest_points
+from geospiza.tsp.metric import CITY, NOBODY, Metric, cost, index
 from geospiza.tsp.potentials import balance
 
 WIDTH = 20
@@ -57,7 +59,7 @@ def find_neighbours(metric: Metric) -> Neighbours:
 def _choose_among_points(metric: Metric, near: Neighbours) -> None:
     """Offer each point its nearest and then its Delaunay neighbours."""
     points, count = metric.data, len(metric.data)
-    reach, nearest = KDTree(points).query(points, np.arange(1, min(count, WIDTH + 1) + 1))
+    reach, nearest = nearest_points(points, WIDTH + 1)
     balance(metric, near.potential, nearest)
     tails, heads = np.repeat(np.arange(count), nearest.shape[1]), nearest.ravel()
     if count > WIDTH + 1:

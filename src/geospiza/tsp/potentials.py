@@ -12,7 +12,8 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.jit import kernel
-from geospiza.tsp.metric import NOBODY, Metric, distances
+from geospiza.places.distances import distances
+from geospiza.tsp.metric import NOBODY, Metric
 
 _SWEEPS = 12
 

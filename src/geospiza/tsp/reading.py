@@ -33,9 +33,9 @@ def read(path: str | os.PathLike[str], **options: Any) -> Problem:
     """
     given = {key: value for key, value in options.items() if value is not None}
     if not _is_tsplib(Path(path)):
-        from geospiza.tsp.places import read_places
+        from geospiza.places.tables import read_places
 
-        return read_places(path, **given)
+        return read_places(Problem, path, **given)
     if given:
         raise ValueError(f"{path} is a TSPLIB file, and {next(iter(given))} applies only to tables")
     return read_tsplib(path)
@@ -48,9 +48,9 @@ def as_problem(given: Any) -> Problem:
     if isinstance(given, str | os.PathLike):
         return read(given)
     if (columns := list(getattr(given, "columns", ()))) != list(range(len(columns))):
-        from geospiza.tsp.places import places_in_frame
+        from geospiza.places.tables import places_in_frame
 
-        return places_in_frame(given)
+        return places_in_frame(Problem, given)
     return from_array(given)
 
 

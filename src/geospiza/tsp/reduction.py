@@ -10,9 +10,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from geospiza.core.arrays import Array, Floats, Indices
+from geospiza.places.distances import DIRECTED, MATRIX
+from geospiza.places.places import LARGEST_COORDINATE
 from geospiza.tsp.fixed_edges import find_conflict
-from geospiza.tsp.metric import DIRECTED, MATRIX, NOBODY, Metric
-from geospiza.tsp.problem import LARGEST_COORDINATE, Problem
+from geospiza.tsp.metric import NOBODY, Metric
+from geospiza.tsp.problem import Problem
 
 
 class Reduction:
@@ -54,12 +56,12 @@ class Reduction:
 
     def order(self, nodes: Array) -> Indices:
         """Return the cities in the order of a tour of the nodes."""
-        ring, size = nodes.astype(np.int64), len(self.metric.data)
+        tour, size = nodes.astype(np.int64), len(self.metric.data)
         if self.directed:
-            arrives_first = ring[np.argmax(ring == 0) - 1] == size
-            ring = ring[ring < size][:: 1 if arrives_first else -1]
+            arrives_first = tour[np.argmax(tour == 0) - 1] == size
+            tour = tour[tour < size][:: 1 if arrives_first else -1]
         place = np.empty(size, np.int64)
-        place[ring] = np.arange(size)
+        place[tour] = np.arange(size)
         first = place[-1] if self.open_path else place[self.node[self.start or 0]]
         # Cities that share a node follow one another, by number.
         cities = len(self.node)
@@ -69,9 +71,9 @@ class Reduction:
     def nodes(self, order: Indices) -> Indices:
         """Return the tour of the nodes for an order of the cities."""
         size = len(self.metric.data)
-        ring = self.node[order[self.kept[self.node[order]] == order]]
-        ring = np.append(ring, size - 1) if self.open_path else ring
-        return np.column_stack([ring + size, ring]).ravel() if self.directed else ring
+        tour = self.node[order[self.kept[self.node[order]] == order]]
+        tour = np.append(tour, size - 1) if self.open_path else tour
+        return np.column_stack([tour + size, tour]).ravel() if self.directed else tour
 
     def _turned(self, order: Indices) -> Indices:
         """Of a tour's two directions, return the one asked for, or else always the same one."""

@@ -14,11 +14,11 @@ from geospiza.core.random import new_stream, resolve_seed
 from geospiza.core.threads import Team, worker_count
 from geospiza.run.loop import drive
 from geospiza.run.progress import Status
-from geospiza.tsp.crew import Crew
+from geospiza.tsp.operators import Operators
 from geospiza.tsp.problem import Problem, check_order
 from geospiza.tsp.reading import as_problem
 from geospiza.tsp.reduction import Reduction
-from geospiza.tsp.rounds import Rounds
+from geospiza.tsp.restarts import Restarts
 from geospiza.tsp.tour import Tour
 
 
@@ -44,8 +44,8 @@ def solve(
         A `Problem`, a row of coordinates for each city, a square matrix of costs, a file, or
         a DataFrame with columns like those of a file.
     start, end
-        The first and the last city, by number or by name. An `end` other than the start makes
-        the tour an open path.
+        The first and the last city, by name, by id or by position from 0. A number that could
+        mean two cities is refused. An `end` other than the start makes the tour an open path.
     open_path
         Whether the tour ends at its last city, and does not return to its first.
     max_time
@@ -91,7 +91,9 @@ def solve(
     identity |= {"start": first, "end": last, "open_path": reduction.open_path, "seed": seed}
     saver = saver_for(checkpoint, "tsp.solve", identity, {"target": target, "persists": persists})
     with Team(threads) as team:
-        search = _Search(problem, reduction, Crew(reduction.metric, team), resolved, goal, persists)
+        search = _Search(
+            problem, reduction, Operators(reduction.metric, team), resolved, goal, persists
+        )
         search.unclocked = work_time() - began
         return drive(search, max_time=limit, callback=callback, progress=progress, checkpoint=saver)
 
@@ -105,20 +107,20 @@ class _Search:
         The seconds that it took to prepare the search, until they are put on the clock.
     """
 
-    given = ("problem", "reduction", "crew", "target", "persists")
+    given = ("problem", "reduction", "operators", "target", "persists")
 
     def __init__(
         self,
         problem: Problem,
         reduction: Reduction,
-        crew: Crew,
+        operators: Operators,
         seed: int,
         target: float,
         persists: bool,
     ) -> None:
-        self.problem, self.reduction, self.crew = problem, reduction, crew
+        self.problem, self.reduction, self.operators = problem, reduction, operators
         self.seed, self.target, self.persists = seed, target, persists
-        self.rounds = Rounds(crew, new_stream(seed))
+        self.restarts = Restarts(operators, new_stream(seed))
         self.unclocked = 0.0
         self._keep_best()
 
@@ -127,8 +129,8 @@ class _Search:
             clock.set_elapsed(clock.elapsed() + self.unclocked)
             self.unclocked = 0.0
         if self._reason_to_stop() is None:
-            self.rounds.step(clock)
-            if self.rounds.best()[1] < self.reduced_length:
+            self.restarts.step(clock)
+            if self.restarts.best()[1] < self.reduced_length:
                 self._keep_best()
         return self._reason_to_stop()
 
@@ -139,7 +141,7 @@ class _Search:
         return Tour(order, self.length, open_path, message, self.seed, self.problem)
 
     def status(self) -> Status:
-        return Status(None, f"population {self.rounds.population}, length {self.length:,.10g}")
+        return Status(None, f"population {self.restarts.population}, length {self.length:,.10g}")
 
     def record(self) -> dict[str, Any]:
         summary = f"A tour of {len(self.order):,} cities, of length {self.length:.12g}"
@@ -147,22 +149,22 @@ class _Search:
 
     def carry_on(self, record: dict[str, Any]) -> None:
         self.seed = record["seed"]
-        self.rounds.adopt(self.reduction.nodes(check_order(record["order"], len(self.problem))))
+        self.restarts.adopt(self.reduction.nodes(check_order(record["order"], len(self.problem))))
         self._keep_best()
 
     def _reason_to_stop(self) -> str | None:
         # Three nodes make one tour.
-        if self.crew.cities <= 3:
+        if self.operators.cities <= 3:
             return "There is no other tour."
         # The target may have been summed in another order.
         if self.length <= self.target + 1e-14 * abs(self.length) < math.inf:
             return "Reached the target."
-        if self.rounds.converged and not self.persists:
+        if self.restarts.converged and not self.persists:
             return "Converged."
         return None
 
     def _keep_best(self) -> None:
-        nodes, self.reduced_length = self.rounds.best()
+        nodes, self.reduced_length = self.restarts.best()
         order = self.reduction.order(nodes)
         length = self.problem.length(order, open_path=self.reduction.open_path)
         self.order, self.length = order, length

@@ -7,7 +7,7 @@ import numpy as np
 
 from geospiza.core.arrays import Array
 from geospiza.core.jit import helper
-from geospiza.tsp.exchange import Exchange, Ring, beside, cut, find_segments, join, onward
+from geospiza.tsp.exchange import ArrayTour, Exchange, beside, cut, find_segments, join, onward
 from geospiza.tsp.metric import NOBODY, Metric, cost, index
 from geospiza.tsp.neighbours import WIDTH, Neighbours
 
@@ -16,7 +16,7 @@ _REACH = 30
 
 
 class Patching(NamedTuple):
-    """Room for joining subtours. Between uses it is all as new.
+    """Workspace for joining subtours. Between uses it is all as new.
 
     Attributes
     ----------
@@ -34,7 +34,7 @@ class Patching(NamedTuple):
 
 
 def new_patching(cities: int) -> Patching:
-    """Return room for joining subtours of this many cities."""
+    """Return a workspace for joining subtours of this many cities."""
     end_at = np.full((cities, 2), NOBODY, np.int32)
     return Patching(end_at, np.zeros(cities, bool), np.zeros(2 * cities, bool))
 
@@ -43,7 +43,7 @@ def new_patching(cities: int) -> Patching:
 def join_subtours(
     metric: Metric,
     near: Neighbours,
-    ring: Ring,
+    tour: ArrayTour,
     exchange: Exchange,
     patching: Patching,
     cuts: int,
@@ -54,27 +54,27 @@ def join_subtours(
     The cost is infinite if the joins cannot be had for less than `budget`.
     """
     spent = 0.0
-    find_segments(exchange, len(ring.order), cuts)
+    find_segments(exchange, len(tour.order), cuts)
     for end in range(2 * cuts):
         patching.end_at[exchange.city[end], index(exchange.span[end] < 0)] = end
     for _ in range(cuts):
-        entry = _smallest_subtour(exchange, patching.counted, cuts, len(ring.order))
+        entry = _smallest_subtour(exchange, patching.counted, cuts, len(tour.order))
         if entry == NOBODY:
             break
-        _mark(exchange, ring, patching.inside, entry, True)
+        _mark(exchange, tour, patching.inside, entry, True)
         price, a, a_next, b, b_next = _cheapest_join(
-            metric, near, ring, exchange, patching, entry, budget - spent
+            metric, near, tour, exchange, patching, entry, budget - spent
         )
-        _mark(exchange, ring, patching.inside, entry, False)
+        _mark(exchange, tour, patching.inside, entry, False)
         if a == NOBODY:
             spent = math.inf
             break
         spent += price
-        end, cuts = _end_towards(ring, exchange, patching, cuts, a, a_next)
-        other, cuts = _end_towards(ring, exchange, patching, cuts, b, b_next)
+        end, cuts = _end_towards(tour, exchange, patching, cuts, a, a_next)
+        other, cuts = _end_towards(tour, exchange, patching, cuts, b, b_next)
         join(exchange, index(exchange.mate[end]), index(exchange.mate[other]))
         join(exchange, end, other)
-        find_segments(exchange, len(ring.order), cuts)
+        find_segments(exchange, len(tour.order), cuts)
     for city in exchange.city[: 2 * cuts]:
         patching.end_at[city, 0] = patching.end_at[city, 1] = NOBODY
     return cuts, spent
@@ -100,7 +100,7 @@ def _smallest_subtour(exchange: Exchange, counted: Array, cuts: int, cities: int
 def _cheapest_join(
     metric: Metric,
     near: Neighbours,
-    ring: Ring,
+    tour: ArrayTour,
     exchange: Exchange,
     patching: Patching,
     entry: int,
@@ -114,17 +114,17 @@ def _cheapest_join(
         a, before = index(exchange.city[end]), index(exchange.city[exchange.mate[end]])
         behind = cost(metric, before, a)
         for _ in range(min(size - _REACH * (half & 1), _REACH)):
-            after = _linked(ring, exchange, patching, a, way)
+            after = _linked(tour, exchange, patching, a, way)
             ahead = cost(metric, a, after)
             freed = max(behind - near.potential[before], ahead - near.potential[after])
             for slot in range(WIDTH):
                 b, added = index(near.city[a, slot]), near.length[a, slot]
                 if not added - near.potential[b] - freed < best[0]:
                     break
-                if patching.inside[ring.place[b]]:
+                if patching.inside[tour.place[b]]:
                     continue
                 for side in range(2):
-                    b_next = _linked(ring, exchange, patching, b, side)
+                    b_next = _linked(tour, exchange, patching, b, side)
                     shared = added - cost(metric, b, b_next)
                     for a_next, length in ((before, behind), (after, ahead)):
                         price = shared - length + cost(metric, a_next, b_next)
@@ -138,12 +138,12 @@ def _cheapest_join(
 
 
 @helper
-def _mark(exchange: Exchange, ring: Ring, inside: Array, entry: int, value: bool) -> None:
+def _mark(exchange: Exchange, tour: ArrayTour, inside: Array, entry: int, value: bool) -> None:
     """Set the flag of every place in a subtour."""
     end = entry
     while True:
         head = end if exchange.span[end] > 0 else index(exchange.across[end])
-        start = index(ring.place[exchange.city[head]])
+        start = index(tour.place[exchange.city[head]])
         stop = start + exchange.span[head]
         for run in (inside[start:stop], inside[: max(stop - len(inside), 0)]):
             for place in range(len(run)):
@@ -154,20 +154,20 @@ def _mark(exchange: Exchange, ring: Ring, inside: Array, entry: int, value: bool
 
 
 @helper
-def _linked(ring: Ring, exchange: Exchange, patching: Patching, city: int, side: int) -> int:
+def _linked(tour: ArrayTour, exchange: Exchange, patching: Patching, city: int, side: int) -> int:
     """Return the city's neighbour on this side once the exchange is made."""
     end = patching.end_at[city, side]
-    return beside(ring, city, side) if end == NOBODY else index(exchange.city[exchange.mate[end]])
+    return beside(tour, city, side) if end == NOBODY else index(exchange.city[exchange.mate[end]])
 
 
 @helper(inline=False)
 def _end_towards(
-    ring: Ring, exchange: Exchange, patching: Patching, cuts: int, city: int, other: int
+    tour: ArrayTour, exchange: Exchange, patching: Patching, cuts: int, city: int, other: int
 ) -> tuple[int, int]:
     """Return the city's end of its edge to `other`, cutting there if need be, and the cuts."""
-    side = index(_linked(ring, exchange, patching, city, 1) == other)
+    side = index(_linked(tour, exchange, patching, city, 1) == other)
     if patching.end_at[city, side] == NOBODY:
-        cut(exchange, ring, cuts, city, other)
+        cut(exchange, tour, cuts, city, other)
         join(exchange, 2 * cuts, 2 * cuts + 1)
         patching.end_at[city, side], patching.end_at[other, 1 - side] = 2 * cuts, 2 * cuts + 1
         cuts += 1

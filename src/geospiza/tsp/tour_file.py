@@ -8,20 +8,20 @@ from numpy.typing import ArrayLike
 
 from geospiza.core.arrays import Indices
 from geospiza.files.atomic import write_atomically
-from geospiza.tsp.keyword_file import KeywordFile
+from geospiza.places.keyword_file import Dialect, KeywordFile
 from geospiza.tsp.problem import check_order
 
 
 def read_tour(path: str | os.PathLike[str]) -> Indices:
     """Return the cities of a tour file in order, counting from 0. Of several tours, the first."""
-    file = KeywordFile(path, ("TOUR",))
+    file = KeywordFile(path, Dialect("a tour file", ("TOUR",), ("TOUR",)))
     section = file.section("TOUR_SECTION")
     count = int(np.argmax(np.append(section.values, -1) == -1))
     if "DIMENSION" in file.settings:
         file.check_count("TOUR_SECTION", count, file.dimension(), "cities", section.line_of(count))
     elif count in (0, len(section.values)):
         raise file.error("TOUR_SECTION must list the cities, and then -1", section.line_of(count))
-    return file.cities(section, np.arange(count), count, once=True)
+    return file.places(section, np.arange(count), count, once=True)
 
 
 def write_tour(path: str | os.PathLike[str], order: ArrayLike, *, comment: str = "") -> None:

@@ -18,7 +18,7 @@ _COUNT_BITS = 11
 _COUNT_MASK = (1 << _COUNT_BITS) - 1
 
 
-class Census(NamedTuple):
+class EdgeFrequencies(NamedTuple):
     """The counts, and the entropy that an edge adds in going from each count to the next.
 
     Entropy is multiplied by the number of tours, so that a temperature suits any population.
@@ -28,17 +28,21 @@ class Census(NamedTuple):
     rise: Floats
 
 
-def new_census(cities: int, tours: int) -> Census:
-    """Return an empty census for a population of this size, which must be under 2,048."""
+def new_frequencies(cities: int, tours: int) -> EdgeFrequencies:
+    """Return an empty table for a population of this size, which must be under 2,048."""
     shares = np.arange(1, tours + 2) / tours
     rise = tours * np.diff(-shares * np.log(shares), prepend=0.0)
-    return Census(np.zeros((cities, _SLOTS), np.uint32), rise)
+    return EdgeFrequencies(np.zeros((cities, _SLOTS), np.uint32), rise)
 
 
 @helper
-def holders(census: Census, a: int, b: int) -> int:
+def frequency(frequencies: EdgeFrequencies, a: int, b: int) -> int:
     """Return the number of tours with this edge."""
-    row, key, total = census.slots[min(a, b)], np.uint32(max(a, b) << _COUNT_BITS), np.uint32(0)
+    row, key, total = (
+        frequencies.slots[min(a, b)],
+        np.uint32(max(a, b) << _COUNT_BITS),
+        np.uint32(0),
+    )
     for slot in range(_SLOTS):
         count = np.uint32(row[slot] ^ key)
         total = np.uint32(total | (count if count <= _COUNT_MASK else np.uint32(0)))
@@ -46,21 +50,21 @@ def holders(census: Census, a: int, b: int) -> int:
 
 
 @helper
-def entropy_of_adding(census: Census, a: int, b: int) -> float:
+def entropy_of_adding(frequencies: EdgeFrequencies, a: int, b: int) -> float:
     """Return the change in entropy if one more tour had this edge."""
-    return float(census.rise[holders(census, a, b)])
+    return float(frequencies.rise[frequency(frequencies, a, b)])
 
 
 @helper
-def entropy_of_removing(census: Census, a: int, b: int) -> float:
+def entropy_of_removing(frequencies: EdgeFrequencies, a: int, b: int) -> float:
     """Return the change in entropy if one tour fewer had this edge."""
-    return -float(census.rise[max(holders(census, a, b) - 1, 0)])
+    return -float(frequencies.rise[max(frequency(frequencies, a, b) - 1, 0)])
 
 
 @helper(inline=False)
-def recount(census: Census, low: int, high: int, change: int) -> None:
+def recount(frequencies: EdgeFrequencies, low: int, high: int, change: int) -> None:
     """Count an edge once more or once less."""
-    row, vacant = census.slots[low], -1
+    row, vacant = frequencies.slots[low], -1
     for slot in range(_SLOTS):
         if row[slot] & _COUNT_MASK == 0:
             vacant = slot if vacant < 0 else vacant

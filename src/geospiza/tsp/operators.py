@@ -11,13 +11,18 @@ import numpy as np
 from geospiza.core.arrays import Array, Indices
 from geospiza.core.clock import Clock
 from geospiza.core.threads import Team, split
-from geospiza.tsp.census import Census
+from geospiza.places.distances import EUC, MATRIX, distances
 from geospiza.tsp.construct import construct
-from geospiza.tsp.eax import Nursery, breed, new_nursery
-from geospiza.tsp.local_search import Descent, descend, new_descent
-from geospiza.tsp.metric import EUC, MATRIX, Metric, distances
+from geospiza.tsp.eax import CrossoverWorkspace, edge_assembly, new_crossover_workspace
+from geospiza.tsp.edge_frequencies import EdgeFrequencies
+from geospiza.tsp.local_search import (
+    LocalSearchWorkspace,
+    lin_kernighan,
+    new_local_search_workspace,
+)
+from geospiza.tsp.metric import Metric
 from geospiza.tsp.neighbours import WIDTH, Neighbours, find_neighbours
-from geospiza.tsp.tours import Tours, publish, ring_of
+from geospiza.tsp.population import Population, synchronise, tour_of
 
 SHALLOW = np.array([WIDTH, WIDTH])
 """Breadths for every move of up to three cuts."""
@@ -26,52 +31,56 @@ DEEP = np.array([WIDTH, 3, 3, 2, 2, 2])
 
 _SKIP = 0.5
 _CITIES_IN_A_TABLE = 1_000
-_CITIES_A_DESCENT = 4_000
+_CITIES_A_LOCAL_SEARCH = 4_000
 _CITIES_A_CALL = 200_000
 _CITIES_WORTH_A_THREAD = 3_000
 
 
-class _Room(NamedTuple):
-    nursery: Nursery
-    descent: Descent
+class _Workspace(NamedTuple):
+    crossover: CrossoverWorkspace
+    local_search: LocalSearchWorkspace
     unvisited: Array
 
 
-class Crew:
+class Operators:
     """Builds, improves and crosses the tours of one problem."""
 
     def __init__(self, metric: Metric, team: Team) -> None:
         self.metric, self.team = _tabulated(metric), team
         self.cities = len(metric.fixed)
         self.near = find_neighbours(metric)
-        # Each way to found a tour has its blind spots, so the odd rows have a way of their own.
+        # Each way to build a tour has its blind spots, so the odd rows have a way of their own.
         # In a matrix potentials are indispensable, and short moves can leave a tour far off.
         self._odd_near, self._odd_depths = self.near, [SHALLOW, DEEP]
         if metric.kind < MATRIX:
             self._odd_near, self._odd_depths = self.near.ranked_by(np.zeros(self.cities)), [SHALLOW]
-        self._rooms: list[_Room] = []
+        self._workspaces: list[_Workspace] = []
 
     def spans(self) -> list[tuple[int, int]]:
         """Return runs of cities, each few enough to improve a tour round them in one call."""
-        return split(0, self.cities, math.ceil(self.cities / _CITIES_A_DESCENT))
+        return split(0, self.cities, math.ceil(self.cities / _CITIES_A_LOCAL_SEARCH))
 
-    def build(self, tours: Tours, row: int, skip: float) -> None:
+    def build(self, tours: Population, row: int, skip: float) -> None:
         """Put a nearest-neighbour tour in a row, the same one if called again."""
-        with self._room() as room:
-            ring, stream = ring_of(tours, row), tours.stream[row, 1:].copy()
-            construct(self.metric, self._near(row), ring, stream, room.unvisited, skip)
+        with self._workspace() as workspace:
+            tour, stream = tour_of(tours, row), tours.stream[row, 1:].copy()
+            construct(self.metric, self._near(row), tour, stream, workspace.unvisited, skip)
 
-    def improve(self, tours: Tours, row: int, breadths: Indices, span: tuple[int, int]) -> None:
+    def improve(
+        self, tours: Population, row: int, breadths: Indices, span: tuple[int, int]
+    ) -> None:
         """Take a tour to a local optimum round some of its cities, and measure it."""
-        ring, tours.moves[row] = ring_of(tours, row), self.cities
-        with self._room() as room:
-            rooms = room.nursery.exchange, room.descent
-            tours.length[row] = descend(self.metric, self._near(row), ring, *rooms, breadths, *span)
+        tour, tours.moves[row] = tour_of(tours, row), self.cities
+        with self._workspace() as workspace:
+            workspaces = workspace.crossover.exchange, workspace.local_search
+            tours.length[row] = lin_kernighan(
+                self.metric, self._near(row), tour, *workspaces, breadths, *span
+            )
 
-    def found(self, tours: Tours, rows: list[int], clock: Clock) -> list[int]:
+    def initialise(self, tours: Population, rows: list[int], clock: Clock) -> list[int]:
         """Fill rows with independent local optima. Return the rows that there was no time for."""
 
-        def found_one(row: int) -> bool:
+        def initialise_one(row: int) -> bool:
             depths = self._odd_depths if row % 2 else [SHALLOW]
             for turn, (breadths, span) in enumerate(itertools.product(depths, self.spans())):
                 if clock.expired():
@@ -82,13 +91,13 @@ class Crew:
                 self.improve(tours, row, breadths, span)
             return True
 
-        done = self.team.map(found_one, rows)
+        done = self.team.map(initialise_one, rows)
         return [row for row, is_done in zip(rows, done, strict=True) if not is_done]
 
     def cross(
         self,
-        tours: Tours,
-        census: Census,
+        tours: Population,
+        frequencies: EdgeFrequencies,
         pairs: Indices,
         temperature: float,
         with_blocks: bool,
@@ -98,20 +107,22 @@ class Crew:
 
         def cross_some(span: tuple[int, int]) -> None:
             if not clock.expired():
-                with self._room() as room:
-                    arguments = room.nursery, pairs[slice(*span)], temperature, with_blocks
-                    breed(self.metric, self.near, tours, census, *arguments)
+                with self._workspace() as workspace:
+                    arguments = workspace.crossover, pairs[slice(*span)], temperature, with_blocks
+                    edge_assembly(self.metric, self.near, tours, frequencies, *arguments)
                 undone[slice(*span)] = False
 
         undone = np.ones(len(pairs), bool)
         self.team.map(cross_some, self._shares(len(pairs)))
         return pairs[undone]
 
-    def publish(self, tours: Tours, census: Census) -> None:
+    def synchronise(self, tours: Population, frequencies: EdgeFrequencies) -> None:
         """Let every tour see what the others have become."""
         moves = int(tours.moves.sum())
         parts = max(moves // _CITIES_A_CALL, min(moves // _CITIES_WORTH_A_THREAD, self.team.size))
-        self.team.map(lambda span: publish(tours, census, *span), split(0, self.cities, parts))
+        self.team.map(
+            lambda span: synchronise(tours, frequencies, *span), split(0, self.cities, parts)
+        )
         tours.moves[:] = 0
 
     def _near(self, row: int) -> Neighbours:
@@ -129,15 +140,19 @@ class Crew:
         return shares
 
     @contextlib.contextmanager
-    def _room(self) -> Iterator[_Room]:
+    def _workspace(self) -> Iterator[_Workspace]:
         """Lend scratch arrays that no other thread is using."""
         try:
-            room = self._rooms.pop()
+            workspace = self._workspaces.pop()
         except IndexError:
             unvisited = np.zeros((self.cities, 2), np.int32)
-            room = _Room(new_nursery(self.cities), new_descent(self.cities), unvisited)
-        yield room
-        self._rooms.append(room)
+            workspace = _Workspace(
+                new_crossover_workspace(self.cities),
+                new_local_search_workspace(self.cities),
+                unvisited,
+            )
+        yield workspace
+        self._workspaces.append(workspace)
 
 
 def _tabulated(metric: Metric) -> Metric:

@@ -1,4 +1,4 @@
-"""The syntax of TSPLIB files: lines of ``KEYWORD: value``, and sections of numbers."""
+"""The syntax of TSPLIB and VRPLIB files: lines of ``KEYWORD: value``, and sections of numbers."""
 
 import dataclasses
 import gzip
@@ -14,15 +14,34 @@ import numpy as np
 
 from geospiza.core.arrays import Floats, Indices
 from geospiza.core.checks import suggest
-from geospiza.tsp.problem import MOST_CITIES, MOST_MATRIX_CITIES
+from geospiza.places.places import MOST_MATRIX_PLACES, MOST_PLACES
 
 _MOST_CHARACTERS = 1_000_000_000
-_SECTIONS = [
-    f"{name}_SECTION"
-    for name in ["NODE_COORD", "EDGE_WEIGHT", "DISPLAY_DATA", "FIXED_EDGES", "TOUR"]
-]
+_SECTIONS = ("NODE_COORD", "EDGE_WEIGHT", "DISPLAY_DATA")
 _SETTINGS = ("NAME", "TYPE", "DIMENSION", "EDGE_WEIGHT_TYPE", "EDGE_WEIGHT_FORMAT")
 _KEYWORD = re.compile(r"\s*([A-Za-z]\w*)\s*(:?)\s*(.*)", re.DOTALL)
+
+
+@dataclasses.dataclass(frozen=True)
+class Dialect:
+    """A kind of keyword file.
+
+    Attributes
+    ----------
+    title
+        What messages call such a file.
+    types
+        The values that TYPE may have.
+    sections, settings
+        Its keywords, besides those that give the places. Sections go without their ``_SECTION``.
+    """
+
+    title: str
+    types: tuple[str, ...]
+    sections: tuple[str, ...]
+    settings: tuple[str, ...] = ()
+    noun: str = "city"
+    nouns: str = "cities"
 
 
 @dataclasses.dataclass
@@ -53,8 +72,10 @@ class KeywordFile:
         The value and the line of each keyword that matters.
     """
 
-    def __init__(self, path: str | os.PathLike[str], types: tuple[str, ...]) -> None:
-        self.path, self.types = Path(path), types
+    def __init__(self, path: str | os.PathLike[str], dialect: Dialect) -> None:
+        self.path, self.dialect = Path(path), dialect
+        self._headings = [f"{name}_SECTION" for name in _SECTIONS + dialect.sections]
+        self._keywords = _SETTINGS + dialect.settings
         self.settings: dict[str, tuple[str, int]] = {}
         self.sections: dict[str, Section] = {}
         self.last_line = 0
@@ -90,13 +111,13 @@ class KeywordFile:
         return word
 
     def dimension(self) -> int:
-        """Return the number of cities."""
+        """Return the number of places."""
         value, line = self.setting("DIMENSION")
         if not re.fullmatch("[0-9]{1,30}", value) or not int(value):
             raise self.error(f"DIMENSION must be a whole number above 0, not {value[:40]!r}", line)
         explicit = "EDGE_WEIGHT_SECTION" in self.sections
-        if int(value) > (most := MOST_MATRIX_CITIES if explicit else MOST_CITIES):
-            limit = f"{most:,} cities" + " for a matrix" * explicit
+        if int(value) > (most := MOST_MATRIX_PLACES if explicit else MOST_PLACES):
+            limit = f"{most:,} {self.dialect.nouns}" + " for a matrix" * explicit
             raise self.error(f"DIMENSION {value} is past the limit of {limit}", line)
         return int(value)
 
@@ -123,19 +144,21 @@ class KeywordFile:
                 line,
             )
 
-    def cities(self, section: Section, positions: Indices, count: int, once: bool) -> Indices:
-        """Return the cities, from 0, that a section names at these positions."""
+    def places(self, section: Section, positions: Indices, count: int, once: bool) -> Indices:
+        """Return the places, from 0, that a section names at these positions."""
         numbers = section.values[positions]
         valid = (numbers >= 1) & (numbers <= count) & (numbers % 1 == 0)
         if not valid.all():
             at = valid.argmin()
-            problem = f"cities are numbered from 1 to {count} (DIMENSION), not {numbers[at]:.15g}"
+            rule = f"{self.dialect.nouns} are numbered from 1 to {count} (DIMENSION)"
+            problem = f"{rule}, not {numbers[at]:.15g}"
             raise self.error(problem, section.line_of(positions[at]))
         is_first = np.zeros(len(numbers), bool)
         is_first[np.unique(numbers, return_index=True)[1]] = True
         if once and not is_first.all():
             at = is_first.argmin()
-            raise self.error(f"city {numbers[at]:.0f} comes twice", section.line_of(positions[at]))
+            problem = f"{self.dialect.noun} {numbers[at]:.0f} comes twice"
+            raise self.error(problem, section.line_of(positions[at]))
         return numbers.astype(np.int64) - 1
 
     def _parse(self, lines: Iterable[str]) -> None:
@@ -179,26 +202,24 @@ class KeywordFile:
         line, match = self.last_line, _KEYWORD.match(text)
         if match is None:
             raise self.error(
-                f"{text.strip()[:40]!r} is under no heading such as {_SECTIONS[0]}", line
+                f"{text.strip()[:40]!r} is under no heading such as {self._headings[0]}", line
             )
         keyword, value = match[1].upper(), match[3].strip()
         keyword = "FIXED_EDGES_SECTION" if keyword == "FIXED_EDGES" else keyword
         if keyword in self.sections or self.settings.get(keyword, (value,))[0] != value:
             raise self.error(f"{keyword} comes twice", line)
-        if keyword in _SECTIONS:
+        if keyword in self._headings:
             section = self.sections[keyword] = Section(line)
             if value:
                 self._add_numbers(section, value.split())
-        elif keyword in _SETTINGS:
+        elif keyword in self._keywords:
             self.settings[keyword] = value, line
         elif keyword.endswith("SECTION") or not (match[2] or keyword == "COMMENT"):
-            hint = suggest(keyword, [*_SECTIONS, *_SETTINGS, "EOF"])
-            raise self.error(
-                f"{keyword[:40]!r} is no keyword of a TSP, ATSP or tour file{hint}", line
-            )
+            hint = suggest(keyword, [*self._headings, *self._keywords, "EOF"])
+            raise self.error(f"{keyword[:40]!r} is no keyword of {self.dialect.title}{hint}", line)
         # These are refused at once, before the numbers of a large file are read.
         if "TYPE" in self.settings:
-            self.choice("TYPE", self.types)
+            self.choice("TYPE", self.dialect.types)
         if "DIMENSION" in self.settings:
             self.dimension()
         return self.sections.get(keyword)

@@ -1,7 +1,7 @@
 """The search: rounds of a genetic algorithm, each with twice the population of the last.
 
 A small population converges at once, and often on the optimum; a large one seldom misses it. All
-the while a champion takes from the population whatever shortens it.
+the while an elite tour takes from the population whatever shortens it.
 """
 
 import math
@@ -12,9 +12,9 @@ from geospiza.core.arrays import Array, Indices
 from geospiza.core.clock import Clock
 from geospiza.core.jit import kernel
 from geospiza.core.random import Stream, generator, shuffle
-from geospiza.tsp.census import new_census
-from geospiza.tsp.crew import DEEP, SHALLOW, Crew
-from geospiza.tsp.tours import CHAMPION, new_tours, set_tour
+from geospiza.tsp.edge_frequencies import new_frequencies
+from geospiza.tsp.operators import DEEP, SHALLOW, Operators
+from geospiza.tsp.population import ELITE, new_population, set_tour
 
 _FIRST_POPULATIONS = 40, 20, 10, 5
 _CITIES_IN_A_FIRST_ROUND = 200_000
@@ -22,45 +22,45 @@ _TRUSTED_IF_AGREED, _TRUSTED, _LARGEST_POPULATION = 320, 640, 1280
 _MOST_CITIES_IN_ALL = 16_000_000
 
 # Temperatures, in units of the usual difference between a city's good and poor edges.
-_HOTTEST, _COOLING, _BLOCKS_BELOW, _COLDEST = 0.3, 0.9, 0.05, 0.015
+_FIRST_TEMPERATURE, _COOLING, _BLOCKS_BELOW, _LAST_TEMPERATURE = 0.3, 0.9, 0.05, 0.015
 _IDLE_GENERATIONS = 2
 _MERGES = 3
 
 
-class Rounds:
+class Restarts:
     """The state of a search. A step that the clock cuts short leaves its work for the next.
 
     Attributes
     ----------
     polishing, vacant, pairs
-        The work that waits: local search of the champion, rows to found, and tours to cross.
-    founders
-        The first tours so far. Each round starts from them again, and founds as many more.
-    standing
-        The champion's length when this round began.
+        The work that waits: local search of the elite, rows to build, and tours to cross.
+    initial_tours
+        The first tours so far. Each round starts from them again, and builds as many more.
+    length_before
+        The elite's length when this round began.
     agreed
         Whether the last population reached that length by itself.
     converged
         Whether a further round is unlikely to find a shorter tour. The search can go on regardless.
     """
 
-    def __init__(self, crew: Crew, stream: Stream) -> None:
-        self.crew, self.stream = crew, stream
-        self.unit = _spread(crew.near.prices())
-        self.tours = new_tours(crew.cities, 1, generator(stream))
-        self.census = new_census(0, 1)
-        self.polishing = [(moves, span) for moves in (SHALLOW, DEEP) for span in crew.spans()]
+    def __init__(self, operators: Operators, stream: Stream) -> None:
+        self.operators, self.stream = operators, stream
+        self.unit = _spread(operators.near.prices())
+        self.tours = new_population(operators.cities, 1, generator(stream))
+        self.frequencies = new_frequencies(0, 1)
+        self.polishing = [(moves, span) for moves in (SHALLOW, DEEP) for span in operators.spans()]
         self.vacant: list[int] = []
         self.pairs = np.zeros((0, 2), np.int64)
-        self.founders: list[tuple[Array, float]] = []
+        self.initial_tours: list[tuple[Array, float]] = []
         self.population = self.idle = 0
-        self.temperature, self.standing = 0.0, math.inf
+        self.temperature, self.length_before = 0.0, math.inf
         self.agreed = self.converged = False
-        crew.build(self.tours, CHAMPION, skip=0.0)
+        operators.build(self.tours, ELITE, skip=0.0)
 
     def adopt(self, order: Array) -> None:
         """Start from this tour. Call it before the first step."""
-        set_tour(self.tours, CHAMPION, order, math.inf)
+        set_tour(self.tours, ELITE, order, math.inf)
 
     def best(self) -> tuple[Array, float]:
         """Return a view of the shortest tour, and its length without fixed edges."""
@@ -68,15 +68,15 @@ class Rounds:
         return self.tours.order[row], float(self.tours.length[row])
 
     def step(self, clock: Clock) -> None:
-        """Polish the champion, found a population, or breed a generation."""
+        """Polish the elite, build a population, or breed a generation."""
         if self.polishing:
-            self.crew.improve(self.tours, CHAMPION, *self.polishing.pop(0))
+            self.operators.improve(self.tours, ELITE, *self.polishing.pop(0))
             if not self.polishing:
                 self._judge_round()
         elif len(self.tours.length) == 1:
             self._begin_round()
         elif self.vacant:
-            self._found(clock)
+            self._initialise(clock)
         elif self.idle < _IDLE_GENERATIONS:
             self._breed(clock)
         else:
@@ -85,63 +85,67 @@ class Rounds:
     def _judge_round(self) -> None:
         """Let the population go, and decide whether another is worth its time."""
         trusted = self.population >= (_TRUSTED_IF_AGREED if self.agreed else _TRUSTED)
-        is_unchanged = _same(self.tours.length[CHAMPION], self.standing)
+        is_unchanged = _same(self.tours.length[ELITE], self.length_before)
         self.converged = (trusted and is_unchanged) or not self._can_grow()
-        self._make_room(0)
+        self._resize(0)
 
     def _begin_round(self) -> None:
         if self._can_grow():
-            self.population = 2 * self.population or _first_population(self.crew.cities)
+            self.population = 2 * self.population or _first_population(self.operators.cities)
         else:
-            self.founders = []
-        self._make_room(self.population)
-        self.vacant = list(range(len(self.founders) + 1, self.population + 1))
-        self.temperature, self.idle, self.standing = _HOTTEST, 0, self.best()[1]
+            self.initial_tours = []
+        self._resize(self.population)
+        self.vacant = list(range(len(self.initial_tours) + 1, self.population + 1))
+        self.temperature, self.idle, self.length_before = _FIRST_TEMPERATURE, 0, self.best()[1]
 
     def _can_grow(self) -> bool:
         return 2 * self.population <= min(
-            _LARGEST_POPULATION, _MOST_CITIES_IN_ALL / self.crew.cities
+            _LARGEST_POPULATION, _MOST_CITIES_IN_ALL / self.operators.cities
         )
 
-    def _make_room(self, population: int) -> None:
-        """Keep the champion, beside this many empty rows."""
-        champion = self.tours.order[CHAMPION], float(self.tours.length[CHAMPION])
-        self.tours = new_tours(self.crew.cities, population + 1, generator(self.stream))
-        self.census = new_census(self.crew.cities if population else 0, population or 1)
-        set_tour(self.tours, CHAMPION, *champion)
+    def _resize(self, population: int) -> None:
+        """Keep the elite, beside this many empty rows."""
+        elite = self.tours.order[ELITE], float(self.tours.length[ELITE])
+        self.tours = new_population(self.operators.cities, population + 1, generator(self.stream))
+        self.frequencies = new_frequencies(
+            self.operators.cities if population else 0, population or 1
+        )
+        set_tour(self.tours, ELITE, *elite)
 
-    def _found(self, clock: Clock) -> None:
+    def _initialise(self, clock: Clock) -> None:
         tours = self.tours
-        self.vacant = self.crew.found(tours, self.vacant, clock)
+        self.vacant = self.operators.initialise(tours, self.vacant, clock)
         if not self.vacant:
-            for row, founder in enumerate(self.founders, 1):
-                set_tour(tours, row, *founder)
-            self.founders = list(
+            for row, initial in enumerate(self.initial_tours, 1):
+                set_tour(tours, row, *initial)
+            self.initial_tours = list(
                 zip(tours.order[1:].copy(), tours.length[1:].tolist(), strict=True)
             )
-            self.crew.publish(tours, self.census)
+            self.operators.synchronise(tours, self.frequencies)
 
     def _breed(self, clock: Clock) -> None:
         if not len(self.pairs):
             self.pairs = np.empty((self.population + 1, 2), np.int64)
             _pair_up(self.stream, self.pairs)
-        heat, with_blocks = self.temperature * self.unit, self.temperature < _BLOCKS_BELOW
-        self.pairs = self.crew.cross(self.tours, self.census, self.pairs, heat, with_blocks, clock)
+        scaled, with_blocks = self.temperature * self.unit, self.temperature < _BLOCKS_BELOW
+        self.pairs = self.operators.cross(
+            self.tours, self.frequencies, self.pairs, scaled, with_blocks, clock
+        )
         if not len(self.pairs):
             self.idle = 0 if self.temperature or self.tours.moves[1:].any() else self.idle + 1
-            self.crew.publish(self.tours, self.census)
-            self.temperature *= _COOLING if self.temperature > _COLDEST else 0.0
+            self.operators.synchronise(self.tours, self.frequencies)
+            self.temperature *= _COOLING if self.temperature > _LAST_TEMPERATURE else 0.0
 
     def _end_round(self) -> None:
-        """Make one champion of the old one and the population's best."""
+        """Make one elite of the old one and the population's best."""
         tours, winner = self.tours, int(self.tours.length[1:].argmin()) + 1
-        self.agreed = _same(tours.length[winner], self.standing)
-        both_ways = np.array([[CHAMPION, winner], [winner, CHAMPION]])
+        self.agreed = _same(tours.length[winner], self.length_before)
+        both_ways = np.array([[ELITE, winner], [winner, ELITE]])
         for _ in range(_MERGES):
-            self.crew.cross(tours, self.census, both_ways, 0.0, True, Clock())
-            self.crew.publish(tours, self.census)
-        set_tour(tours, CHAMPION, *self.best())
-        self.polishing = [(DEEP, span) for span in self.crew.spans()]
+            self.operators.cross(tours, self.frequencies, both_ways, 0.0, True, Clock())
+            self.operators.synchronise(tours, self.frequencies)
+        set_tour(tours, ELITE, *self.best())
+        self.polishing = [(DEEP, span) for span in self.operators.spans()]
 
 
 def _first_population(cities: int) -> int:

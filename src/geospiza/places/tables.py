@@ -16,7 +16,7 @@ from geospiza.files.tables import (
     read_table,
     read_with_original,
 )
-from geospiza.tsp.problem import MOST_CITIES, Problem
+from geospiza.places.places import MOST_PLACES, Kind
 
 _SPELLINGS = {
     "latitude": ("latitude", "lat"),
@@ -32,7 +32,9 @@ _HOW = "name them with --latitude and --longitude, or with --x and --y"
 _HOW_IN_PYTHON = "pass the right ones to Problem.from_degrees or Problem.from_points"
 
 
-def read_places(path: str | os.PathLike[str], name: str | None = None, **options: Any) -> Problem:
+def read_places(
+    cls: type[Kind], path: str | os.PathLike[str], name: str | None = None, **options: Any
+) -> Kind:
     """Read a table of coordinates or of costs."""
     chosen = {role: options.pop(role) for pair in _PAIRS for role in pair if role in options}
     if name is not None:
@@ -45,10 +47,12 @@ def read_places(path: str | os.PathLike[str], name: str | None = None, **options
     costs = None if chosen else _matrix_labels(table)
     if costs and any(table[place].dtype.kind == "O" for place in costs):
         table = read_table(path, **options)
-    return dataclasses.replace(_places(table, original, name, chosen, _HOW), name=Path(path).stem)
+    return dataclasses.replace(
+        _places(cls, table, original, name, chosen, _HOW), name=Path(path).stem
+    )
 
 
-def places_in_frame(frame: Any) -> Problem:
+def places_in_frame(cls: type[Kind], frame: Any) -> Kind:
     """Take a DataFrame as `read_places` would take it saved. Its index may hold the names."""
     if not hasattr(frame, "index"):
         raise TypeError(f"a table must be a pandas DataFrame; else {_HOW_IN_PYTHON}")
@@ -57,21 +61,21 @@ def places_in_frame(frame: Any) -> Problem:
         raise TableError("two columns of the table have the same name")
     if len(frame) == len(frame.columns) and set(frame.index) == set(frame.columns):
         labels = list(map(str, frame.index))
-        return Problem.from_matrix(table[labels], names=labels)
+        return cls.from_matrix(table[labels], names=labels)
     if frame.index.dtype.kind == "O" or frame.index.name is not None:
         table = table.reset_index(drop=frame.index.name in table.columns)
     table.attrs = {"source": "the table"}
-    return _places(table, table, None, {}, _HOW_IN_PYTHON)
+    return _places(cls, table, table, None, {}, _HOW_IN_PYTHON)
 
 
 def _places(
-    table: Any, original: Any, name: str | None, chosen: dict[str, str], how: str
-) -> Problem:
-    if not 1 <= len(table) <= MOST_CITIES:
+    cls: type[Kind], table: Any, original: Any, name: str | None, chosen: dict[str, str], how: str
+) -> Kind:
+    if not 1 <= len(table) <= MOST_PLACES:
         source = table.attrs["source"]
-        raise TableError(f"{source} has {len(table):,} places; it needs from 1 to {MOST_CITIES:,}")
+        raise TableError(f"{source} has {len(table):,} places; it needs from 1 to {MOST_PLACES:,}")
     if not chosen and (labels := _matrix_labels(table)):
-        return Problem.from_matrix(_costs(table, labels), names=labels)
+        return cls.from_matrix(_costs(table, labels), names=labels)
     columns = _coordinate_columns(table, chosen, how)
     values = numeric_columns(table, list(columns.values()))
     label = (
@@ -80,10 +84,10 @@ def _places(
     names = _labels(table, label)
     if "latitude" in columns:
         _check_degrees(table, list(columns.values()), values)
-        problem = Problem.from_degrees(*values.T, names=names)
+        problem = cls.from_degrees(*values.T, names=names)
     else:
-        problem = Problem.from_points(values, names=names)
-    return dataclasses.replace(problem, table=original, name_column=label)
+        problem = cls.from_points(values, names=names)
+    return dataclasses.replace(problem, table=original, name_column=label, ids=_ids(table))
 
 
 def _matrix_labels(table: Any) -> list[str] | None:
@@ -129,6 +133,16 @@ def _words(name: str) -> set[str]:
     return set(re.findall(r"[^\W_]+", name.casefold())) or {name.strip()}
 
 
+def _ids(table: Any) -> tuple[str, ...] | None:
+    """Return the numbers that a user may know the rows by, other than their positions."""
+    columns = [column for column in _spelled(table, ("id",)) if table[column].is_unique]
+    if columns:
+        return tuple(_labels(table, columns[0]))
+    # A file's index is its lines' numbers, and has a name.
+    is_own = table.index.name is None and table.index.dtype.kind in "iu"
+    return tuple(map(str, table.index)) if is_own else None
+
+
 def _name_column(table: Any, coordinates: list[str]) -> str | None:
     others = table.drop(columns=coordinates)
     named = [column for spelling in _NAMES for column in _spelled(others, (spelling,))]
@@ -161,7 +175,10 @@ def _labels(table: Any, column: str | None) -> list[str]:
 
 def _costs(table: Any, labels: list[str]) -> Any:
     """Return the matrix, with its columns in the order of its rows. Its diagonal may be blank."""
-    return numeric_columns(table[labels].mask(np.eye(len(labels), dtype=bool), "0"), labels)
+    cells = table[labels]
+    forbidden = (cells == np.inf).to_numpy()
+    finite = cells.mask(forbidden | np.eye(len(labels), dtype=bool), 0)
+    return np.where(forbidden, np.inf, numeric_columns(finite, labels))
 
 
 def _check_degrees(table: Any, columns: list[str], values: Any) -> None:

@@ -10,15 +10,15 @@ from geospiza.core.clock import Clock
 from geospiza.core.random import new_stream
 from geospiza.core.threads import Team
 from geospiza.tsp import Problem
-from geospiza.tsp.census import holders
-from geospiza.tsp.crew import SHALLOW, Crew
+from geospiza.tsp.edge_frequencies import frequency
+from geospiza.tsp.operators import SHALLOW, Operators
 from geospiza.tsp.reduction import Reduction
-from geospiza.tsp.rounds import Rounds
+from geospiza.tsp.restarts import Restarts
 
 
 def start(problem):
     reduction = Reduction(problem, None, None, open_path=False)
-    return reduction, Rounds(Crew(reduction.metric, Team(1)), new_stream(1))
+    return reduction, Restarts(Operators(reduction.metric, Team(1)), new_stream(1))
 
 
 def random_problem(size, directed=False):
@@ -29,12 +29,12 @@ def random_problem(size, directed=False):
 
 
 @pytest.mark.parametrize("directed", [False, True])
-def test_lengths_links_and_census_stay_true(directed):
+def test_lengths_links_and_frequencies_stay_true(directed):
     problem = random_problem(120, directed)
-    reduction, rounds = start(problem)
+    reduction, restarts = start(problem)
     for _ in range(15):
-        rounds.step(Clock())
-    tours, edges = rounds.tours, Counter()
+        restarts.step(Clock())
+    tours, edges = restarts.tours, Counter()
     for row, order in enumerate(tours.order):
         assert tours.length[row] == pytest.approx(problem.length(reduction.order(order)))
         assert (tours.place[row, order] == np.arange(len(order))).all()
@@ -42,16 +42,16 @@ def test_lengths_links_and_census_stay_true(directed):
         assert (tours.links[row, order] == np.sort(sides)).all()
         if row:
             edges.update(map(frozenset, np.column_stack([order, sides[:, 0]]).tolist()))
-    assert all(holders(rounds.census, *edge) == count for edge, count in edges.items())
+    assert all(frequency(restarts.frequencies, *edge) == count for edge, count in edges.items())
 
 
 def test_local_search_leaves_no_gain_for_any_move_of_three_cuts():
     problem = random_problem(18)
-    reduction, rounds = start(problem)
-    rounds.adopt(np.random.default_rng(0).permutation(18))
+    reduction, restarts = start(problem)
+    restarts.adopt(np.random.default_rng(0).permutation(18))
     for _ in range(5):
-        rounds.crew.improve(rounds.tours, 0, SHALLOW, (0, 18))
-    order = reduction.order(rounds.best()[0]).tolist()
+        restarts.operators.improve(restarts.tours, 0, SHALLOW, (0, 18))
+    order = reduction.order(restarts.best()[0]).tolist()
     for i, j, k in itertools.combinations(range(18), 3):
         for b, c in itertools.permutations([order[i:j], order[j:k]]):
             for one, other in itertools.product([1, -1], repeat=2):
@@ -64,7 +64,7 @@ def test_what_a_city_adds_to_all_its_costs_does_not_mislead_the_candidates():
     costs, hidden = rng.uniform(1, 2, (100, 100)), rng.permutation(100)
     costs[hidden, np.roll(hidden, -1)] = 0.0
     tolls = rng.uniform(0, 20, (100, 1)) + rng.uniform(0, 20, 100)
-    near = start(Problem.from_matrix(costs + tolls))[1].crew.near
+    near = start(Problem.from_matrix(costs + tolls))[1].operators.near
     assert (near.city[hidden, 0] - 100 == np.roll(hidden, -1)).all()
 
 
@@ -81,10 +81,10 @@ class Stutter:
 def test_steps_that_are_cut_short_change_nothing():
     ends = []
     for clock in (Clock(), Stutter()):
-        rounds = start(random_problem(200))[1]
-        while rounds.population < 80 or rounds.temperature > 0.1:
-            rounds.step(clock)
-        ends.append(rounds.tours.order)
+        restarts = start(random_problem(200))[1]
+        while restarts.population < 80 or restarts.temperature > 0.1:
+            restarts.step(clock)
+        ends.append(restarts.tours.order)
     assert np.array_equal(*ends)
 
 

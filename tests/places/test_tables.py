@@ -144,3 +144,34 @@ def test_the_picture_follows_the_tour_across_the_date_line():
     axes = tsp.solve(problem).plot(Figure().add_subplot())
     assert axes.lines[0].get_xydata().tolist() == [[179, 0], [179, 1], [181, 1], [181, 0], [179, 0]]
     assert not any(label.get_parse_math() for label in axes.texts)
+
+
+@pytest.mark.parametrize("labels", ["id", "id beside names", "index", "padded"])
+def test_a_number_is_never_taken_for_a_position_where_it_could_be_an_id(labels):
+    def places(ids):
+        frame = pd.DataFrame({"x": [0, 3, 3, 0], "y": [0, 0, 4, 4]})
+        if labels == "index":
+            return frame.set_axis(ids)
+        frame["id"] = [f"{one:04}" for one in ids] if labels == "padded" else ids
+        return frame.assign(name=list("abcd")) if labels == "id beside names" else frame
+
+    for role in ("start", "end"):
+        with pytest.raises(ValueError, match=f"{role}: 1 could be .* write '1' in quotes"):
+            tsp.solve(places([1, 2, 3, 4]), **{role: 1})
+    tour = tsp.solve(places([1, 2, 3, 4]), start="1", end=4)
+    assert tour.order.tolist() == [0, 1, 2, 3]
+    with pytest.raises(ValueError, match="could be"):
+        tour.problem.with_fixed([(1, 2)])
+    with pytest.raises(ValueError, match="could be"):
+        tour.problem.distance(1, 2)
+    assert tsp.solve(places([101, 102, 103, 104]), start=103).order[0] == 2
+    assert tsp.solve(places([101, 102, 103, 104]), start=3).order[0] == 3
+    assert tsp.solve(places([0, 1, 2, 3]), start=2).order[0] == 2
+
+
+@pytest.mark.parametrize("word", ["inf", "Inf", "Infinity"])
+def test_infinity_in_a_table_of_costs_forbids_an_edge(read, word):
+    problem = read(f"from,a,b,c\na,{word},{word},2\nb,1,,4\nc,5,6,\n")
+    assert problem.data.tolist() == [[0, math.inf, 2], [1, 0, 4], [5, 6, 0]]
+    with pytest.raises(ValueError, match="line 2, column 'b'"):
+        read(f"from,a,b,c\na,0,-{word},2\nb,1,,4\nc,5,6,\n")
