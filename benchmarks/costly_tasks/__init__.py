@@ -1,0 +1,1 @@
+"""The tasks of ``costly.py``: one half to tune on, and one half held out."""
