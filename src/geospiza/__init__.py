@@ -6,6 +6,8 @@ Each name is imported on first use, so that a run loads only what it needs.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+import geospiza.core.sources  # noqa: F401 (notes the state of the source files before any is read)
+
 if TYPE_CHECKING:
     from geospiza import lcs as lcs
     from geospiza import operators as operators

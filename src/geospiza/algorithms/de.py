@@ -18,8 +18,8 @@ from geospiza.algorithms.relaxation import require_numbers
 from geospiza.algorithms.shade import ShadeState
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.checks import chance, one_of, positive, store, whole
-from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import FUSED, helper, kernel
+from geospiza.core.numba.intrinsics import copy_row
 from geospiza.core.pool import Pool
 from geospiza.core.random import Stream, below, uniform
 from geospiza.core.ranking import first_best, is_better

@@ -8,8 +8,8 @@ import numpy as np
 from geospiza.algorithms.algorithm import Setup
 from geospiza.algorithms.differences import DEPopulation, draw_chances, draw_other, write_trial
 from geospiza.core.arrays import Array, Floats
-from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import FUSED, helper, kernel
+from geospiza.core.numba.intrinsics import copy_row
 from geospiza.core.random import Stream, below, normal, uniform
 from geospiza.core.ranking import find_extremes, is_better
 

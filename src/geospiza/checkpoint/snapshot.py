@@ -36,7 +36,7 @@ _COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 _LONGEST_REPEATED = 80
 # A file may name nothing that starts a process, writes a file or turns text into code.
 _CLASS_HOMES = re.compile(
-    r"geospiza\.(?!core\.kernel_cache|spaces\.(program|trees\.(?!genes))"
+    r"geospiza\.(?!spaces\.(program|trees\.(?!genes))"
     r"|core\.numba|evaluation\.(command|workers)|run\.(logged|resume))"
     r"(algorithms|core|evaluation|formulas|lcs|operators|places|results|rules|run|spaces|tsp|vrp)"
     r"\.[\w.]+"
@@ -54,7 +54,9 @@ class OutdatedError(Exception):
 
 def is_ours(thing: Any) -> bool:
     """Return whether a class or function belongs to this package."""
-    return str(getattr(thing, "__module__", "")).startswith("geospiza.")
+    module = str(getattr(thing, "__module__", ""))
+    # Those classes extend Numba's, and count as Numba's.
+    return module.startswith("geospiza.") and not module.startswith("geospiza.core.numba.")
 
 
 def attributes(instance: Any, leaving_out: Iterable[str] = ()) -> dict[str, Any]:

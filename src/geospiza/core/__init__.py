@@ -1,1 +1,1 @@
-"""What everything else stands on: compilation, random streams, ranking and checks."""
+"""What every layer uses: compilation, random streams, ranking, threads and checks."""

@@ -10,7 +10,7 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 # The limit holds for the whole process, so searches on other threads must not undo each other's.
-_turn = threading.RLock()
+_lock = threading.RLock()
 
 
 @functools.cache
@@ -22,5 +22,5 @@ def _libraries(_with_scipy: bool) -> Any:
 @contextlib.contextmanager
 def one_thread() -> Iterator[None]:
     """Limit BLAS and LAPACK within the block, and give users' code its threads back after it."""
-    with _turn, _libraries("scipy.linalg" in sys.modules).limit(limits=1):
+    with _lock, _libraries("scipy.linalg" in sys.modules).limit(limits=1):
         yield

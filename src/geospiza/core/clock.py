@@ -1,46 +1,25 @@
 """The time that a run has used, and whether it should stop."""
 
 import math
-from time import perf_counter
-from typing import Any
 
-from numba.core import event
-
-
-class _CompileTimer(event.Listener):  # type: ignore[misc]
-    """Adds up the time in Numba's compiler, loading from its cache included."""
-
-    depth = 0
-    seconds = 0.0
-    since = 0.0
-
-    def on_start(self, _event: Any) -> None:
-        if not self.depth:
-            self.since = perf_counter()
-        self.depth += 1
-
-    def on_end(self, _event: Any) -> None:
-        self.depth -= 1
-        if not self.depth:
-            self.seconds += perf_counter() - self.since
-
-
-_compiler = _CompileTimer()
-event.register("numba:compiler_lock", _compiler)
+from geospiza.core.numba.timers import own_compiling, users_compiling
 
 
 def is_compiling() -> bool:
     """Return whether Numba is compiling now."""
-    return _compiler.depth > 0
+    return bool(own_compiling.depth or users_compiling.depth)
 
 
 def work_time() -> float:
-    """Return seconds from an arbitrary origin, on a clock that stands still while compiling."""
-    return (_compiler.since if _compiler.depth else perf_counter()) - _compiler.seconds
+    """Return seconds from an arbitrary origin, on a clock that stops while our kernels compile."""
+    return own_compiling.time_outside()
 
 
 class Clock:
     """Tells long steps when to return early.
+
+    It leaves out the time spent compiling our kernels, and what users' code compiles before the
+    clock is next read, once. So an objective's first call may compile for free, but no later one.
 
     Attributes
     ----------
@@ -58,14 +37,19 @@ class Clock:
         self.interrupted = False
         self.exposed = False
         self._start = work_time()
+        self._compiled_before, self._excused = users_compiling.seconds(), 0.0
 
     def elapsed(self) -> float:
         """Return the seconds used, compile time aside."""
-        return work_time() - self._start
+        excused = self._excused
+        if not excused:
+            excused = users_compiling.seconds() - self._compiled_before
+            self._excused = 0.0 if users_compiling.depth else excused
+        return work_time() - self._start - excused
 
     def set_elapsed(self, seconds: float) -> None:
         """Go on from the time that a resumed run had used."""
-        self._start = work_time() - seconds
+        self._start += self.elapsed() - seconds
 
     def remaining(self) -> float:
         """Return the seconds left, which may be infinite or negative."""

@@ -1,8 +1,8 @@
-"""Comparing solutions that have several costs.
+"""Pareto dominance, non-dominated sorting and crowding distance.
 
 As in `ranking`, the lesser violation wins. Between equal violations, one solution *covers* another
-if it is no worse in any cost. So the first of several equal solutions covers the others, and copies
-never crowd a front.
+if it is no worse in any cost: weak dominance (Zitzler and Thiele, 1999). So the first of several
+equal solutions covers the others, and copies never crowd a front.
 """
 
 import numpy as np
@@ -13,11 +13,13 @@ from geospiza.core.jit import helper, kernel
 HUGE = 1e300
 """Distances treat greater costs as this, so that they stay finite."""
 _NONE = -1
-_SCAN = 64
+_SCAN_ROWS = 64
+# Beyond this, a full sort is quicker than an insertion sort.
+_MOST_MOVES_A_ROW = 8
 
 
 def lexical_order(costs: Floats, violations: Floats) -> Indices:
-    """Return the rows by violation, then cost after cost. None covers an unequal earlier one."""
+    """Sort the rows by violation, then by each cost. Dominating rows thus come first."""
     # Sorting by one key is many times faster, and usually leaves little to put right.
     order = costs[:, 0].argsort()
     if _finish_sorting(costs, violations, order):
@@ -36,19 +38,20 @@ def front_numbers(costs: Floats, violations: Floats, order: Indices) -> Indices:
 
 
 def crowding(costs: Floats, fronts: Indices, order: Indices) -> Floats:
-    """Return the sides of the box between each row's neighbours in its front, summed.
+    """Return each row's crowding distance in its front (Deb and others, 2002).
 
-    Each side is a share of the front's extent, and a row at an end gets infinity (Deb, 2002).
+    It sums, over the costs, the gap between the row's neighbours as a share of the front's extent.
+    A row at an end gets infinity.
     """
     distances, size = np.zeros(len(order)), len(order)
     work = np.empty((2, size), np.int64), np.empty(size)
     if costs.shape[1] == 2:
         # Along a front of two costs, one falls as the other rises, so one order serves both.
-        _add_sides(costs, 0, 2, fronts, order, distances, *work)
+        _add_gaps(costs, 0, 2, fronts, order, distances, *work)
         return distances
     for column in range(costs.shape[1]):
         along = costs[:, column].argsort() if column else order
-        _add_sides(costs, column, column + 1, fronts, along, distances, *work)
+        _add_gaps(costs, column, column + 1, fronts, along, distances, *work)
     return distances
 
 
@@ -78,7 +81,7 @@ def front_covers(columns: Floats, size: int, costs: Floats) -> bool:
         return stop > 0 and columns[1, stop - 1] <= costs[1]
     second, third = columns[1], columns[2]
     while stop > 0:
-        start, suspects = max(0, stop - _SCAN), 0
+        start, suspects = max(0, stop - _SCAN_ROWS), 0
         # Unsigned indices let this loop vectorise.
         for at in range(np.uint64(start), np.uint64(stop)):
             suspects += (second[at] <= costs[1]) & (third[at] <= costs[2])
@@ -113,7 +116,7 @@ def _precedes(costs: Floats, violations: Floats, row: int, other: int) -> bool:
 @kernel
 def _finish_sorting(costs: Floats, violations: Floats, order: Indices) -> bool:
     """Sort by insertion, but give up if that is much work."""
-    allowed = 8 * len(order)
+    allowed = _MOST_MOVES_A_ROW * len(order)
     for placed in range(1, len(order)):
         row, at = order[placed], placed
         while at and _precedes(costs, violations, row, order[at - 1]):
@@ -163,7 +166,7 @@ def _bounded(cost: float) -> float:
 
 
 @kernel
-def _add_sides(
+def _add_gaps(
     costs: Floats,
     start: int,
     stop: int,
@@ -173,7 +176,7 @@ def _add_sides(
     links: Indices,
     scales: Floats,
 ) -> None:
-    """Add the sides for the costs from `start` to `stop`, which `order` sorts within each front."""
+    """Add the gaps for the costs from `start` to `stop`, which `order` sorts within each front."""
     latest, earlier = links[0], links[1]
     for row in order:
         latest[row] = _NONE

@@ -6,8 +6,8 @@ error on the reduced range.
 
 import numpy as np
 
-from geospiza.core.intrinsics import float32_bits, float32_from_bits
 from geospiza.core.jit import FUSED, helper
+from geospiza.core.numba.intrinsics import float32_bits, float32_from_bits
 
 f32 = np.float32
 

@@ -7,11 +7,9 @@ does, and are cached on disk.
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, overload
 
-import numba
 from numba.extending import register_jitable
 
-from geospiza.core.kernel_cache import KernelCache
-from geospiza.core.linking import SealingCompiler
+from geospiza.core.numba.kernel import Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,8 +20,13 @@ REORDERED = frozenset({"contract", "reassoc", "nsz"})
 
 
 def _options(allocates: bool, fastmath: frozenset[str]) -> dict[str, Any]:
-    # Without Numba's runtime a row view costs no atomic reference count.
-    return {"error_model": "numpy", "_nrt": allocates, "fastmath": set(fastmath) or False}
+    return {
+        "error_model": "numpy",
+        "fastmath": set(fastmath) or False,
+        "no_cfunc_wrapper": True,
+        # Without Numba's runtime a row view costs no atomic reference count.
+        "_nrt": allocates,
+    }
 
 
 @overload
@@ -53,10 +56,10 @@ def kernel(
     """
 
     def compile_lazily(function: Function) -> Function:
-        options = _options(allocates, fastmath) | {"pipeline_class": SealingCompiler}
-        dispatcher = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **options)
+        options = _options(allocates, fastmath) | {"nopython": True, "nogil": True}
+        dispatcher = Kernel(function, {}, options)
         if cache:
-            dispatcher._cache = KernelCache(function)
+            dispatcher.enable_caching()
         return cast(Function, dispatcher)
 
     return compile_lazily(function) if function else compile_lazily
@@ -83,7 +86,7 @@ def helper(
 
     def register(function: Function) -> Function:
         options = _options(allocates, fastmath)
-        register_jitable(forceinline=inline, no_cfunc_wrapper=True, **options)(function)
+        register_jitable(forceinline=inline, **options)(function)
         return function
 
     return register(function) if function else register

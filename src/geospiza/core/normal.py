@@ -1,4 +1,4 @@
-"""Standard normal draws in bulk, by a Box-Muller transform that vectorises.
+"""Standard normal draws in bulk, by the transform of Box and Muller (1958), vectorised.
 
 Draws have float32's precision and lie within 6.7 standard deviations.
 """
@@ -21,7 +21,7 @@ def normal_pair(word: np.uint64) -> tuple[np.float32, np.float32]:
     high, low = np.int32(word >> np.uint64(33)), np.int32(word)
     radius = np.sqrt(f32(-2) * log_of_normal((f32(high) + f32(0.5)) * f32(2.0**-31)))
     radius = radius if low & 1 else -radius
-    # Half of an angle in the right half plane, where short series are exact.
+    # Short Taylor series suffice for half the angle; the double-angle formulas give the whole.
     x = f32(low) * f32(math.pi / 4 * 2.0**-31)
     s = x * x
     sin = x * (f32(1) + s * (f32(-1 / 6) + s * (f32(1 / 120) + s * f32(-1 / 5040))))

@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.checks import whole
-from geospiza.core.intrinsics import multiply_high
 from geospiza.core.jit import helper, kernel
+from geospiza.core.numba.intrinsics import multiply_high
 
 Stream: TypeAlias = NDArray[np.uint64]
 
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
-_FAR = 2.0**62
+_LONGEST_GAP = 2.0**62
 
 
 def resolve_seed(seed: Any, name: str = "seed") -> int:
@@ -50,7 +50,7 @@ def generator(stream: Stream) -> np.random.Generator:
 
 @helper
 def mix(word: np.uint64) -> np.uint64:
-    """Scramble a word, one to one."""
+    """Scramble a word, one to one, by SplitMix64's finaliser."""
     word = (word ^ (word >> np.uint64(30))) * _FIRST_MULTIPLIER
     word = (word ^ (word >> np.uint64(27))) * _SECOND_MULTIPLIER
     return word ^ (word >> np.uint64(31))
@@ -117,7 +117,7 @@ def between(stream: Stream, low: int, high: int) -> int:
 
 @helper
 def normal(stream: Stream) -> float:
-    """Draw from the standard normal distribution, by Marsaglia's polar method."""
+    """Draw a standard normal number, by the polar method (Marsaglia and Bray, 1964)."""
     while True:
         x = 2.0 * uniform(stream) - 1.0
         y = 2.0 * uniform(stream) - 1.0
@@ -134,16 +134,16 @@ def gap_scale(chance: float) -> float:
 
 @helper
 def gap(stream: Stream, scale: float) -> int:
-    """Draw the number of trials before the next rare event."""
+    """Draw from the geometric distribution, by inversion: the trials before the next event."""
     if scale == 0.0:
         return 0
     trials = math.log(1.0 - uniform(stream)) * scale
-    return int(trials if trials < _FAR else _FAR)
+    return int(trials if trials < _LONGEST_GAP else _LONGEST_GAP)
 
 
 @helper
 def shuffle(stream: Stream, values: Array) -> None:
-    """Put `values` in a random order."""
+    """Put `values` in a random order (Fisher-Yates; Durstenfeld, 1964)."""
     for last in range(len(values) - 1, 0, -1):
         other = below(stream, last + 1)
         values[last], values[other] = values[other], values[last]

@@ -1,8 +1,13 @@
 """Threads for work that releases the GIL."""
 
+import contextlib
 import itertools
+import math
+import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from geospiza.core.checks import whole
@@ -11,16 +16,26 @@ Part = TypeVar("Part")
 Output = TypeVar("Output")
 
 MOST_WORKERS = 4096
+_CGROUP = Path("/sys/fs/cgroup")
 
 
 def worker_count(name: str, count: Any) -> int:
-    """Check a number of workers; -1 means one for each core."""
-    if count == -1:
-        # Unlike os.cpu_count, this heeds a container's or a batch job's share of the machine.
-        from loky import cpu_count
+    """Check a number of workers. As in joblib, -1 is one for each core, -2 one fewer, and so on."""
+    number = whole(name, count, least=-MOST_WORKERS, most=MOST_WORKERS)
+    if number == 0:
+        raise ValueError(f"{name} must be at least 1, or -1 for one on each core, not 0")
+    return number if number > 0 else max(1, usable_cores() + 1 + number)
 
-        return int(cpu_count())
-    return whole(name, count, least=1, most=MOST_WORKERS)
+
+def usable_cores() -> int:
+    """Return the cores that this process may use, within a batch job's or a container's share."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    # Version 2 of Linux's control groups, then version 1. No limit reads "max", or -1.
+    for files in ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]:
+        with contextlib.suppress(OSError, ValueError):
+            quota, period = map(int, " ".join((_CGROUP / f).read_text() for f in files).split())
+            return min(cores, math.ceil(quota / period)) if quota > 0 else cores
+    return cores
 
 
 def split(start: int, stop: int, parts: int) -> list[tuple[int, int]]:
@@ -31,7 +46,7 @@ def split(start: int, stop: int, parts: int) -> list[tuple[int, int]]:
 
 
 class Team:
-    """`size` threads, the caller's among them. Leaving the ``with`` block ends them."""
+    """A team of `size` threads, as in OpenMP: the caller's is one of them."""
 
     def __init__(self, size: int) -> None:
         self.size = size

@@ -3,9 +3,8 @@
 import numbers
 from typing import Any
 
-from numba.extending import is_jitted
-
 from geospiza.core.checks import number, positive
+from geospiza.core.numba.objectives import is_compiled
 from geospiza.core.threads import worker_count
 from geospiza.evaluation.chunking import Chunked, Chunking
 from geospiza.evaluation.compiled import Compiled, numeric_sample
@@ -42,6 +41,6 @@ def local_evaluator(f: Objective, layout: Layout, vectorized: bool, threads: int
     """Return the way to call `f` in this process. A plain function gets no threads."""
     if vectorized:
         return Vectorized(f, layout, threads)
-    if is_jitted(f) and (sample := numeric_sample(layout)) is not None:
+    if is_compiled(f) and (sample := numeric_sample(layout)) is not None:
         return Compiled(f, layout, sample, threads)
     return Plain(f, layout)

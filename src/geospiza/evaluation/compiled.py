@@ -1,28 +1,26 @@
 """Calling a ``numba.njit`` objective in a compiled loop, without the GIL."""
 
 import functools
+import hashlib
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
-import numba
 import numpy as np
-from numba import literal_unroll
-from numba.core import types
-from numba.core.errors import TypingError
 
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.calls import Call
 from geospiza.core.clock import Clock, Pace
-from geospiza.core.jit import helper, kernel
-from geospiza.core.threads import Team, split
+from geospiza.core.jit import kernel
+from geospiza.core.numba.objectives import Overload, caller
+from geospiza.core.numba.parallel import ObjectiveTeam
+from geospiza.core.threads import split
 from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.local import Objective, rows_at_once, span_of
 from geospiza.spaces.layout import Layout
 
 # Waking a thread takes about half this long, so shorter work is not shared.
 _HANDOVER_SECONDS = 2e-4
-_NUMBERS = (types.Float, types.Integer, types.Boolean)
 
 
 class _WrongLengthError(ValueError):
@@ -47,9 +45,10 @@ class Compiled:
     def __init__(self, objective: Objective, layout: Layout, sample: Array, threads: int) -> None:
         self.objective, self.layout, self.sample = objective, layout, sample
         self.takes_genes: bool = layout.space.is_its_genes
-        self.rows, self.team, self.pace = rows_at_once(layout), Team(threads), Pace()
+        self.rows, self.team, self.pace = rows_at_once(layout), ObjectiveTeam(threads), Pace()
         self.cursor, self._argument = self._scratch()
-        self._loop: Callable[..., None] | None = None
+        self._overload: Overload | None = None
+        self._loop: functools.partial[None]
 
     def seconds(self, rows: int) -> float:
         """Return an estimate of how long so many solutions take."""
@@ -57,12 +56,12 @@ class Compiled:
 
     def call(self, block: Array, values: Floats) -> Call:
         """Return the evaluation of a whole block of genes. A batch must have been evaluated."""
-        assert self._loop is not None
+        # Nested partials are flattened, so this calls the kernel itself.
         return functools.partial(self._loop, block, values, 0, self.cursor, self._argument)
 
     def evaluate(self, batch: Batch, clock: Clock, fail_fast: bool) -> None:
-        if self._loop is None:
-            self._loop = self._compile(batch)
+        if self._overload is None or not self._overload.is_current():
+            self._compile(batch)
         size, start, pace, threads = len(batch.done), 0, self.pace, self.team.size
         while start < size:
             stop = min(size, start + threads * min(pace.size, self.rows))
@@ -95,15 +94,21 @@ class Compiled:
         width = self.sample.shape[1] if self.sample.ndim == 2 else 1
         return np.zeros(16, np.int64), np.empty(width + 64, self.sample.dtype)[:width]
 
-    def _compile(self, batch: Batch) -> Callable[..., None]:
+    def _compile(self, batch: Batch) -> None:
+        is_scalar, is_single = self.sample.ndim == 1, batch.values.ndim == 1
+        overload = Overload(self.objective, self._argument[0] if is_scalar else self._argument)
+        if not (overload.returns_number() if is_single else overload.returns_numbers()):
+            wanted = "one number" if is_single else "a number a direction"
+            raise TypeError(f"The objective must return {wanted}, not {overload.returns}")
+        loop = _loop_for(overload.signature, is_scalar, is_single)
+        self._overload, self._loop = overload, functools.partial(loop, overload.address)
+        # Compile it here, on no rows, so that the time is not taken for the objective's.
         rows = batch.genomes[0] if self.takes_genes else self._argument[None]
-        arguments = rows, batch.values, 0, self.cursor, self._argument
-        return _compile_loop(self.objective, tuple(map(numba.typeof, arguments)), self.sample.ndim)  # type: ignore[no-any-return]
+        self._loop(rows[:0], batch.values, 0, self.cursor, self._argument)
 
     def _run(
         self, batch: Batch, start: int, stop: int, cursor: Indices, argument: Array, fail_fast: bool
     ) -> None:
-        assert self._loop is not None
         genomes = span_of(batch.genomes, start, stop)
         rows = (
             genomes[0]
@@ -125,56 +130,28 @@ class Compiled:
                 return
 
 
-@helper(allocates=True)
-def _copy_sequence(returned: Any, values: Floats) -> None:
-    for column in range(len(values)):
-        values[column] = returned[column]
+@functools.cache
+def _loop_for(signature: Any, is_scalar: bool, is_single: bool) -> Callable[..., None]:
+    """Return the loop for objectives with this signature. It notes its row in `cursor`."""
+    call = caller(signature)
 
-
-@helper(allocates=True)
-def _copy_mixed_tuple(returned: Any, values: Floats) -> None:
-    column = 0
-    for value in literal_unroll(returned):
-        values[column] = value
-        column += 1  # noqa: SIM113 (literal_unroll cannot be enumerated)
-
-
-@functools.lru_cache(maxsize=64)
-def _compile_loop(objective: Any, signature: tuple[Any, ...], solution_dimensions: int) -> Any:
-    """Compile the loop for one objective. It notes its row in `cursor`, for errors."""
-    scalar = solution_dimensions == 1
-
-    def store_one(x: Array, values: Floats, row: int) -> None:
-        values[row] = call(x)
-
-    def store_several(x: Array, values: Floats, row: int) -> None:
-        returned = call(x)
-        if len(returned) != values.shape[1]:
-            raise _WrongLengthError("The objective must return one number a direction")
-        copy(returned, values[row])
-
-    def each_row(rows: Array, values: Floats, start: int, cursor: Indices, x: Array) -> None:
+    def each_row(
+        address: int, rows: Array, values: Floats, start: int, cursor: Indices, x: Array
+    ) -> None:
         for row in range(len(rows)):
             cursor[0], genes = row, rows[row]
             for gene in range(len(x)):
                 x[gene] = genes[gene]
-            store(x, values, start + row)
+            returned = call(address, x[0] if is_scalar else x)
+            if is_single:
+                values[start + row] = returned
+            else:
+                if len(returned) != values.shape[1]:
+                    raise _WrongLengthError("The objective must return one number a direction")
+                for column in range(values.shape[1]):
+                    values[start + row, column] = returned[column]
 
-    call = helper(allocates=True)(lambda x: objective(x[0])) if scalar else objective
-    one, argument = signature[1].ndim == 1, signature[-1].dtype if scalar else signature[-1]
-    try:
-        returns = objective.typingctx.resolve_function_type(
-            numba.typeof(objective), (argument,), {}
-        ).return_type
-    except (TypingError, AttributeError) as error:
-        raise TypeError(f"Numba cannot compile f for this space's {argument}") from error
-    if one and not isinstance(returns, _NUMBERS):
-        raise TypeError(f"The objective must return one number, not {returns}")
-    copy = _copy_mixed_tuple if isinstance(returns, types.Tuple) else _copy_sequence
-    store = helper(allocates=True)(store_one if one else store_several)
-    loop: Any = kernel(allocates=True, cache=False)(each_row)
-    try:
-        loop.compile(signature)
-    except TypingError as error:
-        raise TypeError(f"The objective must return a number a direction, not {returns}") from error
-    return loop
+    # The disk cache and the linker both know a kernel by its name.
+    variant = f"{signature} {is_scalar} {is_single}".encode()
+    each_row.__qualname__ = f"each_row_{hashlib.sha256(variant).hexdigest()[:16]}"
+    return kernel(allocates=not is_single)(each_row)

@@ -6,7 +6,8 @@ from typing import Any, Protocol
 
 from geospiza.core.arrays import Genomes, take
 from geospiza.core.clock import Clock
-from geospiza.core.threads import Team, split
+from geospiza.core.numba.parallel import ObjectiveTeam
+from geospiza.core.threads import split
 from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.describe import note_solution
 from geospiza.spaces.layout import Layout
@@ -88,7 +89,7 @@ class Vectorized:
     """
 
     def __init__(self, objective: Objective, layout: Layout, threads: int) -> None:
-        self.objective, self.layout, self.team = objective, layout, Team(threads)
+        self.objective, self.layout, self.team = objective, layout, ObjectiveTeam(threads)
         self._size, self._chunks = 0, [slice(0)]
 
     def evaluate(self, batch: Batch, clock: Clock, fail_fast: bool) -> None:

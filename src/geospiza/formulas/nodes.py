@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from geospiza.core.arrays import Array
-from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import helper
+from geospiza.core.numba.intrinsics import copy_row
 
 Tree: TypeAlias = NDArray[Any]
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from geospiza.core.arrays import Array, Indices
-from geospiza.core.intrinsics import float32_bits
 from geospiza.core.jit import helper, kernel
+from geospiza.core.numba.intrinsics import float32_bits
 from geospiza.core.random import mix
 from geospiza.formulas.nodes import (
     ADD,

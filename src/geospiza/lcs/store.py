@@ -11,8 +11,8 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.bitsets import NONE, ONE, bit, pack, unpack, words_for
-from geospiza.core.intrinsics import count_ones, trailing_zeros
 from geospiza.core.jit import helper, kernel
+from geospiza.core.numba.intrinsics import count_ones, trailing_zeros
 from geospiza.lcs.bits import spell
 
 MOST_RULES = 1_000_000

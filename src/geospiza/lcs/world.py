@@ -7,8 +7,8 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.bitsets import NONE, bit, lowest_bits
-from geospiza.core.intrinsics import count_ones
 from geospiza.core.jit import helper, kernel, specialise
+from geospiza.core.numba.intrinsics import count_ones
 from geospiza.core.random import Stream, below, next_word
 
 REWARD = 1000.0

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 from geospiza.core.arrays import Array, Indices
 from geospiza.core.calls import Call
-from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import helper, specialise
+from geospiza.core.numba.intrinsics import copy_row
 from geospiza.core.random import Stream
 from geospiza.spaces.genes import Genes, Kind
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Indices
 from geospiza.core.calls import Call
-from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import helper
+from geospiza.core.numba.intrinsics import copy_row
 from geospiza.core.random import Stream, below, below_except
 from geospiza.operators.crossover import Crossover, Mating, over_pairs
 from geospiza.operators.string_crossover import exchange

@@ -8,8 +8,8 @@ import numpy as np
 
 from geospiza.core.arrays import Array
 from geospiza.core.calls import Call
-from geospiza.core.intrinsics import MIRRORED, mirror_ends
 from geospiza.core.jit import helper
+from geospiza.core.numba.intrinsics import MIRRORED, mirror_ends
 from geospiza.core.random import Stream, below, below_except, shuffle
 from geospiza.operators.mutation import Mutation, over_genomes
 from geospiza.spaces.genes import PERMUTATIONS, Genes

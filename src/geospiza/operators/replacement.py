@@ -10,8 +10,8 @@ import numpy as np
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.calls import Call, make
 from geospiza.core.checks import store, whole
-from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import kernel
+from geospiza.core.numba.intrinsics import copy_row
 from geospiza.core.pool import Pool
 from geospiza.core.random import Stream
 from geospiza.core.ranking import find_extremes, is_better

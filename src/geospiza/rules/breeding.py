@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
-from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import helper, kernel
+from geospiza.core.numba.intrinsics import copy_row
 from geospiza.core.random import Stream, below, uniform
 from geospiza.rules.guidance import Room, best_test
 from geospiza.rules.scoring import Rules, Sample, cost_of, settle

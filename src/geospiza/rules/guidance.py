@@ -12,8 +12,8 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.bitsets import NONE, ONE, bit, lowest_bits
-from geospiza.core.intrinsics import count_ones, trailing_zeros
 from geospiza.core.jit import helper
+from geospiza.core.numba.intrinsics import count_ones, trailing_zeros
 from geospiza.core.random import Stream, below
 from geospiza.rules.scoring import MISSING, Rules, Sample, count_misses, value_bins
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.bitsets import NONE, ONE, bit, lowest_bits
-from geospiza.core.intrinsics import copy_row, count_ones, trailing_zeros
 from geospiza.core.jit import helper
+from geospiza.core.numba.intrinsics import copy_row, count_ones, trailing_zeros
 
 MISSING = ONE
 """Bin 0 holds the gaps. The last bin of a category holds every value without a bin of its own."""

@@ -6,11 +6,10 @@ import inspect
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypedDict, TypeVar, Unpack
 
-from numba.extending import is_jitted
-
 from geospiza.algorithms.algorithm import Algorithm
 from geospiza.checkpoint.options import CheckpointLike
 from geospiza.core.checks import one_of, suggest
+from geospiza.core.numba.objectives import is_compiled
 from geospiza.evaluation.choice import choose_evaluator
 from geospiza.evaluation.local import Objective
 from geospiza.evaluation.screen import Constraint, Constraints
@@ -124,7 +123,7 @@ def optimise(
 
 def is_cheap(f: Objective, vectorized: bool) -> bool:
     """Return whether an objective is of a kind that usually costs microseconds."""
-    return bool(vectorized or is_jitted(f))
+    return bool(vectorized or is_compiled(f))
 
 
 def _optimise_one(f: Objective, space: Any, direction: str, options: Options) -> Result:

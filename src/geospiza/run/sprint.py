@@ -14,10 +14,11 @@ import numpy as np
 from geospiza.algorithms.generation_plan import GenerationPlan, PlansGenerations
 from geospiza.algorithms.start import ability
 from geospiza.core.arrays import Array, Floats, Indices
-from geospiza.core.calls import Call, addressed, are_kernels, make_compiled
+from geospiza.core.calls import Call
 from geospiza.core.clock import Clock, Pace, work_time
-from geospiza.core.intrinsics import copy_row
 from geospiza.core.jit import kernel
+from geospiza.core.numba.calls import addressed, are_kernels, make_compiled
+from geospiza.core.numba.intrinsics import copy_row
 from geospiza.core.ranking import is_better, to_costs
 from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.compiled import Compiled

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from geospiza.algorithms.cmaes.algebra import LANES, factorise, sum_lanes, sum_rows
+from geospiza.algorithms.cmaes.algebra import factorise, sum_rows
 from geospiza.algorithms.cmaes.rates import (
     C_1,
     C_C,
@@ -27,6 +27,7 @@ from geospiza.algorithms.cmaes.rates import (
 from geospiza.core.arrays import Floats, Indices
 from geospiza.core.jit import FUSED, REORDERED, helper, kernel
 from geospiza.core.normal import fill_normal
+from geospiza.core.numba.intrinsics import LANES, sum_lanes
 from geospiza.core.random import Stream
 from geospiza.core.ranking import find_extremes, is_better
 from geospiza.spaces.genes import clip

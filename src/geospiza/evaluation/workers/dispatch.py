@@ -9,10 +9,10 @@ from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
-from numba.extending import is_jitted
 
 from geospiza.core.arrays import take
 from geospiza.core.clock import Clock
+from geospiza.core.numba.objectives import is_compiled
 from geospiza.core.threads import worker_count
 from geospiza.evaluation.batch import Batch, Watched
 from geospiza.evaluation.chunking import Chunking
@@ -120,7 +120,7 @@ class Dispatch:
         self.objective, self.layout = objective, layout
         self.chunking, self.workers = chunking, workers
         lowest = [genes.low[None].astype(genes.dtype) for genes in layout.blocks]
-        is_numeric = is_jitted(objective) and not chunking and not isinstance(layout.space, dict)
+        is_numeric = is_compiled(objective) and not chunking and not isinstance(layout.space, dict)
         sample = layout.solution(lowest) if is_numeric else None
         sample = sample if isinstance(sample, np.ndarray | int | float) else None
         pool = open_pool(payload_for(objective, layout, sample), workers, timeout)

@@ -24,15 +24,15 @@ def package(tmp_path):
     package = tmp_path / "geospiza"
     ignore = shutil.ignore_patterns("__pycache__")
     shutil.copytree(Path(geospiza.__file__).parent / "core", package / "core", ignore=ignore)
-    (package / "__init__.py").touch()
+    shutil.copy(geospiza.__file__, package)
     (package / "step.py").write_text(STEP.format(1))
     (package / "outer.py").write_text(OUTER)
     return package
 
 
-def run(package, **environment):
+def run(package, before="", after="", **environment):
     """Return the kernel's answer, and how often the process said that it was compiling."""
-    code = "from geospiza.outer import outer; outer(0.5); print(outer(1))"
+    code = f"{before}\nfrom geospiza.outer import outer; outer(0.5); print(outer(1))\n{after}"
     environment = os.environ | {"NUMBA_CACHE_DIR": "", "PYTHONDONTWRITEBYTECODE": "1"} | environment
     done = subprocess.run(
         [sys.executable, "-c", code],
@@ -45,10 +45,23 @@ def run(package, **environment):
     return int(done.stdout), done.stderr.count("compiling")
 
 
-def test_a_change_to_a_helper_in_another_file_is_noticed(package):
+def test_a_changed_helper_or_a_damaged_file_is_compiled_again(package):
     assert run(package) == (2, 1)
-    assert run(package) == (2, 0)
+    unneeded = "import sys; assert 'numba.np.linalg' not in sys.modules"
+    assert run(package, after=unneeded) == (2, 0)
     (package / "step.py").write_text(STEP.format(5))
+    assert run(package) == (6, 1)
+
+    for file in package.rglob("*.nbc"):
+        saved = bytearray(file.read_bytes())
+        saved[1000:2000] = bytes(1000)
+        file.write_bytes(saved)
+    assert run(package) == (6, 1)
+
+
+def test_old_code_is_not_cached_under_a_source_that_came_later(package):
+    upgrade = f"import geospiza.step as s; open(s.__file__, 'w').write({STEP.format(5)!r})"
+    assert run(package, before=upgrade) == (2, 1)
     assert run(package) == (6, 1)
 
 

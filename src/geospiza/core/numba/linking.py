@@ -12,7 +12,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 
-class _SealedLibrary(JITCodeLibrary):  # type: ignore[misc]
+class _InternalizingLibrary(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_final_module(self) -> None:
         super()._optimize_final_module()
         for function in self._final_module.functions:
@@ -20,11 +20,11 @@ class _SealedLibrary(JITCodeLibrary):  # type: ignore[misc]
                 function.linkage = Linkage.internal
 
 
-class SealingCompiler(Compiler):  # type: ignore[misc]
-    """Numba's own pipeline, with the callees' copies made private."""
+class InternalizingCompiler(Compiler):  # type: ignore[misc]
+    """Numba's own pipeline, with the callees' copies given internal linkage."""
 
     def define_pipelines(self) -> Any:
-        state = self.state
-        state.library = _SealedLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
+        state, name = self.state, self.state.func_id.func_qualname
+        state.library = _InternalizingLibrary(state.targetctx.codegen(), name)
         state.library.enable_object_caching()
         return super().define_pipelines()

@@ -69,7 +69,7 @@ def _is_row(array: Any) -> bool:
 def copy_row(_context: Any, source: Any, target: Any) -> Any:
     """Fill `target` from the start of `source`, a contiguous row of its type, by memcpy.
 
-    On short rows of varying length this beats a loop, whose several tails are all mispredicted.
+    On short rows of varying length this beats a loop, whose remainder branches are mispredicted.
     """
 
     def emit(context: Any, builder: Any, signature: Any, arrays: Any) -> Any:
@@ -86,11 +86,12 @@ def copy_row(_context: Any, source: Any, target: Any) -> Any:
 
 
 MIRRORED = 8
+"""The elements that `mirror_ends` moves at each end, as one vector."""
 
 
 @_instruction
 def mirror_ends(_context: Any, row: Any, start: Any, stop: Any) -> Any:
-    """Give the first and last `MIRRORED` places of a span of a row what reversing it would."""
+    """Swap the first and last `MIRRORED` elements of ``row[start:stop]``, each reversed."""
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         data = context.make_array(row)(context, builder, values[0]).data
@@ -106,3 +107,38 @@ def mirror_ends(_context: Any, row: Any, start: Any, stop: Any) -> Any:
         return context.get_dummy_value()
 
     return (types.none(row, types.int64, types.int64), emit) if _is_row(row) else None
+
+
+LANES = 16
+"""The columns that `sum_lanes` sums at once, in registers."""
+
+
+def _emit_sum(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    out, weights, rows = (
+        context.make_array(kind)(context, builder, value)
+        for kind, value in zip(signature.args[:3], values, strict=False)
+    )
+    count, column = values[3:]
+    lanes, index = ir.VectorType(ir.DoubleType(), LANES), ir.IntType(32)
+
+    def lanes_at(array: Any, offset: Any) -> Any:
+        return builder.bitcast(builder.gep(array.data, [offset]), lanes.as_pointer())
+
+    total = cgutils.alloca_once_value(builder, lanes(None))
+    with cgutils.for_range(builder, count) as loop:
+        weight = builder.load(builder.gep(weights.data, [loop.index]))
+        first = builder.insert_element(lanes(None), weight, index(0))
+        spread = builder.shuffle_vector(first, first, ir.VectorType(index, LANES)(None))
+        start = builder.mul(loop.index, builder.extract_value(rows.shape, 1))
+        row = builder.load(lanes_at(rows, builder.add(start, column)), align=8)
+        term = builder.fmul(spread, row, flags=["contract"])
+        builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+    builder.store(builder.load(total), lanes_at(out, column), align=8)
+
+
+@_instruction
+def sum_lanes(_context: Any, out: Any, weights: Any, rows: Any, count: Any, column: Any) -> Any:
+    """Set ``out = weights[:count] @ rows[:count]``, for `LANES` columns from the given one."""
+    if out.layout == weights.layout == rows.layout == "C":
+        return types.void(out, weights, rows, types.intp, types.intp), _emit_sum
+    return None
