@@ -31,7 +31,7 @@ def test_it_reports_the_front_a_held_out_score_and_a_plot(rows, tmp_path):
     result = run("runs.csv", *QUICK, "--plot", "fit.png", "--output", "fit.csv")
     assert "Energy J = 0.5*mass_kg*speed**2" in result.stdout
     assert "mass_kg is the column 'mass kg'" in result.stdout
-    assert "1.000000 on 48 training rows, 1.000000 on 12 held out" in result.stdout
+    assert "1.000000 on 48 training rows. Held out: 1.000000 on 12 rows" in result.stdout
     assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
     assert pd.read_csv("fit.csv")["predicted Energy J"].equals(rows["Energy J"])
 
@@ -125,7 +125,7 @@ def test_rows_without_a_target_are_left_out_of_a_fit_and_still_predicted(rows):
     gaps.assign(speed=rows.speed.mask(rows.index == 0)).to_csv("gaps.csv", index=False)
     result = run("gaps.csv", *QUICK, "-o", "fit.csv")
     assert "line 2, column 'Energy J' is empty; rows without it (5)" in result.stderr
-    assert "1.000000 on 44 training rows, 1.000000 on 11 held out" in result.stdout
+    assert "1.000000 on 44 training rows. Held out: 1.000000 on 11 rows" in result.stdout
     assert pd.read_csv("fit.csv")["predicted Energy J"].equals(
         rows["Energy J"].mask(rows.index == 0)
     )
@@ -145,7 +145,7 @@ def test_a_gap_costs_only_its_own_row_its_prediction_or_its_score(rows):
     assert run("new.csv", "--model", "model.json").stdout == "\n\n"
     Path("new.csv").write_text("mass kg,speed,Energy J\n2,1,soon\n2,2,4\n")
     result = run("new.csv", "--model", "model.json")
-    assert (result.stdout, "no R²" in result.stderr) == ("1.0\n4.0\n", True)
+    assert (result.stdout, "no score" in result.stderr) == ("1.0\n4.0\n", True)
 
 
 def test_a_workbooks_dates_stay_dates(rows):

@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from geospiza.cli.app import build_app
+from geospiza.cli.tasks.rules import RulesTask
 
 FIND = ["--target", "late", "--seed", "1"]
 
@@ -134,3 +135,50 @@ def test_a_spelling_seen_only_in_held_out_rows_is_its_own_category(rows):
     rows.loc[:9, "depot"] = ["north"[:at] + "north"[at:].title() for at in range(5)] * 2
     rows.to_csv("orders.csv", index=False)
     assert "Held out: " in run("orders.csv", *FIND, "--holdout", "0.7").stdout
+
+
+def test_the_confusion_matrix_and_recall(rows):
+    run("orders.csv", *FIND, "--save", "model.json")
+    Path("new.csv").write_text("depot,kg,Late\n007,4,1\n007,4,0\nN1,4,0\nN1,4,0\nN1,4,2\n")
+    score = json.loads(run("new.csv", "--model", "model.json", "--json").stdout)["score"]
+    assert score["confusion_matrix"] == [[2, 1, 0], [0, 1, 0], [1, 0, 0]]
+    assert score["recall"] == {"0": 2 / 3, "1": 1, "2": 0}
+    shown = run("new.csv", "--model", "model.json", "--export", "rules.sql").stderr
+    assert "\n0           2     1     0     66.7%\n" in shown
+    assert Path("rules.sql").read_text().startswith("CASE\n  WHEN ")
+
+
+@pytest.mark.parametrize(
+    ("options", "fits", "scored"),
+    [
+        ("--refit", [200, 161], 39),
+        ("--cv 4", [200, 150, 150, 150, 150], 200),
+        ("--group van", [160], 40),
+        ("--group van --cv 2", [200, 100, 100], 200),
+        ("--time day", [160], 40),
+        ("--time day --cv 3", [200, 50, 100, 150], 150),
+    ],
+)
+def test_rows_are_never_scored_by_a_fit_that_saw_them(rows, monkeypatch, options, fits, scored):
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(rows.index * 7 % 20, "D")
+    rows = rows.assign(van=rows.index % 10, day=days).set_axis(rows.index + 2)
+    rows.to_csv("orders.csv", index=False)
+    seen, fit, predict = {}, RulesTask.fit, RulesTask.predict
+
+    def recorded_fit(task, examples, **search):
+        model = fit(task, examples, **search)
+        seen[id(model)] = model, rows.loc[examples.inputs.index]
+        return model
+
+    def checked_predict(task, model, inputs):
+        fitted, held = seen[id(model)][1], rows.loc[inputs.index]
+        assert fitted.index.intersection(held.index).empty
+        assert "van" not in options or not {*fitted.van} & {*held.van}
+        assert "day" not in options or fitted.day.max() < held.day.min()
+        return predict(task, model, inputs)
+
+    monkeypatch.setattr(RulesTask, "fit", recorded_fit)
+    monkeypatch.setattr(RulesTask, "predict", checked_predict)
+    report = json.loads(run("orders.csv", *FIND, "--json", *options.split()).stdout)
+    assert [len(fitted) for _, fitted in seen.values()] == fits
+    assert (report["rows"], report["held_out"]["rows"]) == (fits[0], scored)

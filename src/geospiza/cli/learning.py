@@ -1,93 +1,79 @@
-"""What ``formula`` and ``rules`` share: each finds a model in a table, or applies a saved one."""
+"""The options of the commands that find a model in a table, or apply a saved one."""
 
-import warnings
-from collections.abc import Callable, Iterable
+import dataclasses
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import typer
 
+from geospiza.cli import options
 from geospiza.cli.options import option
-from geospiza.cli.printing import note
+from geospiza.cli.saving import check_outputs
+from geospiza.files.endings import TABLE_SUFFIXES, check_ending
 
 HOLDOUT = 0.2
 
-Table = Annotated[Path, typer.Argument(help="A CSV, TSV or xlsx file.")]
-Target = Annotated[str | None, option("COLUMN", "The column to predict.")]
-Ignore = Annotated[list[str] | None, option("COLUMN", "Not an input. May be repeated.")]
-Holdout = Annotated[
-    float | None, option("SHARE", f"Rows kept back for scoring ({HOLDOUT}).", min=0, max=0.9)
-]
-MaxGenerations = Annotated[int | None, option("COUNT", "Stop after so many.")]
-Save = Annotated[Path | None, option("FILE", "Save the model as JSON.")]
-Model = Annotated[Path | None, option("FILE", "Apply a saved model; do not search.")]
-Output = Annotated[
-    Path | None, option("FILE", "Add predictions, as .csv, .tsv or .xlsx.", "--output", "-o")
-]
+_FOR_APPLYING = {"table", "target", "model", "output", "export", "as_json", "table_options"}
 
 
-def search_options(model: Path | None, target: str | None, **options: Any) -> dict[str, Any]:
-    """Return those of a search's options that were given, and refuse them with a saved model."""
-    given = {name: value for name, value in options.items() if value not in (None, [])}
-    if model is not None and given:
-        flag = next(iter(given)).replace("_", "-")
-        raise ValueError(f"--{flag} is for a search, and --model applies a saved model")
-    if model is None and target is None:
-        raise ValueError("name the column to predict with --target, or a saved model with --model")
-    if "checkpoint" in given:
-        # A resumed search must hold out the same rows.
-        given.setdefault("seed", 0)
-    return given
+@dataclasses.dataclass(kw_only=True)
+class Request:
+    """What the user asked of such a command. Each field but the last is an option."""
+
+    table: Annotated[Path, typer.Argument(help="A CSV, TSV, xlsx or parquet file.")]
+    target: Annotated[str | None, option("COLUMN", "The column to predict.")] = None
+    ignore: Annotated[list[str] | None, option("COLUMN", "Not an input. May be repeated.")] = None
+    weights: Annotated[str | None, option("COLUMN", "Each row's weight.")] = None
+    holdout: Annotated[
+        float | None, option("SHARE", f"Rows kept back for scoring ({HOLDOUT}).", min=0, max=0.9)
+    ] = None
+    cv: Annotated[
+        int | None, option("FOLDS", "Fit all rows, and score by cross-validation.", min=2)
+    ] = None
+    group: Annotated[str | None, option("COLUMN", "Hold out whole groups of rows.")] = None
+    time: Annotated[str | None, option("COLUMN", "Hold out the latest rows.")] = None
+    refit: Annotated[
+        bool, typer.Option("--refit", help="Score on held-out rows, but give a fit of all rows.")
+    ] = False
+    max_time: options.MaxTime = None
+    max_generations: Annotated[int | None, option("COUNT", "Stop after so many.")] = None
+    seed: options.Seed = None
+    checkpoint: options.Checkpoint = None
+    save: Annotated[Path | None, option("FILE", "Save the model as JSON.")] = None
+    model: Annotated[Path | None, option("FILE", "Apply a saved model; do not search.")] = None
+    export: Annotated[Path | None, option("FILE", "Write the model as code, such as .sql.")] = None
+    output: Annotated[
+        Path | None, option("FILE", "Write the table with predictions added.", "--output", "-o")
+    ] = None
+    as_json: options.Json = False
+    table_options: dict[str, Any]
+
+    def checked(self, **own: Any) -> dict[str, Any]:
+        """Refuse options that clash, and return those of a command's `own` that were given.
+
+        They are options of the search, so they cannot go with a saved model.
+        """
+        given = {name: value for name, value in own.items() if value is not None and value != []}
+        shared = [
+            name
+            for name, value in vars(self).items()
+            if value is not None and value is not False and value != []
+        ]
+        if self.model and (strays := [n for n in (*shared, *given) if n not in _FOR_APPLYING]):
+            flag = strays[0].replace("_", "-")
+            raise ValueError(f"--{flag} is for a search, and --model applies a saved model")
+        if self.model is None and self.target is None:
+            raise ValueError("name the column to predict with --target, or a model with --model")
+        for first, second in ("cv", "holdout"), ("group", "time"):
+            if first in shared and second in shared:
+                raise ValueError(f"--{first} and --{second} hold rows out in two ways; give one")
+        outputs = {name: getattr(self, name) for name in ("save", "output", "export", "checkpoint")}
+        check_outputs([self.table, self.model], **outputs, plot=own.get("plot"))
+        check_ending(self.output, TABLE_SUFFIXES)
+        return given
 
 
-def among(names: Iterable[Any]) -> Callable[[str], bool]:
-    """Return the test of whether a column has one of these names, in any letter case."""
-    folded = {str(name).strip().casefold() for name in names}
-    return lambda column: column.casefold() in folded
-
-
-def labels_in(table: Any, target: str) -> Any:
-    """Return the target's column without its gaps."""
-    from geospiza.files.tables import find_column, locate
-
-    labels = table[find_column(table, target)]
-    gaps = labels.isna().to_numpy()
-    if gaps.all():
-        raise ValueError(f"{table.attrs['source']}: the column {labels.name!r} has no values")
-    if gaps.any():
-        first = locate(table, int(gaps.argmax()), labels.name)
-        note(f"Note: {first} is empty; rows without it ({gaps.sum():,}) are not learned or scored")
-    return labels[~gaps]
-
-
-class TableFile(NamedTuple):
-    """The command's table, and the options that say how to read it."""
-
-    path: Path
-    options: dict[str, Any]
-
-    def read(self, needed: Callable[[str], bool]) -> Any:
-        """Read it, minding only the columns that are `needed`."""
-        from geospiza.files.tables import read_table
-
-        return read_table(self.path, needed=needed, **self.options)
-
-    def read_with_original(
-        self, needed: Callable[[str], bool], text: Iterable[str] = ()
-    ) -> tuple[Any, Any]:
-        """Read it so, with more columns as `text`, and also with a workbook's own cells."""
-        from geospiza.files.tables import read_with_original
-
-        options = self.options | {"text": [*self.options.get("text", ()), *text]}
-        return read_with_original(self.path, needed=needed, **options)
-
-    def write_with(self, added: Any, path: Path) -> None:
-        """Write a copy with more columns, from a DataFrame that is indexed by line."""
-        from geospiza.files.tables import write_table
-
-        # A code such as 007 is carried as it was written, even if the model read it as a number.
-        with warnings.catch_warnings(action="ignore"):
-            _, table = self.read_with_original(among(()))
-        while added.columns.isin(table.columns).any():
-            added = added.add_suffix(" again")
-        write_table(table.join(added), path)
+def with_request(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `Request`, gathered in its ``request`` parameter."""
+    return options.with_table_options(options.gathering(command, "request", Request))

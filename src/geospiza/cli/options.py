@@ -22,19 +22,25 @@ Checkpoint = Annotated[Path | None, option("FILE", "Keep the search here, and re
 Threads = Annotated[int | None, option("COUNT", "Threads; -1 is one a core.")]
 Plot = Annotated[Path | None, option("FILE", "Draw the result, as .png, .svg or .pdf.")]
 
-_TABLE_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
-    "sheet": (str, "NAME", "The sheet of a workbook that has several."),
-    "encoding": (str, "NAME", "The file's encoding, if not UTF-8."),
-    "separator": (str, "MARK", "The mark between cells: a character, tab or space."),
-    "decimal": (str, "MARK", "The decimal mark: a point or a comma."),
-    "thousands": (str, "MARK", "The mark between groups of three digits."),
-    "header_line": (int, "LINE", "The line with the columns' names; 0 if there is none."),
-    "skip_lines": (str, "LINES", "Lines that are not data, such as 2,98-100."),
-    "pad_rows": (bool, None, "Let rows leave out their last cells."),
-    "missing": (list[str], "TEXT", "A value that marks a gap. May be repeated."),
-    "text": (list[str], "COLUMN", "Read this column as text. May be repeated."),
-    "numbers": (list[str], "COLUMN", "Read this column as numbers. May be repeated."),
-}
+
+def gathering(command: Callable[..., None], name: str, make: Any) -> Callable[..., None]:
+    """Give a command the parameters of `make` as options, and what it makes of them as `name`."""
+    own = inspect.signature(command, eval_str=True).parameters
+    added = inspect.signature(make, eval_str=True).parameters
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        made = make(**{each: arguments.pop(each) for each in added})
+        command(**arguments, **{name: made})
+
+    parameters = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for each in own
+        for parameter in (added.values() if each == name else [own[each]])
+    ]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
 
 
 def with_table_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -42,30 +48,27 @@ def with_table_options(command: Callable[..., None]) -> Callable[..., None]:
 
     That is a dict of the options that the user gave, for ``read_table(path, **table_options)``.
     """
+    return gathering(command, "table_options", _table_options)
 
-    @functools.wraps(command)
-    def run(**arguments: Any) -> None:
-        given = {name: arguments.pop(f"table_{name}") for name in _TABLE_OPTIONS}
-        options = {name: value for name, value in given.items() if value not in (None, [])}
-        if "skip_lines" in options:
-            options["skip_lines"] = _parse_lines(options["skip_lines"])
-        command(**arguments, table_options=options)
 
-    own = inspect.signature(command, eval_str=True).parameters
-    parameters = [parameter for name, parameter in own.items() if name != "table_options"]
-    for name, (kind, metavar, text) in _TABLE_OPTIONS.items():
-        flag = typer.Option("--" + name.replace("_", "-"), metavar=metavar, help=text)
-        parameters.append(
-            inspect.Parameter(
-                f"table_{name}",
-                inspect.Parameter.KEYWORD_ONLY,
-                default=None,
-                annotation=Annotated[kind | None, flag],
-            )
-        )
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+def _table_options(
+    *,
+    sheet: Annotated[str | None, option("NAME", "The sheet of a workbook with several.")] = None,
+    encoding: Annotated[str | None, option("NAME", "The file's encoding, if not UTF-8.")] = None,
+    separator: Annotated[str | None, option("MARK", "Between cells: a mark, tab or space.")] = None,
+    decimal: Annotated[str | None, option("MARK", "The decimal mark: a point or a comma.")] = None,
+    thousands: Annotated[str | None, option("MARK", "Between groups of three digits.")] = None,
+    header_line: Annotated[int | None, option("LINE", "The line of names; 0 for none.")] = None,
+    skip_lines: Annotated[str | None, option("LINES", "Not data, such as 2,98-100.")] = None,
+    pad_rows: Annotated[
+        bool | None, typer.Option("--pad-rows", help="Let rows leave out their last cells.")
+    ] = None,
+    missing: Annotated[list[str] | None, option("TEXT", "Marks a gap. May be repeated.")] = None,
+    text: Annotated[list[str] | None, option("COLUMN", "Read as text. May be repeated.")] = None,
+    numbers: Annotated[list[str] | None, option("COLUMN", "Read as numbers. Likewise.")] = None,
+) -> dict[str, Any]:
+    given = {name: value for name, value in locals().items() if value not in (None, [])}
+    return given if skip_lines is None else given | {"skip_lines": _parse_lines(skip_lines)}
 
 
 def _parse_lines(text: str) -> list[int]:

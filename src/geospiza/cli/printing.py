@@ -39,11 +39,15 @@ def show_json(result: Any) -> None:
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print aligned columns. The last is never cut or wrapped, so that it can be copied."""
+    """Print aligned columns."""
+    show(aligned(header, rows))
+
+
+def aligned(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Return aligned columns. The last is never cut or wrapped, so that it can be copied."""
     lines = [[str(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        show("  ".join(map(str.ljust, line, widths)).rstrip())
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
 @contextlib.contextmanager

@@ -49,7 +49,7 @@ def respelled(column: pd.Series, known: Iterable[str]) -> pd.Series:
             )
     merged, distinct = pd.factorize(np.array(texts, object))
     matched = pd.Categorical.from_codes(np.append(merged, -1)[codes], distinct)
-    return pd.Series(matched, column.index)
+    return pd.Series(matched, column.index, name=column.name)
 
 
 def _gist(text: str) -> str | Decimal:

@@ -1,31 +1,27 @@
 """A scikit-learn classifier whose model is a short list of rules that a person can read."""
 
-import numbers
 import os
+import warnings
 from typing import Any, Self
 
 import numpy as np
 
+from geospiza.checkpoint.options import CheckpointLike
 from geospiza.core.arrays import Array, Floats, Indices
-from geospiza.core.checks import number, one_of, positive, whole
 from geospiza.core.extras import needs_extra
-from geospiza.core.random import resolve_seed
-from geospiza.files.models import load_model, save_model
 
 with needs_extra("learn"):
+    import pandas as pd
     from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.metrics import accuracy_score
     from sklearn.utils.validation import check_is_fitted
 
-    from geospiza.files.frames import as_table, default_names
-    from geospiza.rules.inputs import read_targets, warn_of_codes
-
-from geospiza.checkpoint.options import CheckpointLike
-from geospiza.rules.learner import Learner, Settings
-from geospiza.rules.sample import USUAL_RULES
-from geospiza.rules.saving import KIND, READERS, VERSION, Saved, to_content
-
-_MOST_RULES = 1500
-_MOST_CONDITIONS = 32
+from geospiza.files.columns import text_of
+from geospiza.files.frames import as_column, as_table
+from geospiza.rules.fitted import FittedRules
+from geospiza.rules.learner import learn
+from geospiza.rules.settings import Settings
+from geospiza.rules.sql import to_sql
 
 
 class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -109,24 +105,12 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Sample weights that are all whole numbers count repeats of their rows. Any others are
         relative, and are scaled to a mean of 1. After Ctrl-C the model holds the best rules so far.
         """
-        table = as_table(X)
-        classes, targets = read_targets(y, len(table.frame), sample_weight, self.class_weight)
-        learner = Learner(table.columns(), targets, self._settings(len(classes)))
-        target = None if getattr(y, "name", None) is None else str(y.name)
-
-        def adopt(found: Any) -> Any:
-            rules = learner.finish(found, classes.tolist())
-            return self._adopt(
-                Saved({}, target, table.names, table.named, learner.ignored, classes, rules)
-            )
-
         try:
-            found = learner.search()
+            return self._adopt(learn(X, y, sample_weight, Settings(**self.get_params())))
         except KeyboardInterrupt as error:
-            error.result = adopt(getattr(error, "result", []))  # type: ignore[attr-defined]
+            if hasattr(error, "result"):
+                error.result = self._adopt(error.result)
             raise
-        adopt(found)
-        return self
 
     def apply(self, X: Any) -> Indices:
         """Return, for each row, the index in `rules_` of the rule that decides it.
@@ -134,10 +118,11 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         If both tables have named columns they are found by name, and only those tested are needed.
         """
         check_is_fitted(self)
-        named = hasattr(self, "feature_names_in_")
-        table = as_table(X, least_rows=0).matched(self._columns, named, "RuleClassifier")
+        table = as_table(X, least_rows=0)
+        table = table.matched(self._fitted_.columns, self._fitted_.named, "RuleClassifier")
         columns = table.columns(self.rules_.columns)
-        warn_of_codes(self.rules_, columns)
+        for name, texts in self.rules_.categories.items():
+            _warn_of_codes(columns[name], sorted(texts))
         return self.rules_.apply(columns, len(table.frame))
 
     def predict(self, X: Any) -> Array:
@@ -155,68 +140,60 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         deciding = self.apply(X)
         return np.array(list(map(str, self.rules_)), object)[deciding]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of rows whose class is predicted, for labels of any type."""
+        predicted = self.predict(X)
+        if all(isinstance(label, str | int | float) for label in self.classes_.tolist()):
+            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+        # scikit-learn takes no other labels, such as the intervals of pandas.cut.
+        labels = as_column(y, "y", len(predicted)).astype(object).map(text_of)
+        texts = list(map(text_of, predicted))
+        return float(accuracy_score(labels.tolist(), texts, sample_weight=sample_weight))
+
+    def sql(self) -> str:
+        """Return an expression of standard SQL that gives each row's class."""
+        check_is_fitted(self)
+        return to_sql(self.rules_)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model as JSON, which every later version of Geospiza reads."""
         check_is_fitted(self)
-        settings = self.get_params()
-        del settings["checkpoint"]
-        if not isinstance(self.random_state, numbers.Integral):
-            settings["random_state"] = None
-        named = hasattr(self, "feature_names_in_")
-        model = self.target_, self._columns, named, self.ignored_, self.classes_, self.rules_
-        save_model(path, KIND, VERSION, to_content(Saved(settings, *model)))
+        self._fitted_.save(path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Return the model that `save` wrote."""
-        readers = {
-            version: lambda content, read=read: cls._restored(read(content))
-            for version, read in READERS.items()
-        }
-        return load_model(path, KIND, readers)
+        """Return the model that `save`, or ``geospiza rules --save``, wrote."""
+        fitted = FittedRules.load(path)
+        known = fitted.settings.keys() & cls().get_params().keys()
+        return cls(**{name: fitted.settings[name] for name in known})._adopt(fitted)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    @classmethod
-    def _restored(cls, saved: Saved) -> Self:
-        return cls(**saved.settings)._adopt(saved)
-
-    def _adopt(self, saved: Saved) -> Self:
-        self.rules_, self.classes_ = saved.rules, saved.classes
-        self.target_, self.ignored_ = saved.target, saved.ignored
-        self.n_features_in_ = len(saved.columns)
-        if saved.named:
-            self.feature_names_in_ = np.array(saved.columns, object)
+    def _adopt(self, fitted: FittedRules) -> Self:
+        self._fitted_ = fitted
+        self.rules_, self.classes_ = fitted.rules, fitted.classes
+        self.target_, self.ignored_ = fitted.target, fitted.ignored
+        self.n_features_in_ = len(fitted.columns)
+        if fitted.named:
+            self.feature_names_in_ = np.array(fitted.columns, object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         return self
 
     @property
-    def _columns(self) -> list[str]:
-        if hasattr(self, "feature_names_in_"):
-            return list(self.feature_names_in_)
-        return default_names(self.n_features_in_)
-
-    @property
     def _probabilities(self) -> Floats:
         return np.array([rule.probabilities for rule in self.rules_])
 
-    def _settings(self, classes: int) -> Settings:
-        max_rules = max(USUAL_RULES, 3 * classes // 2) if self.max_rules is None else self.max_rules
-        # A resumed search must draw the same rows.
-        seed = 0 if self.random_state is None and self.checkpoint else self.random_state
-        generations = self.max_generations
-        return Settings(
-            whole("max_rules", max_rules, 1, _MOST_RULES),
-            whole("max_conditions", self.max_conditions, 1, _MOST_CONDITIONS),
-            bool(one_of("voting", self.voting, (True, False))),
-            positive("penalty", self.penalty, most=1e6),
-            None if generations is None else whole("max_generations", generations, least=1),
-            None if self.max_time is None else number("max_time", self.max_time, least=0),
-            resolve_seed(seed, "random_state"),
-            self.checkpoint,
-            one_of("progress", self.progress, (None, True, False)),
+
+def _warn_of_codes(column: pd.Series, named: list[str]) -> None:
+    """Warn of a column of numbers in which the rules look only for words."""
+    has_numbers = column.dtype.kind in "iuf" and column.notna().any()
+    if has_numbers and np.isnan(pd.to_numeric(named, errors="coerce")).all():
+        warnings.warn(
+            f"column {column.name!r} holds numbers, but the rules look for text such as "
+            f"{named[0]!r}; give it as it was in training",
+            stacklevel=4,
         )

@@ -1,22 +1,27 @@
 """From a table to a list of rules: draw, bin, search, refine and measure."""
 
+import numbers
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from geospiza.checkpoint.options import CheckpointLike, saver_for
+from geospiza.checkpoint.options import saver_for
 from geospiza.core.clock import Clock
-from geospiza.core.random import new_stream
+from geospiza.core.random import new_stream, resolve_seed
+from geospiza.files.frames import as_table
 from geospiza.files.spellings import lookalikes_in
 from geospiza.rules.binning import bin_table
 from geospiza.rules.drawing import Targets, draw_rows
+from geospiza.rules.fitted import FittedRules
 from geospiza.rules.model import DecisionList, Rule
-from geospiza.rules.sample import make_sample
+from geospiza.rules.sample import USUAL_RULES, make_sample
 from geospiza.rules.search import ListSearch
+from geospiza.rules.settings import Settings
+from geospiza.rules.targets import read_targets
 from geospiza.rules.thresholds import refine
 from geospiza.run.loop import drive
 
@@ -30,22 +35,29 @@ _FULL_PRICE_ROWS = 40
 """Fewer rows could not pay for even a perfect rule, so prices fall in proportion."""
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The settings of `RuleClassifier`, checked."""
+def learn(X: Any, y: Any, sample_weight: Any, settings: Settings) -> FittedRules:
+    """Fit rules to a table. A KeyboardInterrupt carries the best so far as its ``result``."""
+    table = as_table(X)
+    classes, targets = read_targets(y, len(table.frame), sample_weight, settings.class_weight)
+    learner = _Learner(table.columns(), targets, settings)
+    target = None if getattr(y, "name", None) is None else str(y.name)
+    saved = {name: value for name, value in vars(settings).items() if name != "checkpoint"}
+    if not isinstance(settings.random_state, numbers.Integral):
+        saved["random_state"] = None
 
-    max_rules: int
-    max_conditions: int
-    voting: bool
-    penalty: float
-    generations: int | None
-    max_time: float | None
-    seed: int
-    checkpoint: CheckpointLike
-    progress: bool | None
+    def fitted(found: list[Rule]) -> FittedRules:
+        rules = learner.finish(found, classes.tolist())
+        return FittedRules(saved, target, table.names, table.named, learner.ignored, classes, rules)
+
+    try:
+        found = learner.search()
+    except KeyboardInterrupt as error:
+        error.result = fitted(getattr(error, "result", []))  # type: ignore[attr-defined]
+        raise
+    return fitted(found)
 
 
-class Learner:
+class _Learner:
     """Holds a table between the search for rules and their measurement."""
 
     def __init__(
@@ -53,8 +65,12 @@ class Learner:
     ) -> None:
         self.table, self.targets, self.settings = table, targets, settings
         self.clock = Clock(settings.max_time)
+        self.max_rules = settings.max_rules or max(USUAL_RULES, 3 * len(targets.totals) // 2)
         self.penalty = settings.penalty * min(1.0, targets.totals.sum() / _FULL_PRICE_ROWS)
-        self.random = np.random.default_rng(settings.seed)
+        # A resumed search must draw the same rows.
+        seed = 0 if settings.random_state is None and settings.checkpoint else settings.random_state
+        self.seed = resolve_seed(seed, "random_state")
+        self.random = np.random.default_rng(self.seed)
         limit = min(_SEARCH_ROWS, max(_FEWEST_SEARCH_ROWS, _SEARCH_CELLS // len(table)))
         self.draw = draw_rows(targets, limit, self.random)
         self.features, self.ignored = bin_table(table, self.draw)
@@ -62,16 +78,16 @@ class Learner:
     def search(self) -> list[Rule]:
         """Return the best list found. Whatever stops the search early carries it as `result`."""
         settings = self.settings
-        if not self.features or not self.draw.losses.any() or settings.max_rules == 1:
+        if not self.features or not self.draw.losses.any() or self.max_rules == 1:
             return []
         engine = ListSearch(
-            make_sample(self.features, self.draw, self.penalty, settings.max_rules),
+            make_sample(self.features, self.draw, self.penalty, self.max_rules),
             [feature for feature, _ in self.features],
-            settings.max_rules,
+            self.max_rules,
             settings.max_conditions,
             settings.voting,
-            settings.generations or min(_GENERATIONS, 10 + len(self.draw.rows)),
-            new_stream(settings.seed),
+            settings.max_generations or min(_GENERATIONS, 10 + len(self.draw.rows)),
+            new_stream(self.seed),
         )
         seconds = max(0.0, _SEARCH_SHARE_OF_TIME * self.clock.remaining())
         problem = {} if settings.checkpoint is None else self._problem()
@@ -96,9 +112,11 @@ class Learner:
 
     def _problem(self) -> dict[str, Any]:
         """Return what a call must share with the one that wrote a checkpoint."""
-        names = "max_rules", "max_conditions", "voting", "penalty", "seed"
+        names = "max_conditions", "voting", "penalty"
         labels, weights, _, class_weights = self.targets
         return {name: getattr(self.settings, name) for name in names} | {
+            "max_rules": self.max_rules,
+            "seed": self.seed,
             "table": {name: _checksum(column) for name, column in self.table.items()},
             "target": labels,
             "sample_weight": weights,

@@ -60,7 +60,7 @@ class Condition:
             named = set(self.values)
             passing = [(text in named) != self.negated for text in column.texts]
             return np.array([*passing, self.missing])[column.codes]
-        inside = np.full(len(column), self._has_bounds)
+        inside = np.full(len(column), self.has_bounds)
         with np.errstate(over="ignore"):
             if self.above is not None:
                 inside &= column > self.above
@@ -71,12 +71,13 @@ class Condition:
         return inside | gaps if self.missing else inside
 
     @property
-    def _has_bounds(self) -> bool:
+    def has_bounds(self) -> bool:
+        """Whether it has either bound."""
         return self.above is not None or self.up_to is not None
 
     def __str__(self) -> str:
         name = _name(self.column)
-        if not self.values and not self._has_bounds:
+        if not self.values and not self.has_bounds:
             return f"{name} is not missing" if self.negated else f"{name} is missing"
         test = self._test_of(name)
         return f"({test} or missing)" if self.missing else test
@@ -206,7 +207,7 @@ class DecisionList(Sequence[Rule]):
 
     def apply(self, table: Mapping[str, pd.Series], rows: int) -> Indices:
         """Return the index of the rule that decides each of a new table's rows."""
-        table = dict(table)
+        table = {name: table[name] for name in self.columns}
         for name, named in self.categories.items():
             table[name] = respelled(table[name], named.union(self.lookalikes.get(name, ())))
         deciding = np.empty(rows, np.int64)

@@ -1,34 +1,17 @@
-"""Checks of what `RuleClassifier` is given: the labels and the weights."""
+"""The classes that rules predict, and the weights of rows and classes."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import assert_all_finite
-from sklearn.utils.multiclass import check_classification_targets
 
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.checks import number, one_of
 from geospiza.files.frames import as_column, as_weights
 from geospiza.rules.drawing import Targets, as_counts
-from geospiza.rules.model import DecisionList
+from geospiza.rules.fitted import as_classes
 
 MOST_CLASSES = 1000
-
-
-def warn_of_codes(rules: DecisionList, columns: dict[str, Any]) -> None:
-    """Warn of a column of numbers in which the rules look only for words."""
-    for name, values in rules.categories.items():
-        if columns[name].dtype.kind not in "iuf":
-            continue
-        named = sorted(values)
-        if columns[name].notna().any() and np.isnan(pd.to_numeric(named, errors="coerce")).all():
-            warnings.warn(
-                f"column {name!r} holds numbers, but the rules look for text such as {named[0]!r}; "
-                "give it as it was in training",
-                stacklevel=4,
-            )
 
 
 def read_targets(y: Any, rows: int, sample_weight: Any, class_weight: Any) -> tuple[Array, Targets]:
@@ -48,21 +31,22 @@ def _read_labels(y: Any, rows: int) -> tuple[Array, Array]:
             f"y contains NaN or is missing in {gaps.sum()} of its rows, first in row "
             f"{gaps.argmax()}; drop those rows, or fill them in"
         )
-    classes = np.asarray(found)
-    if classes.dtype.kind == "O":
-        texts = [isinstance(label, str) for label in classes]
-        if any(texts) and not all(texts):
-            raise ValueError("y mixes text with other labels; make them all text or all numbers")
-        classes = classes if any(texts) else np.array(classes.tolist())
-    if classes.dtype.kind not in "biuOU":
-        assert_all_finite(classes, input_name="y")
-        check_classification_targets(np.repeat(classes, 2))
-    if classes.dtype.kind in "mM" or len(classes) > MOST_CLASSES:
-        raise ValueError(
-            f"y holds {len(classes):,} distinct values of type {classes.dtype}; classes must be "
-            f"text or whole numbers, and at most {MOST_CLASSES}"
-        )
-    order = np.argsort(classes)
+    labels = found.tolist()
+    if len({isinstance(label, str) for label in labels}) > 1:
+        raise ValueError("y mixes text with other labels; make them all text or all numbers")
+    for label in labels:
+        if isinstance(label, float | complex) and not (label.imag == 0 and label.real.is_integer()):
+            raise ValueError(
+                f"Unknown label type: y holds continuous values such as {label!r}, and rules "
+                "predict classes; group them with pandas.cut, or use SymbolicRegressor"
+            )
+    if len(labels) > MOST_CLASSES:
+        raise ValueError(f"y holds {len(labels):,} classes; the most is {MOST_CLASSES}")
+    try:
+        order = sorted(range(len(labels)), key=labels.__getitem__)
+    except TypeError:
+        order = sorted(range(len(labels)), key=lambda at: str(labels[at]))
+    classes = np.asarray(found) if found.dtype.kind in "biuf" else as_classes(labels)
     return classes[order], np.argsort(order).astype(np.int16)[codes]
 
 

@@ -1,1 +1,0 @@
-"""The work of ``geospiza rules``, which is imported only when that command runs."""
