@@ -58,6 +58,7 @@ nav:
       - benchmarks/fronts.md
       - benchmarks/programs.md
       - benchmarks/formulas.md
+      - benchmarks/rules.md
       - benchmarks/classifiers.md
       - benchmarks/tsp.md
       - benchmarks/long-runs.md
