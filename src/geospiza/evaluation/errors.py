@@ -1,8 +1,16 @@
 """Failures that happened in another process, or in an earlier call."""
 
 import signal
+import subprocess
 import sys
+import time
 import traceback
+
+SHUTDOWN_SECONDS = 2.0
+"""How long a call that a signal ended waits to count as failed, in case the run is ended too."""
+
+# SIGHUP, SIGINT, SIGKILL and SIGTERM, as Python and as a shell report them.
+TERMINATED = frozenset(code for number in (1, 2, 9, 15) for code in (-number, 128 + number))
 
 
 class ElsewhereError(Exception):
@@ -20,8 +28,29 @@ class WorkerDiedError(RuntimeError):
     """The process that was running the objective ended."""
 
 
+class SetupError(ValueError):
+    """The objective cannot go on, through no fault of the solution. It ends the run."""
+
+
+class CommandError(ValueError):
+    """A program failed, or gave no values."""
+
+    returncode = 0
+
+
 class CommandTimeoutError(TimeoutError):
     """A worker gave up waiting for a program. Ending that worker ends the program too."""
+
+
+def wait_if_terminated(error: BaseException) -> None:
+    """Wait, if `error` tells of a program that was ended from outside.
+
+    A cluster's scheduler signals a job's processes one by one. If the run is next, the call must
+    not be stored as a failure, so that a resume makes it again.
+    """
+    exits = CommandError, subprocess.CalledProcessError
+    if isinstance(error, exits) and error.returncode in TERMINATED:
+        time.sleep(SHUTDOWN_SECONDS)
 
 
 def caused_elsewhere(error: BaseException, trace: str) -> BaseException:

@@ -2,7 +2,9 @@
 
 import multiprocessing
 import os
+import random
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -15,45 +17,11 @@ import psutil
 import pytest
 
 import geospiza as gs
-from geospiza.evaluation.workers import dispatch
+from geospiza.evaluation.workers import dispatch, processes
 from tests.evaluation.workers.processes import has_ended
 
 BOX = gs.Real(-5, 5, size=3)
 COUNTING = {"algorithm": gs.RandomSearch(population=100), "initial": range(100), "max_evals": 100}
-
-
-@pytest.fixture(scope="module")
-def client():
-    distributed = pytest.importorskip("distributed")
-    here = "127.0.0.1"
-    with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host=here,
-            dashboard_address=f"{here}:0",
-            worker_dashboard_address=f"{here}:0",
-            scheduler_kwargs={"dashboard": False},
-            worker_port=0,
-        ) as cluster,
-        distributed.Client(cluster) as client,
-    ):
-        yield client
-
-
-@pytest.fixture(scope="module")
-def pool():
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        yield pool
-
-
-@pytest.fixture
-def workers(request):
-    if request.param == "threads":
-        with ThreadPoolExecutor(3) as threads:
-            yield threads
-    else:
-        yield request.getfixturevalue(request.param) if request.param != 2 else 2
 
 
 def on(*kinds):
@@ -88,8 +56,9 @@ def test_raising_hanging_and_dying_calls_are_listed(workers, tmp_path):
         if n % 10 == 0:
             raise ArithmeticError(f"diverged at {n}")
         if n % 20 == 1 or n % 50 == 2:
-            child = subprocess.Popen(["sleep", "99"], start_new_session=n == 1)
-            (tmp_path / str(child.pid)).touch()
+            # Its parent ends at once, and it has a session of its own.
+            orphan = f"setsid sleep 99 & touch {tmp_path}/$!"
+            subprocess.run(orphan if n < 30 else orphan.removeprefix("setsid"), shell=True)
             time.sleep(99) if n % 2 else os.kill(os.getpid(), signal.SIGKILL)
         return n
 
@@ -183,11 +152,13 @@ def test_idle_workers_are_mentioned_once(population, remarks, monkeypatch, caplo
 
 
 def test_workers_draw_their_own_random_numbers():
+    held = [np.random.default_rng(0), np.random.RandomState(0), random.Random(0), np.random]
+
     def f(n):
-        return os._exit(1) if n % 10 == 9 else np.random.random()
+        return os._exit(1) if n % 25 == 9 else held[n % 4].random()
 
     result = gs.minimize(f, gs.Integer(0, 99), workers=2, on_error="skip", **COUNTING)
-    assert result.to_frame()["fun"].nunique() == 90
+    assert result.to_frame()["fun"].nunique() == 96
 
 
 @on(2, "pool")
@@ -217,14 +188,14 @@ def test_a_compiled_call_that_never_ends_is_stopped():
     assert (result.x, [one.x for one in result.failures]) == (0, [1])
 
 
-@on(2, "threads")
+@on(2, "threads", "client")
 def test_max_time_lets_running_calls_finish_and_starts_no_more(workers, tmp_path):
     def f(n):
         time.sleep(0.1)
         (tmp_path / str(n)).touch()
         return n
 
-    result = gs.minimize(f, gs.Integer(0, 99), workers=workers, max_time=0.05, **COUNTING)
+    result = gs.minimize(f, gs.Integer(0, 99), workers=workers, max_time=0.5, **COUNTING)
     assert 0 < result.nfev == len(list(tmp_path.iterdir())) < 100
 
 
@@ -263,3 +234,61 @@ def test_dask_survives_the_loss_of_a_worker(client, tmp_path):
     assert (result.x, result.nfev, result.failures) == (99, 100, [])
     assert (tmp_path / "died").exists()
     assert client.submit(int, "3").result() == 3
+
+
+def test_dask_blames_only_the_call_that_crashes(client):
+    def f(n):
+        time.sleep(0.1)
+        return os._exit(1) if n == 1 else n
+
+    def allow(failures, dask_scheduler):
+        dask_scheduler.allowed_failures = failures
+
+    # Each death costs the start of a Dask worker.
+    client.run_on_scheduler(allow, 0)
+    options = COUNTING | {"max_evals": 8, "on_error": "skip"}
+    result = gs.maximize(f, gs.Integer(0, 99), workers=client, **options)
+    client.run_on_scheduler(allow, 3)
+    assert (result.x, result.nfev, [one.x for one in result.failures]) == (7, 8, [1])
+
+
+def test_a_default_timeout_for_sockets_does_no_harm():
+    def f(n):
+        return os._exit(1) if n == 1 else n
+
+    socket.setdefaulttimeout(30)
+    try:
+        result = gs.maximize(f, gs.Integer(0, 99), workers=2, on_error="skip", **COUNTING)
+    finally:
+        socket.setdefaulttimeout(None)
+    assert (result.x, len(result.failures)) == (99, 1)
+
+
+def test_more_workers_than_windows_can_wait_for(monkeypatch):
+    monkeypatch.setattr(processes, "_MOST_WAITED", 2)
+    assert gs.maximize(float, gs.Integer(0, 99), workers=3, **COUNTING).x == 99
+
+
+@pytest.mark.parametrize("victim", ["worker", "program"])
+def test_calls_that_a_shutdown_ends_are_not_stored_as_failures(victim, tmp_path):
+    driver = os.getpid()
+
+    def f(n):
+        time.sleep(0.01)
+        if n == 5 and not (tmp_path / "ended").exists():
+            (tmp_path / "ended").touch()
+            ended = os.getpid() if victim == "worker" else "$$"
+            os.kill(os.getppid(), signal.SIGTERM)
+            subprocess.run(f"kill {ended}", shell=True, check=True)
+        if n == 6 and os.getpid() != driver:
+            while not (tmp_path / "ended").exists():
+                time.sleep(0.01)
+            time.sleep(0.4)
+            os.kill(driver, signal.SIGINT)
+        return n
+
+    options = COUNTING | {"max_evals": 8, "on_error": "skip", "checkpoint": tmp_path / "run.db"}
+    with pytest.raises(KeyboardInterrupt):
+        gs.maximize(f, gs.Integer(0, 99), workers=2, **options)
+    result = gs.maximize(f, gs.Integer(0, 99), **options)
+    assert (result.nfev, result.failures) == (8, [])

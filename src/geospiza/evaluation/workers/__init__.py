@@ -1,4 +1,4 @@
 """Calling the objective elsewhere: in worker processes, on an executor or on Dask.
 
-Only `dispatch` and `stretches` import the rest of the package, so a worker starts without Numba.
+Only `dispatch` imports the rest of the package, so a worker starts without Numba.
 """

@@ -28,9 +28,9 @@ def open_pool(payload: Payload, workers: Any, timeout: float | None) -> WorkerPo
     """Return the pool that `workers` stands for."""
     client = getattr(sys.modules.get("distributed"), "Client", Executor)
     if isinstance(workers, Executor | client):
-        from geospiza.evaluation.workers.executors import ExecutorPool
+        from geospiza.evaluation.workers.executors import borrow
 
-        return ExecutorPool(payload, workers, timeout)
+        return borrow(payload, workers, timeout)
     from geospiza.evaluation.workers.processes import ProcessPool
 
     try:

@@ -1,8 +1,8 @@
 """The process that starts workers and ends them, and the loop that each worker runs.
 
-It is a fresh interpreter that has loaded NumPy but none of the user's code, so on Linux it
-forks a worker safely in milliseconds. When the run's end of its pipe closes, as it does even under
-SIGKILL, it ends every worker and all that they started.
+It is a fresh interpreter that has loaded NumPy but none of the user's code, so on Linux it forks a
+worker safely in milliseconds. When the run's end of its pipe closes, as it does even under SIGKILL,
+it ends every worker and all that they started.
 """
 
 import contextlib
@@ -14,23 +14,31 @@ import os
 import signal
 import sys
 import time
+from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 from typing import Any
 
-import loky.backend
-import psutil
+import numpy as np
 
-import geospiza.evaluation.outcome  # noqa: F401 (loaded once, with NumPy, for all the workers)
-from geospiza.evaluation.workers import messages
+import geospiza.evaluation.outcome  # noqa: F401 (loaded once for all the workers)
+from geospiza.evaluation.workers import descendants, messages, pickling
 from geospiza.evaluation.workers.messages import POLL_SECONDS, Payload, Reply, Status, encode
 
 _POSIX = os.name == "posix"
 _FORKS = sys.platform == "linux"
+# A job's scheduler sends these to every process. This one must stay, to end the others.
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT) if _POSIX else ()
+_STACK_WRITING_SECONDS = 0.002
 
 
 def serve(orders: Any, payload: bytes) -> None:
     """Follow orders until the run has gone: ("start", number) and ("end", number)."""
-    _detach()
+    descendants.adopt_orphans()
+    if _POSIX:
+        orders = Connection(orders)
+        # Outside the terminal's process group, using the terminal would otherwise stop a worker.
+        for number in *_STOP_SIGNALS, signal.SIGTTIN, signal.SIGTTOU:
+            signal.signal(number, signal.SIG_IGN)
     # A collection in a forked worker would touch, and so copy, every page of these objects.
     gc.freeze()
     workers: dict[int, _Worker] = {}
@@ -40,16 +48,21 @@ def serve(orders: Any, payload: bytes) -> None:
                 if orders.poll(POLL_SECONDS):
                     order, number = orders.recv()
                     if order == "start":
-                        workers[number] = _Worker(orders, payload)
+                        workers[number] = _Worker(orders, payload, number)
                     else:
                         orders.send(workers.pop(number).end())
+                # A dead worker's children may hold its pipe open, which would hide its death.
                 for worker in workers.values():
-                    worker.notice_death()
+                    if not worker.process.is_alive():
+                        worker.kill()
+                descendants.reap_orphans({worker.process.pid for worker in workers.values()})
     finally:
-        _kill(psutil.Process().children(recursive=True) if workers else [])
+        descendants.kill_descendants()
         for worker in workers.values():
-            worker.kill_group()
-            worker.process.join()
+            # On Linux, all of its process group were among those descendants.
+            worker.is_killed |= _FORKS
+            worker.kill()
+        descendants.reap_orphans(())
         # Tidying up an interpreter takes longer than all the rest, and the run is waiting.
         os._exit(0)
 
@@ -57,39 +70,30 @@ def serve(orders: Any, payload: bytes) -> None:
 class _Worker:
     """A worker as its fork server sees it. It writes its Python stack to `stack` as it ends."""
 
-    def __init__(self, orders: Any, payload: bytes) -> None:
-        context = multiprocessing.get_context("fork") if _FORKS else loky.backend.get_context()
+    def __init__(self, orders: Any, payload: bytes, number: int) -> None:
+        context: Any = multiprocessing.get_context("fork" if _FORKS else "spawn")
         self.stack, stack = multiprocessing.Pipe(duplex=False)
-        self.is_cleared = False
-        with type(orders)(recv_handle(orders)) as line, stack:
-            arguments = line, stack, payload, orders if _FORKS else None
-            self.process = context.Process(target=_serve, args=arguments)
+        self.is_killed = False
+        with Connection(recv_handle(orders)) if _POSIX else orders.recv() as pipe, stack:
+            arguments = pipe, stack, payload, number, orders if _FORKS else None
+            self.process = context.Process(target=_work, args=arguments)
             self.process.start()
 
-    def notice_death(self) -> None:
-        """End a dead worker's children, which may be holding its pipe open."""
-        if not self.process.is_alive():
-            self.kill_group()
-
-    def kill_group(self) -> None:
-        """End the worker's process group, which holds even those that have lost their parent."""
-        if _POSIX and not self.is_cleared:
-            with contextlib.suppress(OSError):
-                os.killpg(self.process.pid or 0, signal.SIGKILL)
-        self.is_cleared = True
+    def kill(self) -> None:
+        """Kill the worker and all that it started."""
+        if not self.is_killed:
+            descendants.kill_descendants(self.process.pid)
+        self.is_killed = True
+        self.process.join()
 
     def end(self) -> tuple[int | None, str]:
-        """End the worker and its descendants, and return its exit code and its last stack."""
-        with contextlib.suppress(psutil.Error):
-            process = psutil.Process(self.process.pid) if self.process.is_alive() else None
-            family = [process, *process.children(recursive=True)] if process else []
-            if process and _POSIX:
-                process.send_signal(signal.SIGUSR1)
-                self.stack.poll(POLL_SECONDS)
-                time.sleep(0.002)
-            _kill(family)
-        self.kill_group()
-        self.process.join()
+        """Kill the worker, and return its exit code and its last stack."""
+        if _POSIX and self.process.is_alive():
+            # The handler returns, so the worker still lives and its children can be found.
+            os.kill(self.process.pid, signal.SIGUSR1)
+            self.stack.poll(POLL_SECONDS)
+            time.sleep(_STACK_WRITING_SECONDS)
+        self.kill()
         with self.stack:
             written = os.read(self.stack.fileno(), 2**16) if _POSIX and self.stack.poll() else b""
         lines = written.decode(errors="replace").splitlines(keepends=True)
@@ -97,45 +101,32 @@ class _Worker:
         return self.process.exitcode, "".join(users)
 
 
-def _kill(processes: list[Any]) -> None:
-    for process in processes:
-        with contextlib.suppress(psutil.Error):
-            process.kill()
-
-
-def _detach() -> None:
-    """Leave the terminal's Ctrl-C to the run, and allow processes of our own."""
-    multiprocessing.current_process().daemon = False
-    if _POSIX:
-        # Not a session, which Linux would schedule as a group of its own, whatever its `nice`.
-        os.setpgid(0, 0)
-        for stopper in signal.SIGTTIN, signal.SIGTTOU:
-            signal.signal(stopper, signal.SIG_IGN)
-    else:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-def _serve(line: Any, stack: Any, packed: bytes, inherited: Any) -> None:
+def _work(pipe: Any, stack: Any, packed: bytes, number: int, inherited: Any) -> None:
     """Load the objective, say so, and then answer each call as soon as it ends."""
     if inherited is not None:
         inherited.close()
-    _detach()
+    descendants.mark_descendants()
+    for stop in _STOP_SIGNALS:
+        signal.signal(stop, signal.SIG_DFL)
     if _POSIX:
-        os.set_inheritable(line.fileno(), False)
+        os.set_inheritable(pipe.fileno(), False)
         faulthandler.enable(stack.fileno(), all_threads=False)
         faulthandler.register(signal.SIGUSR1, stack.fileno(), all_threads=False)
+    # Forked workers would otherwise share the state of NumPy's own generator.
+    np.random.seed()
+    pickling.is_first_worker = number == 0
     try:
-        payload = Payload.unpacked(packed)
+        payload = Payload.load(packed)
     except Exception as error:
         error.add_note("A worker process met this while it was loading f.")
-        line.send_bytes(encode(Reply(Status.BROKEN, error)))
+        pipe.send_bytes(encode(Reply(Status.BROKEN, error)))
         return
     with contextlib.suppress(EOFError, ConnectionError):
-        line.send_bytes(encode(Reply(Status.UNTRIED)))
+        pipe.send_bytes(encode(Reply(Status.UNTRIED)))
         while True:
-            for argument in payload.unpack(line.recv_bytes()):
+            for argument in payload.unpack(pipe.recv_bytes()):
                 reply = encode(payload.attempt(argument))
                 # A worker is killed in the end, and what it printed must not be lost.
                 if sys.stdout is not None:
                     sys.stdout.flush()
-                line.send_bytes(reply)
+                pipe.send_bytes(reply)

@@ -1,12 +1,11 @@
 """What passes between a run and its workers."""
 
+import contextlib
 import enum
 import functools
 import io
-import marshal
 import pickle
 import sys
-import types
 import uuid
 from collections.abc import Callable, Sequence
 from time import perf_counter
@@ -14,10 +13,14 @@ from typing import Any, NamedTuple, Protocol
 
 import cloudpickle
 
-from geospiza.evaluation.errors import ElsewhereError, error_text
+from geospiza.evaluation.errors import ElsewhereError, SetupError, error_text, wait_if_terminated
+from geospiza.evaluation.workers.modules import Modules
+from geospiza.evaluation.workers.pickling import CodePickler
 
 POLL_SECONDS = 0.1
 """The longest that a run waits for its workers without a look at the clock and at Ctrl-C."""
+
+_PROCESS_STARTERS = {"Pool", "Process", "ProcessPoolExecutor"}
 
 
 class Status(enum.IntEnum):
@@ -80,30 +83,65 @@ class Payload:
 
     @functools.cached_property
     def packed(self) -> bytes:
-        """The payload as bytes."""
+        """The payload as bytes, after the user's modules that it needs."""
+        pickler = CodePickler(names := set[str]())
         try:
-            return _dumps(_CodePickler, (self.objective, self.options, self.sample))
+            pickler.dump((self.objective, self.options, self.sample))
+            content = pickler.pickled(dict(pickler.scripted))
         except Exception as error:
             raise UnsendableError(
                 f"f cannot be sent to a worker process ({error}): open files, locks and "
                 "connections inside f, or pass a ThreadPoolExecutor as workers"
             ) from error
+        modules, script = Modules(names), vars(sys.modules["__main__"]).get("__file__")
+        return pickle.dumps((modules, script, bool(names & _PROCESS_STARTERS))) + content
 
     @classmethod
-    def unpacked(cls, packed: bytes) -> "Payload":
-        """Return the payload in a worker, ready to be called."""
-        objective, options, sample = pickle.loads(packed)
-        if sample is not None:
-            objective.compile((sys.modules["numba"].typeof(sample),))
-        return cls(objective, options)
+    def load(cls, packed: bytes) -> "Payload":
+        """Return the payload in a process of the run's own, which takes the caller's modules."""
+        modules, script, _ = pickle.load(file := io.BytesIO(packed))
+        sys.meta_path.insert(0, modules)
+        payload, scripted = cls._read(file)
+        # If f starts processes, they look the script's functions up by name.
+        vars(sys.modules["__main__"]).update(scripted, __file__=script, __spec__=None)
+        return payload
+
+    @classmethod
+    def load_shared(cls, packed: bytes) -> "Payload | None":
+        """Return the payload in a process that others use, or None if it needs one of its own."""
+        modules, _, starts_processes = pickle.load(file := io.BytesIO(packed))
+        # A process of its own has the modules' sources, and reports any error that remains.
+        with contextlib.suppress(Exception):
+            if not starts_processes and modules.are_here():
+                return cls._read(file)[0]
+        return None
+
+    @classmethod
+    def _read(cls, file: io.BytesIO) -> tuple["Payload", dict[str, Any]]:
+        if "numba" in sys.modules:
+            from geospiza.core.numba.objectives import forget_unpickled
+
+            forget_unpickled()
+        unpickler = pickle.Unpickler(file)
+        (objective, options, sample), scripted = unpickler.load(), unpickler.load()
+        if sample is not None and "numba" in sys.modules:
+            from geospiza.core.numba.objectives import warm_up
+
+            warm_up(objective, sample)
+        return cls(objective, options), scripted
 
     def pack(self, arguments: list[Any]) -> bytes:
         """Return a chunk's arguments as bytes."""
-        return _dumps(_Pickler if self.options else cloudpickle.Pickler, arguments, self._numbers)
+        if not self.options:
+            return bytes(cloudpickle.dumps(arguments))
+        pickler = _OptionPickler(file := io.BytesIO())
+        pickler.numbers = self._numbers
+        pickler.dump(arguments)
+        return file.getvalue()
 
     def unpack(self, packed: bytes) -> Any:
         """Undo `pack`."""
-        unpickler = _Unpickler(io.BytesIO(packed))
+        unpickler = _OptionUnpickler(io.BytesIO(packed))
         unpickler.options = self.options
         return unpickler.load()
 
@@ -112,37 +150,32 @@ class Payload:
         began = perf_counter()
         try:
             return Reply(Status.RETURNED, self.objective(argument), perf_counter() - began)
+        except SetupError as error:
+            return Reply(Status.BROKEN, error)
         except (Exception, KeyboardInterrupt) as error:
-            return Reply(Status.RAISED, error, perf_counter() - began)
+            seconds = perf_counter() - began
+            wait_if_terminated(error)
+            return Reply(Status.RAISED, error, seconds)
 
 
-def _dumps(kind: Any, content: Any, numbers: dict[int, int] | None = None) -> bytes:
-    file = io.BytesIO()
-    pickler = kind(file)
-    pickler.numbers = numbers
-    pickler.dump(content)
-    return file.getvalue()
-
-
-class _CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Keeps the names of source files, which cloudpickle drops and a traceback needs."""
-
-    def reducer_override(self, item: Any) -> Any:
-        if isinstance(item, types.CodeType):
-            return marshal.loads, (marshal.dumps(item),)
-        return super().reducer_override(item)
-
-
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _OptionPickler(cloudpickle.Pickler):  # type: ignore[misc]
     def persistent_id(self, item: Any) -> Any:
         return self.numbers.get(id(item))
 
 
-class _Unpickler(pickle.Unpickler):
+class _OptionUnpickler(pickle.Unpickler):
     options: Sequence[Any]
 
     def persistent_load(self, number: int) -> Any:
         return self.options[number]
+
+
+def _dumps(content: Any) -> bytes:
+    # Loading a class that cloudpickle sent by value would overwrite the methods of the caller's.
+    try:
+        return pickle.dumps(content)
+    except Exception:
+        return bytes(cloudpickle.dumps(content))
 
 
 def encode(reply: Reply) -> bytes:
@@ -152,12 +185,12 @@ def encode(reply: Reply) -> bytes:
         return pickle.dumps((status, float(content), seconds))
     if status in (Status.RAISED, Status.BROKEN):
         try:
-            packed = cloudpickle.dumps(content)
+            packed = _dumps(content)
         except Exception:
             packed = b""
         return pickle.dumps((status, (packed, *error_text(content)), seconds))
     try:
-        return bytes(cloudpickle.dumps((status, content, seconds)))
+        return _dumps((status, content, seconds))
     except Exception as error:
         problem = UnsendableError(f"what f returned cannot be sent from its worker: {error}")
         return encode(Reply(Status.BROKEN, problem))
