@@ -8,7 +8,17 @@ import sys
 import numpy as np
 import pytest
 
-from geospiza.lcs import BOOLE, RUDI, XCS, ClassifierSystem, Examples, Gym, Multiplexer, RuleList
+from geospiza.lcs import (
+    BOOLE,
+    RUDI,
+    XCS,
+    ClassifierSystem,
+    Examples,
+    Graph,
+    Gym,
+    Multiplexer,
+    RuleList,
+)
 
 TASK = Multiplexer(6)
 BITS = TASK.sample(200, seed=0)[0]
@@ -73,6 +83,34 @@ def test_an_agent_without_rules_or_with_a_foreign_action_says_so():
         XCS().predict(BITS)
     with pytest.raises(ValueError, match="the action 5"):
         RuleList(start=["######:5"]).learn(TASK, 1)
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        XCS(wildcards=0, mutation_rate=0, seed=1),
+        XCS(wildcards=0, mutation_rate=0, supervised=True, seed=1),
+        BOOLE(start=["000000:0", "111111:1"], birth_rate=0),
+        RuleList(start=["000000:0", "111111:1"]),
+        ClassifierSystem(start=["000000:000000", "111111:000001"], evolve_every=None),
+    ],
+)
+def test_the_nearest_rules_decide_where_none_matches(agent):
+    agent.learn(Examples(["000000", "111111"], [0, 1]), 200)
+    assert agent.predict(["110111", "000100", "011110"]).tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        RuleList(start=["#:0", "#:1", "#:1"], seed=1),
+        RuleList(start=["#:0", "#:1", "#:1"], credit="bucket brigade", seed=1),
+        ClassifierSystem(start=["#:0", "#:1", "#:1"], evolve_every=None, seed=1),
+    ],
+)
+def test_the_lesser_loss_wins_where_all_rewards_are_negative(agent):
+    task = Graph(["0"], moves=[[-1, -1]], rewards=[[-3, -2]])
+    assert agent.learn(task, 3000).score(task).reward == -2
 
 
 def test_the_package_needs_no_extra():

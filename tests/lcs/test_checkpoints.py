@@ -77,7 +77,7 @@ def count_steps(monkeypatch, engine, interrupt_at=()):
 
 
 def learned(agent):
-    record = agent._record_of(agent.memory.mind)
+    record = agent._record_of(agent.memory.state)
     return jsonable(record, repr), agent.rules, agent.trials, agent.seed
 
 

@@ -55,7 +55,7 @@ def test_long_run_reward(credit, reward):
     training = agent._training(TASK, 100_000)
     while training.step(None) is None:
         pass
-    assert training.episode.scenes[0]["earned"] / 100_000 == pytest.approx(reward, abs=8)
+    assert training.episode.status[0]["earned"] / 100_000 == pytest.approx(reward, abs=8)
 
 
 def test_with_its_own_copy_of_the_shared_rule_the_brigade_is_right():
@@ -84,7 +84,7 @@ def test_rudi_solves_its_task_and_clustering_helps():
 
 
 def test_clustering_only_permutes_the_rules():
-    lists = RUDI(seed=1).learn(RewardGrid(), 3000).memory.mind.lists
+    lists = RUDI(seed=1).learn(RewardGrid(), 3000).memory.state.lists
     for before, after in zip(lists, clustered(lists), strict=True):
         assert sorted(map(np.void.tobytes, before)) == sorted(map(np.void.tobytes, after))
         assert (np.diff(after["strengths"][:, 1]) >= 0).all()

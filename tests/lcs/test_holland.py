@@ -155,7 +155,7 @@ def test_the_reward_passes_back_along_an_episode():
 
 def test_a_decision_may_take_several_cycles():
     system = ClassifierSystem(start=["00:10", "10:11"], cycles=2)
-    assert system.predict(["00", "10", "01"]).tolist() == [1, 1, 0]
+    assert system.predict(["00", "10", "01"]).tolist() == [1, 1, 1]
 
 
 def test_random_rules_learn():

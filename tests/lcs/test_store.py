@@ -10,13 +10,15 @@ from geospiza.lcs.genetics import random_symbols
 from geospiza.lcs.store import filled_store, rules_of, vote
 
 
+@pytest.mark.parametrize("specified", [4, 20])
 @pytest.mark.parametrize("width", [1, 4, 11, 63, 64, 65, 135])
-def test_the_index_matches_as_the_symbols_do(width):
+def test_the_nearest_rules_vote(width, specified):
     random = np.random.default_rng(width)
-    symbols = random_symbols(random, (150, width), wildcards=max(0.3, 1 - 4 / width))
+    symbols = random_symbols(random, (150, width), wildcards=max(0.3, 1 - specified / width))
     actions, votes = random.integers(5, size=150), random.random(150)
     inputs = random.integers(2, size=(300, width))
-    accepts = ((symbols == "#") | (symbols == inputs.astype(str)[:, None])).all(axis=2)
+    misses = ((symbols != "#") & (symbols != inputs.astype(str)[:, None])).sum(axis=2)
+    accepts = misses == misses.min(axis=1, keepdims=True)
     totals = (accepts * votes) @ (actions[:, None] == np.arange(5))
     store = filled_store(symbols, actions)
     assert (vote(store, pack(inputs), votes) == totals.argmax(axis=1)).all()

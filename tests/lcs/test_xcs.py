@@ -77,11 +77,11 @@ def test_parity_and_examples_with_many_actions_and_words(supervised):
 )
 def test_the_books_balance(task, settings):
     agent = XCS(seed=1, **settings).learn(task, 2000)
-    population = agent.memory.mind.population
+    population = agent.memory.state.population
     rules, totals = population.rules, population.totals[0]
-    assert used_slots(population.store).tolist() == np.flatnonzero(rules["copies"]).tolist()
-    assert rules["copies"].sum() == totals["copies"] <= settings["population"]
-    assert rules["vote"].sum() == population.run_votes.sum() == population.top_votes.sum()
+    assert used_slots(population.store).tolist() == np.flatnonzero(rules["numerosity"]).tolist()
+    assert rules["numerosity"].sum() == totals["numerosity"] <= settings["population"]
+    assert rules["deletion_vote"].sum() == population.run_votes.sum() == population.top_votes.sum()
     assert sum(rule.fitness for rule in agent.rules) == pytest.approx(totals["fitness"])
     assert len({rule[:2] for rule in agent.rules}) == len(agent.rules)
     assert agent.settings.items() >= settings.items()

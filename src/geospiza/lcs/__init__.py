@@ -2,12 +2,12 @@
 
 from geospiza.lcs.boole import BOOLE
 from geospiza.lcs.credit import RuleList
-from geospiza.lcs.environment import Score
-from geospiza.lcs.graphs import Graph, RewardGrid, TwoPaths
-from geospiza.lcs.gym import Gym
+from geospiza.lcs.environments.base import Score
+from geospiza.lcs.environments.graphs import Graph, RewardGrid, TwoPaths
+from geospiza.lcs.environments.gym import Gym
+from geospiza.lcs.environments.labelled import Examples, Multiplexer, Parity
+from geospiza.lcs.environments.maze import Maze
 from geospiza.lcs.holland import ClassifierSystem
-from geospiza.lcs.labelled import Examples, Multiplexer, Parity
-from geospiza.lcs.maze import Maze
 from geospiza.lcs.rudi import RUDI
 from geospiza.lcs.xcs import XCS
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
-from typing import Any, Self, cast
+from typing import Any, Protocol, Self, cast, runtime_checkable
 
 from geospiza.checkpoint.options import CheckpointLike, saver_for
 from geospiza.core.arrays import Array, Indices
@@ -10,9 +10,9 @@ from geospiza.core.bitsets import pack
 from geospiza.core.checks import store, whole
 from geospiza.core.random import new_stream, resolve_seed
 from geospiza.lcs.bits import read_bits
-from geospiza.lcs.environment import Environment, Score
-from geospiza.lcs.gym import Gym
-from geospiza.lcs.store import Store
+from geospiza.lcs.environments.base import Environment, Score
+from geospiza.lcs.environments.gym import Gym
+from geospiza.lcs.store import RuleStore
 from geospiza.lcs.training import Memory, Training
 from geospiza.run.loop import drive
 
@@ -65,7 +65,7 @@ class Agent(ABC):
             raise TypeError("learn needs trials, max_time or both")
         trials = _MOST_TRIALS if trials is None else whole("trials", trials, 0, _MOST_TRIALS)
         environment = _as_environment(environment)
-        if self.memory.mind is not None:
+        if self.memory.state is not None:
             self._check_fits(environment)
         self._prepare(environment)
         self.memory.actions = environment.actions
@@ -82,7 +82,7 @@ class Agent(ABC):
         return self
 
     def predict(self, bits: Any) -> Indices:
-        """Return the best action for each row of 0 and 1; action 0 where no rule matches."""
+        """Return the best action for each input. Where no rule matches, the nearest ones decide."""
         return self._decide(pack(read_bits(bits, self._store.width)))
 
     def score(self, environment: Any, trials: int | None = None, *, seed: int = 0) -> Score:
@@ -98,14 +98,14 @@ class Agent(ABC):
         return task.assess(self._decide, trials, resolve_seed(seed))
 
     @property
-    def _mind(self) -> Any:
-        if self.memory.mind is None:
+    def _state(self) -> Any:
+        if self.memory.state is None:
             raise RuntimeError(f"this {type(self).__name__} has no rules yet; call learn first")
-        return self.memory.mind
+        return self.memory.state
 
     @property
-    def _store(self) -> Store:
-        return cast(Store, self._mind.store)
+    def _store(self) -> RuleStore:
+        return cast(RuleStore, self._state.store)
 
     def _problem(self, environment: Environment) -> dict[str, Any]:
         """Return what a call must share with the one that wrote a checkpoint."""
@@ -136,29 +136,34 @@ class Agent(ABC):
 
     @abstractmethod
     def _prepare(self, environment: Environment) -> None:
-        """Refuse an environment that does not suit, and make the mind if there is none."""
+        """Refuse an environment that does not suit, and make the state if there is none."""
 
     @abstractmethod
     def _training(self, environment: Environment, trials: int) -> Training:
         """Return the engine that learns."""
 
     @abstractmethod
-    def _record_of(self, mind: Any) -> dict[str, Any]:
-        """Return what a mind has learned as plain data, which every later release must take."""
+    def _record_of(self, state: Any) -> dict[str, Any]:
+        """Return what a state has learned as plain data, which every later release must take."""
 
     @abstractmethod
-    def _mind_from(self, record: dict[str, Any], environment: Environment) -> Any:
-        """Return the mind that has learned what a record holds."""
+    def _state_from(self, record: dict[str, Any], environment: Environment) -> Any:
+        """Return the state that has learned what a record holds."""
 
     @abstractmethod
     def _decide(self, inputs: Array) -> Indices:
         """Return an action for each row of packed inputs, changing nothing."""
 
 
+@runtime_checkable
+class _GymnasiumLike(Protocol):
+    action_space: Any
+
+
 def _as_environment(environment: Any) -> Environment:
     if isinstance(environment, Environment):
         return environment
-    if hasattr(environment, "action_space"):
+    if isinstance(environment, _GymnasiumLike):
         return Gym(environment)
     raise TypeError(
         "environment must be one from geospiza.lcs, such as Multiplexer(6), Maze('Maze4') or "

@@ -1,4 +1,4 @@
-"""BOOLE: a classifier system that adjusts strengths over action sets, after Wilson."""
+"""BOOLE, a classifier system that adjusts strengths over action sets (after Wilson, 1987)."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,7 +12,8 @@ from geospiza.core.jit import helper, kernel
 from geospiza.core.random import Stream, below, below_except, generator, uniform
 from geospiza.lcs.agent import Agent
 from geospiza.lcs.bits import read_actions, read_bits, split_rules
-from geospiza.lcs.environment import Environment
+from geospiza.lcs.environments.base import Environment
+from geospiza.lcs.environments.world import episode_loop
 from geospiza.lcs.genetics import (
     cover,
     mutate,
@@ -25,7 +26,7 @@ from geospiza.lcs.genetics import (
 from geospiza.lcs.store import (
     MOST_RULES,
     Matches,
-    Store,
+    RuleStore,
     copy_rule,
     filled_store,
     match,
@@ -36,12 +37,11 @@ from geospiza.lcs.store import (
     vote,
 )
 from geospiza.lcs.training import Training
-from geospiza.lcs.world import player
 
 _LEAST_STRENGTH = 1e-100
 
 
-class Tuning(NamedTuple):
+class Parameters(NamedTuple):
     actions: int
     payoff: float
     wrong_payoff: float
@@ -55,12 +55,12 @@ class Tuning(NamedTuple):
     wildcards: float
 
 
-class Mind(NamedTuple):
+class State(NamedTuple):
     """The rules, with one spare slot after them in which a child is made."""
 
-    store: Store
+    store: RuleStore
     strengths: Floats
-    tuning: Tuning
+    parameters: Parameters
     matches: Matches
     matched: Indices
     everyone: Indices
@@ -135,7 +135,7 @@ class BOOLE(Agent):
             starting_strengths(self.strength, self.population)
         else:
             symbols, outcomes = split_rules(self.start, "action")
-            self.memory.mind = self._new_mind(symbols, read_actions(outcomes))
+            self.memory.state = self._new_state(symbols, read_actions(outcomes))
 
     @property
     def rules(self) -> list[str]:
@@ -145,21 +145,21 @@ class BOOLE(Agent):
     @property
     def strengths(self) -> Floats:
         """The strength of each rule."""
-        return np.array(self._mind.strengths[:-1])
+        return np.array(self._state.strengths[:-1])
 
     def reinforce(self, bits: Any, action: int, *, correct: bool) -> None:
         """Adjust the strengths for one decision of your own, with no birth."""
         (packed,) = pack(read_bits(bits, self._store.width))
-        _reinforce_once(self._mind, packed, whole("action", action, 0, 2**31), bool(correct))
+        _reinforce_once(self._state, packed, whole("action", action, 0, 2**31), bool(correct))
 
-    def _new_mind(self, symbols: Array, actions: Indices) -> Mind:
+    def _new_state(self, symbols: Array, actions: Indices) -> State:
         count, width = symbols.shape
         rules = filled_store(symbols, actions, spare=1)
-        settings = {name: getattr(self, name) for name in Tuning._fields[1:-1]}
-        return Mind(
+        settings = {name: getattr(self, name) for name in Parameters._fields[1:-1]}
+        return State(
             rules,
             np.append(starting_strengths(self.strength, count), 0.0),
-            Tuning(actions=2, wildcards=_wildcards(width), **settings),
+            Parameters(actions=2, wildcards=_wildcards(width), **settings),
             new_matches(rules),
             np.zeros(1, np.int64),
             np.arange(count),
@@ -169,28 +169,28 @@ class BOOLE(Agent):
     def _prepare(self, environment: Environment) -> None:
         if environment.multi_step:
             raise ValueError("BOOLE learns single-step tasks only; use XCS for this environment")
-        if self.memory.mind is None:
+        if self.memory.state is None:
             random, width = generator(self.memory.stream), environment.bits
             symbols = random_symbols(random, (self.population, width), _wildcards(width))
             actions = random.integers(environment.actions, size=self.population)
-            self.memory.mind = self._new_mind(symbols, actions)
-        tuning = self._mind.tuning._replace(actions=environment.actions)
-        self.memory.mind = self._mind._replace(tuning=tuning)
+            self.memory.state = self._new_state(symbols, actions)
+        parameters = self._state.parameters._replace(actions=environment.actions)
+        self.memory.state = self._state._replace(parameters=parameters)
 
     def _training(self, environment: Environment, trials: int) -> Training:
         return Training(self, _play, environment, trials)
 
-    def _record_of(self, mind: Mind) -> dict[str, Any]:
-        return {"rules": rules_of(mind.store), "strengths": mind.strengths[:-1]}
+    def _record_of(self, state: State) -> dict[str, Any]:
+        return {"rules": rules_of(state.store), "strengths": state.strengths[:-1]}
 
-    def _mind_from(self, record: dict[str, Any], environment: Environment) -> Mind:
+    def _state_from(self, record: dict[str, Any], environment: Environment) -> State:
         symbols, outcomes = split_rules(record["rules"], "action")
-        mind = self._new_mind(symbols, read_actions(outcomes))
-        mind.strengths[:-1] = record["strengths"]
-        return mind._replace(tuning=self._mind.tuning)
+        state = self._new_state(symbols, read_actions(outcomes))
+        state.strengths[:-1] = record["strengths"]
+        return state._replace(parameters=self._state.parameters)
 
     def _decide(self, inputs: Array) -> Indices:
-        return vote(self._store, inputs, self._mind.strengths)
+        return vote(self._store, inputs, self._state.strengths)
 
 
 def _wildcards(width: int) -> float:
@@ -198,52 +198,59 @@ def _wildcards(width: int) -> float:
 
 
 @helper
-def _share_weight(mind: Mind, slot: int) -> float:
-    generality = 1.0 - specificity(mind.store, slot) / mind.store.width
-    return 1.0 + mind.tuning.generality_bonus * generality
+def _share_weight(state: State, slot: int) -> float:
+    generality = 1.0 - specificity(state.store, slot) / state.store.width
+    return 1.0 + state.parameters.generality_bonus * generality
 
 
 @helper(inline=False)
-def _adjust(mind: Mind, members: Indices, action: int, correct: bool) -> None:
-    tuning, strengths, total = mind.tuning, mind.strengths, 0.0
+def _adjust(state: State, members: Indices, action: int, correct: bool) -> None:
+    parameters, strengths, total = state.parameters, state.strengths, 0.0
     for slot in members:
-        if mind.store.actions[slot] == action:
-            total += _share_weight(mind, slot)
-    payoff = tuning.payoff if correct else tuning.wrong_payoff
-    kept = 1.0 if correct else 1.0 - tuning.penalty
+        if state.store.actions[slot] == action:
+            total += _share_weight(state, slot)
+    payoff = parameters.payoff if correct else parameters.wrong_payoff
+    kept = 1.0 if correct else 1.0 - parameters.penalty
     for slot in members:
-        if mind.store.actions[slot] == action:
-            share = payoff * _share_weight(mind, slot) / total
-            strengths[slot] = (strengths[slot] * (1.0 - tuning.fee) + share) * kept
+        if state.store.actions[slot] == action:
+            share = payoff * _share_weight(state, slot) / total
+            strengths[slot] = (strengths[slot] * (1.0 - parameters.fee) + share) * kept
         else:
-            strengths[slot] *= 1.0 - tuning.tax
+            strengths[slot] *= 1.0 - parameters.tax
 
 
 @kernel
-def _reinforce_once(mind: Mind, bits: Array, action: int, correct: bool) -> None:
-    _adjust(mind, mind.matches.members[: match(mind.store, bits, mind.matches)], action, correct)
+def _reinforce_once(state: State, bits: Array, action: int, correct: bool) -> None:
+    _adjust(
+        state, state.matches.members[: match(state.store, bits, state.matches)], action, correct
+    )
 
 
 @helper(inline=False)
-def _replace_weak(mind: Mind, strength: float, stream: Stream) -> int:
+def _replace_weak(state: State, strength: float, stream: Stream) -> int:
     """Put the child in place of a rule drawn in proportion to 1 / strength, and return the slot."""
-    for slot in range(len(mind.weakness)):
-        mind.weakness[slot] = 1.0 / max(mind.strengths[slot], _LEAST_STRENGTH)
-    slot = roulette(mind.weakness, mind.everyone, stream)
-    toggle(mind.store, slot)
-    copy_rule(mind.store, len(mind.everyone), slot)
-    toggle(mind.store, slot)
-    mind.strengths[slot] = strength
+    for slot in range(len(state.weakness)):
+        state.weakness[slot] = 1.0 / max(state.strengths[slot], _LEAST_STRENGTH)
+    slot = roulette(state.weakness, state.everyone, stream)
+    toggle(state.store, slot)
+    copy_rule(state.store, len(state.everyone), slot)
+    toggle(state.store, slot)
+    state.strengths[slot] = strength
     return slot
 
 
 @helper
-def _give_birth(mind: Mind, stream: Stream) -> None:
-    rules, strengths, tuning, child = mind.store, mind.strengths, mind.tuning, len(mind.everyone)
-    first = roulette(strengths, mind.everyone, stream)
+def _give_birth(state: State, stream: Stream) -> None:
+    rules, strengths, parameters, child = (
+        state.store,
+        state.strengths,
+        state.parameters,
+        len(state.everyone),
+    )
+    first = roulette(strengths, state.everyone, stream)
     copy_rule(rules, first, child)
-    if uniform(stream) < tuning.crossover_rate:
-        second, cut = roulette(strengths, mind.everyone, stream), 1 + below(stream, rules.width)
+    if uniform(stream) < parameters.crossover_rate:
+        second, cut = roulette(strengths, state.everyone, stream), 1 + below(stream, rules.width)
         splice(rules.care, child, second, first, cut)
         splice(rules.value, child, second, first, cut)
         gifts = strengths[first] / 3, strengths[second] / 3
@@ -251,32 +258,32 @@ def _give_birth(mind: Mind, stream: Stream) -> None:
     else:
         gifts = strengths[first] / 2, 0.0
     strengths[first] -= gifts[0]
-    mutate(rules, child, tuning.mutation_rate, stream)
-    if uniform(stream) < tuning.mutation_rate:
-        rules.actions[child] = below_except(stream, tuning.actions, rules.actions[child])
-    _replace_weak(mind, gifts[0] + gifts[1], stream)
+    mutate(rules, child, parameters.mutation_rate, stream)
+    if uniform(stream) < parameters.mutation_rate:
+        rules.actions[child] = below_except(stream, parameters.actions, rules.actions[child])
+    _replace_weak(state, gifts[0] + gifts[1], stream)
 
 
 @helper
-def _choose(mind: Mind, scene: Any, bits: Array, stream: Stream) -> int:
-    rules, members, child = mind.store, mind.matches.members, len(mind.everyone)
-    matched = match(rules, bits, mind.matches)
+def _choose(state: State, trial: Any, bits: Array, stream: Stream) -> int:
+    rules, members, child = state.store, state.matches.members, len(state.everyone)
+    matched = match(rules, bits, state.matches)
     if matched == 0:
-        cover(rules, child, bits, mind.tuning.wildcards, stream)
-        rules.actions[child] = below(stream, mind.tuning.actions)
+        cover(rules, child, bits, state.parameters.wildcards, stream)
+        rules.actions[child] = below(stream, state.parameters.actions)
         mean = 0.0
-        for strength in mind.strengths:
+        for strength in state.strengths:
             mean += strength / child
-        members[0], matched = _replace_weak(mind, mean, stream), 1
-    mind.matched[0] = matched
-    return int(rules.actions[roulette(mind.strengths, members[:matched], stream)])
+        members[0], matched = _replace_weak(state, mean, stream), 1
+    state.matched[0] = matched
+    return int(rules.actions[roulette(state.strengths, members[:matched], stream)])
 
 
 @helper
-def _reinforce(mind: Mind, scene: Any, bits: Array, stream: Stream) -> None:
-    _adjust(mind, mind.matches.members[: mind.matched[0]], scene.action, scene.reward > 0)
-    if uniform(stream) < mind.tuning.birth_rate:
-        _give_birth(mind, stream)
+def _reinforce(state: State, trial: Any, bits: Array, stream: Stream) -> None:
+    _adjust(state, state.matches.members[: state.matched[0]], trial.action, trial.reward > 0)
+    if uniform(stream) < state.parameters.birth_rate:
+        _give_birth(state, stream)
 
 
-_play = player(_choose, _reinforce)
+_play = episode_loop(_choose, _reinforce)

@@ -8,8 +8,10 @@ from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.bitsets import NONE, bit, lowest_bits
 from geospiza.core.checks import number
 from geospiza.core.jit import helper
-from geospiza.core.random import Stream, below, gap, gap_scale, next_word, uniform
-from geospiza.lcs.store import Store
+from geospiza.core.random import Stream, gap, gap_scale, next_word, uniform
+from geospiza.lcs.store import RuleStore
+
+_TINY = 1e-100
 
 
 def random_symbols(random: np.random.Generator, shape: tuple[int, ...], wildcards: float) -> Array:
@@ -30,22 +32,34 @@ def wildcards_for(width: int, specified: float, least: float) -> float:
     return max(least, 1 - specified / width)
 
 
+@helper
+def as_weight(strength: Any) -> Any:
+    """Return a weight above 0 for a strength, or for an array of them.
+
+    A negative strength, as negative rewards give, counts only where no rival's is positive. The
+    weights are then in inverse proportion to the losses.
+    """
+    return np.maximum(strength, _TINY**2 / (_TINY + np.abs(strength)))
+
+
 @helper(inline=False)
-def roulette(weights: Floats, slots: Indices, stream: Stream) -> int:
-    """Draw one of `slots` in proportion to its weight; uniformly if no weight is above 0."""
+def roulette(strengths: Floats, slots: Indices, stream: Stream) -> int:
+    """Draw one of `slots` in proportion to its strength."""
     total = 0.0
     for slot in slots:
-        total += max(weights[slot], 0.0)
+        total += strengths[slot] if strengths[slot] > _TINY else as_weight(strengths[slot])
     point = total * uniform(stream)
     for slot in slots:
-        point -= max(weights[slot], 0.0)
+        point -= strengths[slot] if strengths[slot] > _TINY else as_weight(strengths[slot])
         if point < 0:
             return int(slot)
-    return int(slots[below(stream, len(slots))])
+    return int(slots[-1])
 
 
 @helper(inline=False)
-def flip_around(store: Store, slot: int, bits: Array, chance: float, stream: Stream) -> None:
+def mutate_in_niche(
+    store: RuleStore, slot: int, bits: Array, chance: float, stream: Stream
+) -> None:
     """Switch each symbol, by `chance`, between ``#`` and the bit that keeps `bits` accepted."""
     if chance > 0:
         scale = gap_scale(chance)
@@ -58,15 +72,15 @@ def flip_around(store: Store, slot: int, bits: Array, chance: float, stream: Str
 
 
 @helper
-def cover(store: Store, slot: int, bits: Array, wildcards: float, stream: Stream) -> None:
+def cover(store: RuleStore, slot: int, bits: Array, wildcards: float, stream: Stream) -> None:
     """Write a random condition that accepts `bits`."""
     for word in range(len(bits)):
         store.care[slot, word] = NONE
-    flip_around(store, slot, bits, 1.0 - wildcards, stream)
+    mutate_in_niche(store, slot, bits, 1.0 - wildcards, stream)
 
 
 @helper(inline=False)
-def mutate(store: Store, slot: int, chance: float, stream: Stream) -> None:
+def mutate(store: RuleStore, slot: int, chance: float, stream: Stream) -> None:
     """Change each symbol, by `chance`, to one of the other two."""
     if chance > 0:
         for position in range(store.width):

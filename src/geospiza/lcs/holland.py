@@ -1,4 +1,7 @@
-"""Holland's classifier system: a message list, an auction and the bucket brigade."""
+"""Holland's classifier system: a message list, an auction and the bucket brigade.
+
+It follows Holland (1986) as Goldberg (1989, chapter 6) presents it.
+"""
 
 import math
 from dataclasses import dataclass
@@ -12,23 +15,23 @@ from geospiza.core.checks import chance, number, one_of, store, whole
 from geospiza.core.random import generator
 from geospiza.lcs.agent import Agent
 from geospiza.lcs.bits import read_bits, read_symbols, spell, split_rules
-from geospiza.lcs.environment import Environment
+from geospiza.lcs.environments.base import Environment
+from geospiza.lcs.environments.world import REWARD
 from geospiza.lcs.genetics import random_symbols, starting_strengths, wildcards_for
 from geospiza.lcs.holland_cycle import (
+    COUNTERS,
     ENVIRONMENT,
-    LEDGER,
-    Board,
-    Mind,
-    Tuning,
+    MessageBoard,
+    Parameters,
+    State,
     cycle,
     decide,
     evolve,
     play,
 )
 from geospiza.lcs.holland_trace import Cycle, Message, Payment, Trace
-from geospiza.lcs.store import MOST_RULES, Store, conditions_of, filled_store, new_matches
+from geospiza.lcs.store import MOST_RULES, RuleStore, conditions_of, filled_store, new_matches
 from geospiza.lcs.training import Training
-from geospiza.lcs.world import REWARD
 
 _NEVER = 2**62
 _GIVEN_STRENGTH = 200.0
@@ -128,29 +131,29 @@ class ClassifierSystem(Agent):
         if self.evolve_below is not None:
             store(self, evolve_below=number("evolve_below", self.evolve_below))
         if self.start is None:
-            self._tuning(self.population)
+            self._parameters(self.population)
             starting_strengths(0 if self.strength is None else self.strength, self.population)
         else:
-            self.memory.mind = self._new_mind(*_read_rules(self.start), _GIVEN_STRENGTH)
+            self.memory.state = self._new_state(*_read_rules(self.start), _GIVEN_STRENGTH)
 
     @property
     def rules(self) -> list[str]:
         """The rules, as ``condition:message``."""
-        return _spell_rules(self._mind)
+        return _spell_rules(self._state)
 
     @property
     def strengths(self) -> Floats:
         """The strength of each rule."""
-        return np.array(self._mind.strengths)
+        return np.array(self._state.strengths)
 
     @property
     def generations(self) -> int:
         """The number of times that the genetic algorithm has run."""
-        return int(self._mind.board.ledger[0]["generations"])
+        return int(self._state.board.counters[0]["generations"])
 
     def evolve(self) -> None:
         """Run the genetic algorithm once."""
-        evolve(self._mind, self.memory.stream)
+        evolve(self._state, self.memory.stream)
 
     def run(self, message: Any, *, reward: float = 0.0, max_cycles: int = 100) -> Trace:
         """Post one input and cycle until nothing matches, changing the strengths.
@@ -161,73 +164,73 @@ class ClassifierSystem(Agent):
         if len(bits) != 1:
             raise ValueError(f"run takes one message, not {len(bits)}")
         reward = number("reward", reward, -1e300, 1e300)
-        room = np.empty((min(len(self._mind.strengths) ** 2, _MOST_PAYMENTS), 3))
-        mind = self._mind._replace(board=self._mind.board._replace(payments=room))
-        board, ledger, cycles = mind.board, mind.board.ledger[0], []
+        room = np.empty((min(len(self._state.strengths) ** 2, _MOST_PAYMENTS), 3))
+        state = self._state._replace(board=self._state.board._replace(payments=room))
+        board, counters, cycles = state.board, state.board.counters[0], []
         board.posted[0], board.senders[0], board.backing[0] = bits[0], ENVIRONMENT, 1.0
-        ledger["listed"] = 1
+        counters["listed"] = 1
         for _ in range(whole("max_cycles", max_cycles, least=1)):
-            before, ledger["paid"] = _snapshot(mind), 0
-            if not cycle(mind, mind.tuning.list_size, True, self.memory.stream):
+            before, counters["paid"] = _snapshot(state), 0
+            if not cycle(state, state.parameters.list_size, True, self.memory.stream):
                 break
-            paid = [Payment(int(a), _rule(b), c) for a, b, c in room[: ledger["paid"]].tolist()]
+            paid = [Payment(int(a), _rule(b), c) for a, b, c in room[: counters["paid"]].tolist()]
             cycles.append(before._replace(payments=tuple(paid)))
-        cycles.append(_snapshot(mind))
+        cycles.append(_snapshot(state))
         if reward and (last := _rule(board.senders[0])) is not None:
-            mind.strengths[last] += reward
+            state.strengths[last] += reward
             cycles[-1] = cycles[-1]._replace(payments=(Payment(None, last, reward),))
-        return Trace((*cycles, _snapshot(mind)._replace(messages=())))
+        return Trace((*cycles, _snapshot(state)._replace(messages=())))
 
-    def _tuning(self, count: int) -> Tuning:
+    def _parameters(self, count: int) -> Parameters:
         if self.pairs is not None and 2 * self.pairs > count:
             raise ValueError(f"pairs must be at most half of the {count} rules, not {self.pairs}")
-        settings = {name: getattr(self, name) for name in Tuning._fields[:-1]}
+        settings = {name: getattr(self, name) for name in Parameters._fields[:-1]}
         settings |= {
             "list_size": self.list_size or count,
             "pairs": self.pairs or min(count // 2, -(-count // 100)),
             "evolve_every": self.evolve_every or _NEVER,
             "evolve_below": -math.inf if self.evolve_below is None else self.evolve_below,
         }
-        return Tuning(**settings, actions=2)
+        return Parameters(**settings, actions=2)
 
-    def _new_mind(self, symbols: Array, messages: Array, strength: float) -> Mind:
+    def _new_state(self, symbols: Array, messages: Array, strength: float) -> State:
         count = len(symbols)
-        tuning = self._tuning(count)
-        rules = filled_store(symbols, 0, spare=2 * tuning.pairs)
+        parameters = self._parameters(count)
+        rules = filled_store(symbols, 0, spare=2 * parameters.pairs)
         packed = np.zeros_like(rules.care)
         packed[:count] = pack(messages)
         strengths = starting_strengths(strength if self.strength is None else self.strength, count)
         board = _new_board(rules, count)
-        return Mind(rules, packed, strengths, np.arange(count), tuning, board)
+        return State(rules, packed, strengths, np.arange(count), parameters, board)
 
     def _prepare(self, environment: Environment) -> None:
         if math.log2(environment.actions) > environment.bits:
             raise ValueError(
                 f"messages of {environment.bits} bits cannot name {environment.actions} actions"
             )
-        if self.memory.mind is None:
+        if self.memory.state is None:
             random, shape = generator(self.memory.stream), (self.population, environment.bits)
             symbols = random_symbols(random, shape, wildcards_for(shape[1], specified=4, least=0.4))
             messages, strength = random.random(shape) < 0.5, REWARD / max(self.bid, 1e-3)
-            self.memory.mind = self._new_mind(symbols, messages, strength)
-        tuning = self._mind.tuning._replace(actions=environment.actions)
-        self.memory.mind = self._mind._replace(tuning=tuning)
+            self.memory.state = self._new_state(symbols, messages, strength)
+        parameters = self._state.parameters._replace(actions=environment.actions)
+        self.memory.state = self._state._replace(parameters=parameters)
 
     def _training(self, environment: Environment, trials: int) -> Training:
         return Training(self, play, environment, trials)
 
-    def _record_of(self, mind: Mind) -> dict[str, Any]:
-        return {"rules": _spell_rules(mind), "strengths": mind.strengths}
+    def _record_of(self, state: State) -> dict[str, Any]:
+        return {"rules": _spell_rules(state), "strengths": state.strengths}
 
-    def _mind_from(self, record: dict[str, Any], environment: Environment) -> Mind:
-        mind = self._new_mind(*_read_rules(record["rules"]), 0.0)
-        mind.strengths[:] = record["strengths"]
-        return mind._replace(tuning=mind.tuning._replace(actions=environment.actions))
+    def _state_from(self, record: dict[str, Any], environment: Environment) -> State:
+        state = self._new_state(*_read_rules(record["rules"]), 0.0)
+        state.strengths[:] = record["strengths"]
+        return state._replace(parameters=state.parameters._replace(actions=environment.actions))
 
     def _decide(self, inputs: Array) -> Indices:
-        mind = self._mind._replace(board=_new_board(self._store, len(self._mind.strengths)))
+        state = self._state._replace(board=_new_board(self._store, len(self._state.strengths)))
         chosen = np.empty(len(inputs), np.int64)
-        decide(mind, inputs, chosen, self.memory.stream)
+        decide(state, inputs.copy(), chosen, self.memory.stream)
         return chosen
 
 
@@ -236,14 +239,14 @@ def _read_rules(rules: Any) -> tuple[Array, Array]:
     return symbols, read_symbols(outcomes, "01", "message", symbols.shape[1]) == "1"
 
 
-def _spell_rules(mind: Mind) -> list[str]:
-    messages = spell(mind.messages[mind.everyone], mind.store.width)
-    return list(map("{}:{}".format, conditions_of(mind.store, mind.everyone), messages))
+def _spell_rules(state: State) -> list[str]:
+    messages = spell(state.messages[state.everyone], state.store.width)
+    return list(map("{}:{}".format, conditions_of(state.store, state.everyone), messages))
 
 
-def _new_board(rules: Store, count: int) -> Board:
+def _new_board(rules: RuleStore, count: int) -> MessageBoard:
     senders, candidates, winners = np.zeros((3, count), np.int64)
-    return Board(
+    return MessageBoard(
         np.zeros_like(rules.care),
         senders,
         np.zeros(count),
@@ -253,7 +256,7 @@ def _new_board(rules: Store, count: int) -> Board:
         np.zeros((4, count)),
         np.zeros((2, count)),
         np.empty((0, 3)),
-        np.zeros(1, LEDGER),
+        np.zeros(1, COUNTERS),
     )
 
 
@@ -261,8 +264,8 @@ def _rule(index: float) -> int | None:
     return None if index == ENVIRONMENT else int(index)
 
 
-def _snapshot(mind: Mind) -> Cycle:
-    board, ledger = mind.board, mind.board.ledger[0]
-    texts = spell(board.posted[: ledger["listed"]], mind.store.width)
+def _snapshot(state: State) -> Cycle:
+    board, counters = state.board, state.board.counters[0]
+    texts = spell(board.posted[: counters["listed"]], state.store.width)
     messages = tuple(map(Message, texts, map(_rule, board.senders)))
-    return Cycle(tuple(mind.strengths.tolist()), float(ledger["account"]), messages, ())
+    return Cycle(tuple(state.strengths.tolist()), float(counters["account"]), messages, ())

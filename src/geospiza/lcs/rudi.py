@@ -1,4 +1,4 @@
-"""RUDI, after Grefenstette: a genetic algorithm over whole lists of rules."""
+"""RUDI, a genetic algorithm over whole lists of rules (after Grefenstette, 1988)."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -11,12 +11,12 @@ from geospiza.core.checks import chance, one_of, positive, store, whole
 from geospiza.core.random import generator
 from geospiza.lcs.agent import Agent
 from geospiza.lcs.bits import read_actions, split_rules
-from geospiza.lcs.credit import BUCKET_BRIGADE, CREDITS, NO_CREDIT, Mind, decide, new_mind, play
-from geospiza.lcs.environment import Environment
+from geospiza.lcs.credit import BUCKET_BRIGADE, CREDITS, NO_CREDIT, State, decide, new_state, play
+from geospiza.lcs.environments.base import Environment
+from geospiza.lcs.environments.world import IDLE
 from geospiza.lcs.genetics import random_symbols, wildcards_for
-from geospiza.lcs.store import MOST_RULES, Store, filled_store, rules_of
+from geospiza.lcs.store import MOST_RULES, RuleStore, filled_store, rules_of
 from geospiza.lcs.training import Training
-from geospiza.lcs.world import IDLE
 
 _SYMBOLS = "01#"
 
@@ -29,13 +29,13 @@ class _Generation:
     """
 
     lists: Array
-    best: Mind
+    best: State
     earned: Floats
     played: int = 0
     history: list[float] = field(default_factory=list)
 
     @property
-    def store(self) -> Store:
+    def store(self) -> RuleStore:
         return self.best.store
 
 
@@ -126,10 +126,10 @@ class RUDI(Agent):
     @property
     def history(self) -> Floats:
         """The mean reward of all lists in each finished generation."""
-        return np.array(self._mind.history)
+        return np.array(self._state.history)
 
     def _prepare(self, environment: Environment) -> None:
-        if self.memory.mind is not None:
+        if self.memory.state is not None:
             return
         width, random = environment.bits, generator(self.memory.stream)
         rule = [("symbols", "U1", (width,)), ("action", np.int64), ("strengths", float, (2,))]
@@ -139,35 +139,35 @@ class RUDI(Agent):
         lists["symbols"] = random_symbols(random, (*lists.shape, width), wildcards)
         lists["action"] = random.integers(environment.actions, size=lists.shape)
         lists["strengths"] = self.strength
-        first = _mind_of(self, lists[0], environment.actions)
-        self.memory.mind = _Generation(lists, first, np.zeros(self.population))
+        first = _state_of(self, lists[0], environment.actions)
+        self.memory.state = _Generation(lists, first, np.zeros(self.population))
 
-    def _training(self, environment: Environment, trials: int) -> "_Evolution":
-        return _Evolution(self, environment, trials)
+    def _training(self, environment: Environment, trials: int) -> "_ListTraining":
+        return _ListTraining(self, environment, trials)
 
-    def _record_of(self, mind: _Generation) -> dict[str, Any]:
-        rules = mind.lists.ravel()
+    def _record_of(self, state: _Generation) -> dict[str, Any]:
+        rules = state.lists.ravel()
         texts = map("{}:{}".format, map("".join, rules["symbols"].tolist()), rules["action"])
-        return {"rules": list(texts), "strengths": rules["strengths"], "history": mind.history}
+        return {"rules": list(texts), "strengths": rules["strengths"], "history": state.history}
 
-    def _mind_from(self, record: dict[str, Any], environment: Environment) -> _Generation:
-        rules = self._mind.lists.flatten()
+    def _state_from(self, record: dict[str, Any], environment: Environment) -> _Generation:
+        rules = self._state.lists.flatten()
         rules["symbols"], outcomes = split_rules(record["rules"], "action")
         rules["action"], rules["strengths"] = read_actions(outcomes), record["strengths"]
         lists = rules.reshape(self.population, self.length)
-        best = _mind_of(self, lists[0], environment.actions)
+        best = _state_of(self, lists[0], environment.actions)
         return _Generation(lists, best, np.zeros(self.population), history=record["history"])
 
     def _decide(self, inputs: Array) -> Indices:
-        return decide(self._mind.best, inputs)
+        return decide(self._state.best, inputs)
 
 
-def _mind_of(settings: RUDI, rules: Array, actions: int) -> Mind:
+def _state_of(settings: RUDI, rules: Array, actions: int) -> State:
     conditions = filled_store(rules["symbols"], rules["action"])
-    return new_mind(conditions, rules["strengths"].T, settings.credit, settings.rate, actions)
+    return new_state(conditions, rules["strengths"].T, settings.credit, settings.rate, actions)
 
 
-class _Evolution(Training):
+class _ListTraining(Training):
     """Evaluates the lists one after another, and breeds them when all have played."""
 
     given = (*Training.given, "settings")
@@ -176,25 +176,25 @@ class _Evolution(Training):
         super().__init__(agent, play, environment, trials)
         # A copy, as the agent itself leads to its memory, which a checkpoint must hold.
         self.settings = replace(agent)
-        self.playing: Mind | None = None
+        self.playing: State | None = None
 
     def _advance(self) -> None:
-        agent, generation, scene = self.settings, self.memory.mind, self.episode.scenes[0]
+        agent, generation, trial = self.settings, self.memory.state, self.episode.status[0]
         row, played = divmod(generation.played, agent.episodes)
-        if self.playing is None or scene["stage"] == IDLE:
-            self.playing = _mind_of(agent, generation.lists[row], self.environment.actions)
+        if self.playing is None or trial["stage"] == IDLE:
+            self.playing = _state_of(agent, generation.lists[row], self.environment.actions)
             # A generation's lists meet the same starts, and the next generation those after them.
-            scene["turn"] = len(generation.history) * agent.episodes + played
-            scene["earned"] = generation.earned[row]
+            trial["turn"] = len(generation.history) * agent.episodes + played
+            trial["earned"] = generation.earned[row]
         episodes = min(agent.episodes - played, self.trials - self.done)
         generation.played += self._play(self.playing, episodes)
         generation.lists[row]["strengths"] = self.playing.strengths[:NO_CREDIT].T
-        generation.earned[row] = scene["earned"]
+        generation.earned[row] = trial["earned"]
         if generation.played == agent.population * agent.episodes:
             self._breed()
 
     def _breed(self) -> None:
-        agent, generation, actions = self.settings, self.memory.mind, self.environment.actions
+        agent, generation, actions = self.settings, self.memory.state, self.environment.actions
         random, earned = generator(self.memory.stream), generation.earned
         lists = clustered(generation.lists) if agent.clustering else generation.lists
         rivals = random.integers(len(lists), size=(2, 2, len(lists)))
@@ -203,7 +203,7 @@ class _Evolution(Training):
         _mutate(children, agent.mutation_rate, actions, random)
         children[0] = lists[earned.argmax()]
         generation.history.append(float(earned.mean()) / agent.episodes)
-        generation.lists, generation.best = children, _mind_of(agent, children[0], actions)
+        generation.lists, generation.best = children, _state_of(agent, children[0], actions)
         generation.earned, generation.played = np.zeros(len(lists)), 0
 
 

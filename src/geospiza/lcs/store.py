@@ -19,7 +19,7 @@ MOST_RULES = 1_000_000
 _NIBBLE = np.uint64(15)
 
 
-class Store(NamedTuple):
+class RuleStore(NamedTuple):
     """Slots for rules. A slot takes part in matching while its bit in `used` is set."""
 
     care: Array
@@ -37,15 +37,15 @@ class Matches(NamedTuple):
     members: Indices
 
 
-def new_store(slots: int, width: int) -> Store:
+def new_store(slots: int, width: int) -> RuleStore:
     """Return an empty store for conditions of `width` symbols."""
     care, value = np.zeros((2, slots, words_for(width)), np.uint64)
     rejects = np.zeros((16 * -(-width // 4), words_for(slots)), np.uint64)
     used = np.zeros(words_for(slots), np.uint64)
-    return Store(care, value, np.zeros(slots, np.int64), used, rejects, width)
+    return RuleStore(care, value, np.zeros(slots, np.int64), used, rejects, width)
 
 
-def filled_store(symbols: Array, actions: Array | int, spare: int = 0) -> Store:
+def filled_store(symbols: Array, actions: Array | int, spare: int = 0) -> RuleStore:
     """Return a store of the conditions in a table of symbols, followed by `spare` free slots."""
     count, width = symbols.shape
     store = new_store(count + spare, width)
@@ -54,29 +54,29 @@ def filled_store(symbols: Array, actions: Array | int, spare: int = 0) -> Store:
     return store
 
 
-def write_rules(store: Store, symbols: Array, actions: Any) -> None:
+def write_rules(store: RuleStore, symbols: Array, actions: Any) -> None:
     """Write a table of symbols into the first slots, which must be free."""
     count = len(symbols)
     store.care[:count], store.value[:count] = pack(symbols != "#"), pack(symbols == "1")
     store.actions[:count] = actions
 
 
-def new_matches(store: Store) -> Matches:
+def new_matches(store: RuleStore) -> Matches:
     """Return room for any match set of `store`."""
     return Matches(np.empty_like(store.used), np.empty_like(store.actions))
 
 
-def used_slots(store: Store) -> Indices:
+def used_slots(store: RuleStore) -> Indices:
     """Return the slots that hold a rule."""
     return np.flatnonzero(unpack(store.used, len(store.actions)))
 
 
-def conditions_of(store: Store, slots: Indices) -> list[str]:
+def conditions_of(store: RuleStore, slots: Indices) -> list[str]:
     """Return the conditions in `slots` as text."""
     return spell(store.value[slots], store.width, store.care[slots])
 
 
-def rules_of(store: Store) -> list[str]:
+def rules_of(store: RuleStore) -> list[str]:
     """Return all the rules as ``condition:action``."""
     slots = used_slots(store)
     return list(map("{}:{}".format, conditions_of(store, slots), store.actions[slots]))
@@ -88,7 +88,7 @@ def _nibble(words: Array, group: int) -> int:
 
 
 @helper(inline=False)
-def toggle(store: Store, slot: int) -> None:
+def toggle(store: RuleStore, slot: int) -> None:
     """Enter the rule written in a free slot, or withdraw the rule in a used one."""
     block, mark = slot >> 6, bit(slot)
     store.used[block] ^= mark
@@ -100,13 +100,13 @@ def toggle(store: Store, slot: int) -> None:
 
 
 @kernel
-def _enter_first(store: Store, count: int) -> None:
+def _enter_first(store: RuleStore, count: int) -> None:
     for slot in range(count):
         toggle(store, slot)
 
 
 @helper
-def free_slot(store: Store) -> int:
+def free_slot(store: RuleStore) -> int:
     """Return the first free slot. There must be one."""
     block = 0
     while store.used[block] == ~NONE:
@@ -115,7 +115,7 @@ def free_slot(store: Store) -> int:
 
 
 @helper
-def copy_rule(store: Store, source: int, target: int) -> None:
+def copy_rule(store: RuleStore, source: int, target: int) -> None:
     """Write the rule of one slot into a free one."""
     store.actions[target] = store.actions[source]
     for word in range(store.care.shape[1]):
@@ -124,7 +124,7 @@ def copy_rule(store: Store, source: int, target: int) -> None:
 
 
 @helper(inline=False)
-def match(store: Store, bits: Array, matches: Matches) -> int:
+def match(store: RuleStore, bits: Array, matches: Matches) -> int:
     """List the rules that accept `bits` in ``matches.members``, and return their number."""
     found, last = matches.found, (len(store.rejects) >> 4) - 1
     for block in range(len(found)):
@@ -146,8 +146,26 @@ def match(store: Store, bits: Array, matches: Matches) -> int:
     return count
 
 
+@helper(inline=False)
+def match_nearest(store: RuleStore, bits: Array, matches: Matches) -> int:
+    """List the rules that accept `bits` or, if none does, those that miss it by least."""
+    count, least = match(store, bits, matches), np.inf
+    for slot in range(0 if count else len(store.actions)):
+        if store.used[slot >> 6] & bit(slot):
+            distance = 0
+            for word in range(len(bits)):
+                distance += count_ones(
+                    (bits[word] & store.care[slot, word]) ^ store.value[slot, word]
+                )
+            if distance < least:
+                count, least = 0, distance
+            matches.members[count] = slot
+            count += distance == least
+    return count
+
+
 @helper
-def covers(store: Store, slot: int, other: int) -> bool:
+def covers(store: RuleStore, slot: int, other: int) -> bool:
     """Return whether a rule accepts every input that another does."""
     clash = NONE
     for word in range(store.care.shape[1]):
@@ -158,7 +176,7 @@ def covers(store: Store, slot: int, other: int) -> bool:
 
 
 @helper
-def specificity(store: Store, slot: int) -> int:
+def specificity(store: RuleStore, slot: int) -> int:
     """Return the number of a condition's symbols that are not ``#``."""
     count = 0
     for word in range(store.care.shape[1]):
@@ -167,18 +185,18 @@ def specificity(store: Store, slot: int) -> int:
 
 
 @helper(inline=False)
-def elect(store: Store, members: Indices, ballots: Floats, totals: Floats) -> int:
+def best_action(store: RuleStore, members: Indices, votes: Floats, totals: Floats) -> int:
     """Return the action of greatest value among those that `members` propose, or 0 for none.
 
-    A rule's row of `ballots` is its vote and its weight, and an action's value is the sum of the
+    A rule's row of `votes` is its vote and its weight, and an action's value is the sum of the
     votes, divided by the sum of the weights unless that is 0. The values are left in `totals`.
     """
     for action in range(len(totals)):
         totals[action, 0] = totals[action, 1] = totals[action, 2] = 0.0
     for slot in members:
         total = totals[store.actions[slot]]
-        total[0] += ballots[slot, 0]
-        total[1] += ballots[slot, 1]
+        total[0] += votes[slot, 0]
+        total[1] += votes[slot, 1]
         total[2] = 1.0
     best, greatest = 0, -np.inf
     for action in range(len(totals)):
@@ -189,20 +207,25 @@ def elect(store: Store, members: Indices, ballots: Floats, totals: Floats) -> in
     return best
 
 
-def vote(store: Store, inputs: Array, votes: Floats, weights: Floats | float = 0.0) -> Indices:
-    """Return the action that `elect` gives for each row of packed inputs."""
-    ballots = np.zeros((len(votes), 2))
-    ballots[:, 0], ballots[:, 1] = votes, weights
+def vote(store: RuleStore, inputs: Array, votes: Floats, weights: Floats | float = 0.0) -> Indices:
+    """Return for each packed input the `best_action` of the nearest rules."""
+    table = np.zeros((len(votes), 2))
+    table[:, 0], table[:, 1] = votes, weights
     chosen = np.empty(len(inputs), np.int64)
     totals = np.empty((store.actions.max() + 1, 3))
-    _vote(store, inputs, new_matches(store), ballots, totals, chosen)
+    _vote(store, inputs, new_matches(store), table, totals, chosen)
     return chosen
 
 
 @kernel
 def _vote(
-    store: Store, inputs: Array, matches: Matches, ballots: Floats, totals: Floats, chosen: Indices
+    store: RuleStore,
+    inputs: Array,
+    matches: Matches,
+    votes: Floats,
+    totals: Floats,
+    chosen: Indices,
 ) -> None:
     for row in range(len(inputs)):
-        count = match(store, inputs[row], matches)
-        chosen[row] = elect(store, matches.members[:count], ballots, totals)
+        count = match_nearest(store, inputs[row], matches)
+        chosen[row] = best_action(store, matches.members[:count], votes, totals)

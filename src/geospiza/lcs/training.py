@@ -6,17 +6,17 @@ from typing import Any
 
 from geospiza.core.clock import Clock, Pace, work_time
 from geospiza.core.random import Stream
-from geospiza.lcs.environment import Environment, Episode
+from geospiza.lcs.environments.base import Environment, Episode
 from geospiza.run.progress import Status
 
 
 @dataclass
 class Memory:
-    """All of an agent that changes. `mind` holds its rules, in the form that its kernels take."""
+    """All of an agent that changes. `state` holds its rules, in the form that its kernels take."""
 
     seed: int
     stream: Stream
-    mind: Any = None
+    state: Any = None
     actions: int | None = None
     trials: int = 0
 
@@ -30,7 +30,7 @@ class Training:
         self, agent: Any, play: Callable[..., None], environment: Environment, trials: int
     ) -> None:
         self.play, self.environment, self.trials = play, environment, trials
-        self.write, self.read = agent._record_of, agent._mind_from
+        self.write, self.read = agent._record_of, agent._state_from
         self.memory: Memory = agent.memory
         self.done = 0
         self.episode = Episode(environment.bits)
@@ -50,25 +50,25 @@ class Training:
     def record(self) -> dict[str, Any]:
         """Return the rules and their strengths as plain data."""
         about = {"summary": self.status().text, "trials": self.done, "seed": self.memory.seed}
-        return about | self.write(self.memory.mind)  # type: ignore[no-any-return]
+        return about | self.write(self.memory.state)  # type: ignore[no-any-return]
 
     def carry_on(self, record: dict[str, Any]) -> None:
         """Go on from the rules that another release recorded."""
         self.done, self.memory.seed = record["trials"], record["seed"]
         self.memory.trials += self.done
-        self.memory.mind = self.read(record, self.environment)
+        self.memory.state = self.read(record, self.environment)
 
     def _advance(self) -> None:
-        self._play(self.memory.mind, self.trials - self.done)
+        self._play(self.memory.state, self.trials - self.done)
 
-    def _play(self, mind: Any, episodes: int) -> int:
+    def _play(self, state: Any, episodes: int) -> int:
         """Play up to so many episodes, and return how many ended."""
-        scene, start, steps = self.episode.scenes[0], work_time(), self.pace.size
-        scene["remaining"] = episodes
+        trial, start, steps = self.episode.status[0], work_time(), self.pace.size
+        trial["remaining"] = episodes
         try:
-            self.environment.run(self.play, mind, self.episode, self.memory.stream, steps)
+            self.environment.run(self.play, state, self.episode, self.memory.stream, steps)
         finally:
-            ended = episodes - int(scene["remaining"])
+            ended = episodes - int(trial["remaining"])
             self.done += ended
             self.memory.trials += ended
         if ended < episodes:

@@ -1,4 +1,4 @@
-"""XCS: a classifier system whose rules are fit in so far as they predict their payoff well."""
+"""XCS (Wilson, 1995), whose rules are fit in so far as they predict their payoff accurately."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -10,19 +10,21 @@ from geospiza.core.bitsets import words_for
 from geospiza.core.checks import chance, number, one_of, positive, store, whole
 from geospiza.lcs.agent import Agent
 from geospiza.lcs.bits import read_symbols
-from geospiza.lcs.environment import Environment
+from geospiza.lcs.environments.base import Environment
 from geospiza.lcs.genetics import wildcards_for
 from geospiza.lcs.store import MOST_RULES, conditions_of, new_matches, used_slots, vote
 from geospiza.lcs.training import Training
-from geospiza.lcs.xcs_cycle import Mind, Tuning, play
-from geospiza.lcs.xcs_population import keep_leaders, new_population, repopulate
+from geospiza.lcs.xcs_cycle import Parameters, State, play
+from geospiza.lcs.xcs_population import keep_fittest, new_population, repopulate
 
 _RECENT_INPUTS = 2**14
-_RECORDED = "prediction", "error", "fitness", "niche", "copies", "experience"
+# The estimates that a checkpoint records, by their keys in the file, which must not change.
+_RECORDED = {name: name for name in ("prediction", "error", "fitness", "experience")}
+_RECORDED |= {"niche": "action_set_size", "copies": "numerosity"}
 
 
 class Classifier(NamedTuple):
-    """A rule of `XCS`: its expected payoff and mean error, and its copies and updates."""
+    """A rule of `XCS`. Its numerosity counts its copies, and its experience its updates."""
 
     condition: str
     action: int
@@ -43,8 +45,9 @@ class XCS(Agent):
     Parameters
     ----------
     supervised
-        Learn from the right answers instead of rewards, as UCS does. A rule's error is then 1000
-        times its share of mistakes, and only rules for the right action are bred.
+        Learn from the right answers instead of rewards, as UCS does (Bernadó-Mansilla and
+        Garrell, 2003). A rule's error is then 1000 times its share of mistakes, and only rules
+        for the right action are bred.
     population
         N, the most rules, counting copies.
     wildcards
@@ -110,15 +113,15 @@ class XCS(Agent):
     @property
     def settings(self) -> dict[str, Any]:
         """Every setting, with those chosen from the environment filled in."""
-        chosen = self._mind.tuning._asdict() | {"population": self._mind.population.limit}
+        chosen = self._state.parameters._asdict() | {"population": self._state.population.limit}
         return {name: chosen.get(name, getattr(self, name)) for name in _CHECKS}
 
     @property
     def rules(self) -> list[Classifier]:
         """The distinct rules, those with most copies first."""
-        slots, estimates = used_slots(self._store), self._mind.population.rules
-        slots = slots[np.argsort(-estimates["copies"][slots], kind="stable")]
-        names = "prediction", "error", "fitness", "copies", "experience"
+        slots, estimates = used_slots(self._store), self._state.population.rules
+        slots = slots[np.argsort(-estimates["numerosity"][slots], kind="stable")]
+        names = "prediction", "error", "fitness", "numerosity", "experience"
         columns = [self._store.actions, *(estimates[name] for name in names)]
         values = [column[slots].tolist() for column in columns]
         return list(map(Classifier, conditions_of(self._store, slots), *values))
@@ -128,14 +131,14 @@ class XCS(Agent):
 
         The recent inputs are the last 16,384. Returns the agent, which can learn on.
         """
-        mind = self._mind
-        seen = mind.population.totals[0]["clock"]
-        inputs = mind.recent[1 : seen + 1] if seen < len(mind.recent) else mind.recent
+        state = self._state
+        seen = state.population.totals[0]["clock"]
+        inputs = state.recent[1 : seen + 1] if seen < len(state.recent) else state.recent
         if not len(inputs):
             return self
-        leading = np.zeros(len(mind.niche), bool)
-        leaders = np.empty(len(mind.values), np.int64)
-        keep_leaders(mind.population, inputs, mind.matches, leaders, leading)
+        kept = np.zeros(len(state.action_set), bool)
+        fittest = np.empty(len(state.prediction_array), np.int64)
+        keep_fittest(state.population, inputs, state.matches, fittest, kept)
         return self
 
     def _prepare(self, environment: Environment) -> None:
@@ -144,19 +147,19 @@ class XCS(Agent):
                 "supervised learning needs the right answers, which Multiplexer, Parity and "
                 f"Examples give and {type(environment).__name__} does not"
             )
-        if self.memory.mind is None:
-            self.memory.mind = self._new_mind(environment)
+        if self.memory.state is None:
+            self.memory.state = self._new_state(environment)
 
-    def _new_mind(self, environment: Environment, least_population: int = 0) -> Mind:
+    def _new_state(self, environment: Environment, least_population: int = 0) -> State:
         width, actions = environment.bits, environment.actions
         given = {name: getattr(self, name) for name in _CHECKS if getattr(self, name) is not None}
         settings = _defaults(width, actions, environment.multi_step, self.supervised) | given
         limit = whole("population", settings.pop("population"), least=actions)
         deletion = settings.pop("deletion_age"), settings.pop("deletion_fraction")
         population = new_population(max(limit, least_population), width, actions, *deletion)
-        return Mind(
+        return State(
             population,
-            Tuning(multi_step=environment.multi_step, **settings),
+            Parameters(multi_step=environment.multi_step, **settings),
             np.zeros((_RECENT_INPUTS, words_for(width)), np.uint64),
             new_matches(population.store),
             np.zeros(len(population.rules), np.int64),
@@ -167,24 +170,25 @@ class XCS(Agent):
     def _training(self, environment: Environment, trials: int) -> Training:
         return Training(self, play, environment, trials)
 
-    def _record_of(self, mind: Mind) -> dict[str, Any]:
-        slots, population = used_slots(mind.store), mind.population
+    def _record_of(self, state: State) -> dict[str, Any]:
+        slots, population = used_slots(state.store), state.population
         return {
-            "conditions": conditions_of(mind.store, slots),
-            "actions": mind.store.actions[slots],
-            "estimates": {name: population.rules[name][slots] for name in _RECORDED},
+            "conditions": conditions_of(state.store, slots),
+            "actions": state.store.actions[slots],
+            "estimates": {key: population.rules[name][slots] for key, name in _RECORDED.items()},
             "greatest_reward": population.totals[0]["greatest_reward"],
         }
 
-    def _mind_from(self, record: dict[str, Any], environment: Environment) -> Mind:
-        mind = self._new_mind(environment, least_population=sum(record["estimates"]["copies"]))
+    def _state_from(self, record: dict[str, Any], environment: Environment) -> State:
+        estimates = {name: record["estimates"][key] for key, name in _RECORDED.items()}
+        state = self._new_state(environment, least_population=sum(estimates["numerosity"]))
         symbols = read_symbols(record["conditions"], "01#", "condition", environment.bits)
-        repopulate(mind.population, symbols, record["actions"], record["estimates"])
-        mind.population.totals["greatest_reward"] = record["greatest_reward"]
-        return mind
+        repopulate(state.population, symbols, record["actions"], estimates)
+        state.population.totals["greatest_reward"] = record["greatest_reward"]
+        return state
 
     def _decide(self, inputs: Array) -> Indices:
-        rules = self._mind.population.rules
+        rules = self._state.population.rules
         if self.supervised:
             return vote(self._store, inputs, rules["fitness"])
         return vote(self._store, inputs, rules["prediction"] * rules["fitness"], rules["fitness"])

@@ -1,4 +1,4 @@
-"""XCS's population: each rule's estimates, and how rules enter and leave."""
+"""XCS's population of macroclassifiers: their estimates, insertion and roulette deletion."""
 
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from geospiza.core.jit import helper, kernel
 from geospiza.core.random import Stream, below
 from geospiza.lcs.store import (
     Matches,
-    Store,
+    RuleStore,
     copy_rule,
     free_slot,
     match,
@@ -23,24 +23,24 @@ ESTIMATES = np.dtype(
         ("prediction", np.float64),
         ("error", np.float64),
         ("fitness", np.float64),
-        ("niche", np.float64),
-        ("copies", np.int64),
+        ("action_set_size", np.float64),
+        ("numerosity", np.int64),
         ("experience", np.int64),
-        ("stamp", np.int64),
-        ("vote", np.int64),
+        ("time_stamp", np.int64),
+        ("deletion_vote", np.int64),
     ]
 )
 TOTALS = np.dtype(
     [
         ("clock", np.int64),
-        ("copies", np.int64),
+        ("numerosity", np.int64),
         ("fitness", np.float64),
         ("greatest_reward", np.float64),
     ]
 )
 LEAST_FITNESS = 1e-12
 _FAN = 5
-"""Votes are summed over runs of 2**_FAN slots, and those sums over runs of as many."""
+"""Deletion votes form a sum tree of three levels, in which a node has 2**_FAN children."""
 _VOTE_UNITS = 16.0
 _GREATEST_VOTE = 1e9
 
@@ -52,7 +52,7 @@ class Population(NamedTuple):
     numbers, so their sums stay exact.
     """
 
-    store: Store
+    store: RuleStore
     rules: Array
     totals: Array
     run_votes: Indices
@@ -84,68 +84,68 @@ def repopulate(
 ) -> None:
     """Fill an empty population with rules, given a list for each of some `ESTIMATES`."""
     write_rules(population.store, symbols, actions)
-    for name in estimates.keys() - {"copies"}:
+    for name in estimates.keys() - {"numerosity"}:
         population.rules[name][: len(symbols)] = estimates[name]
-    _enter_copies(population, np.array(estimates["copies"], np.int64))
+    _enter_all(population, np.array(estimates["numerosity"], np.int64))
 
 
 @kernel
-def _enter_copies(population: Population, copies: Indices) -> None:
+def _enter_all(population: Population, copies: Indices) -> None:
     for slot in range(len(copies)):
-        add_copies(population, slot, copies[slot])
+        add_numerosity(population, slot, copies[slot])
 
 
 @helper
 def mean_fitness(population: Population) -> float:
     """Return the fitness of the average copy."""
     totals = population.totals[0]
-    return float(totals.fitness / max(totals.copies, 1))
+    return float(totals.fitness / max(totals.numerosity, 1))
 
 
 @helper
-def revote(population: Population, slot: int, mean: float) -> None:
+def update_deletion_vote(population: Population, slot: int, mean: float) -> None:
     """Bring a rule's vote for its own deletion up to date, given the `mean` fitness."""
     rule = population.rules[slot]
-    shortfall = mean * rule.copies / rule.fitness
+    shortfall = mean * rule.numerosity / rule.fitness
     weak = (rule.experience > population.deletion_age) & (
         shortfall * population.deletion_fraction > 1.0
     )
-    vote = rule.niche * rule.copies * (shortfall if weak else 1.0)
-    change = int(_VOTE_UNITS * min(vote, _GREATEST_VOTE)) - rule.vote
-    rule.vote += change
+    vote = rule.action_set_size * rule.numerosity * (shortfall if weak else 1.0)
+    change = int(_VOTE_UNITS * min(vote, _GREATEST_VOTE)) - rule.deletion_vote
+    rule.deletion_vote += change
     population.run_votes[slot >> _FAN] += change
     population.top_votes[slot >> 2 * _FAN] += change
 
 
 @helper(inline=False)
-def add_copies(population: Population, slot: int, copies: int) -> None:
+def add_numerosity(population: Population, slot: int, copies: int) -> None:
     """Change a rule's numerosity. It enters with its first copy, and leaves with its last."""
     rule, totals = population.rules[slot], population.totals[0]
-    if rule.copies == 0 or rule.copies + copies == 0:
+    if rule.numerosity == 0 or rule.numerosity + copies == 0:
         totals.fitness += rule.fitness if copies > 0 else -rule.fitness
         toggle(population.store, slot)
-    rule.copies += copies
-    totals.copies += copies
-    revote(population, slot, mean_fitness(population))
+    rule.numerosity += copies
+    totals.numerosity += copies
+    update_deletion_vote(population, slot, mean_fitness(population))
 
 
 @helper(inline=False)
-def admit(
+def insert(
     population: Population,
     child: int,
     prediction: float,
     error: float,
     fitness: float,
-    niche: float,
+    action_set_size: float,
 ) -> int:
     """Enter a copy of the rule in the slot `child`, and return its slot."""
     slot = free_slot(population.store)
     copy_rule(population.store, child, slot)
     rule: Any = population.rules[slot]
-    rule.prediction, rule.error, rule.niche = prediction, error, niche
+    rule.prediction, rule.error, rule.action_set_size = prediction, error, action_set_size
     rule.fitness = max(fitness, LEAST_FITNESS)
-    rule.experience, rule.stamp = 0, population.totals[0].clock
-    add_copies(population, slot, 1)
+    rule.experience, rule.time_stamp = 0, population.totals[0].clock
+    add_numerosity(population, slot, 1)
     return slot
 
 
@@ -163,34 +163,34 @@ def _draw_by_vote(population: Population, stream: Stream) -> int:
         point -= population.run_votes[place]
         place += 1
     place <<= _FAN
-    while point >= population.rules[place].vote:
-        point -= population.rules[place].vote
+    while point >= population.rules[place].deletion_vote:
+        point -= population.rules[place].deletion_vote
         place += 1
     return place
 
 
 @helper(inline=False)
-def trim(population: Population, stream: Stream) -> None:
+def delete_excess(population: Population, stream: Stream) -> None:
     """Delete copies, in proportion to their votes, until the population is within its limit."""
-    while population.totals[0].copies > population.limit:
-        add_copies(population, _draw_by_vote(population, stream), -1)
+    while population.totals[0].numerosity > population.limit:
+        add_numerosity(population, _draw_by_vote(population, stream), -1)
 
 
 @kernel
-def keep_leaders(
-    population: Population, inputs: Array, matches: Matches, leaders: Indices, leading: Array
+def keep_fittest(
+    population: Population, inputs: Array, matches: Matches, fittest: Indices, kept: Array
 ) -> None:
     """Delete every rule that is not the fittest of its action set for one of `inputs`."""
     store, rules = population.store, population.rules
     for bits in inputs:
         members = matches.members[: match(store, bits, matches)]
         for slot in members:
-            leaders[store.actions[slot]] = slot
+            fittest[store.actions[slot]] = slot
         for slot in members:
-            if rules[slot].fitness > rules[leaders[store.actions[slot]]].fitness:
-                leaders[store.actions[slot]] = slot
+            if rules[slot].fitness > rules[fittest[store.actions[slot]]].fitness:
+                fittest[store.actions[slot]] = slot
         for slot in members:
-            leading[leaders[store.actions[slot]]] = True
+            kept[fittest[store.actions[slot]]] = True
     for slot in range(len(rules)):
-        if rules[slot].copies and not leading[slot]:
-            add_copies(population, slot, -rules[slot].copies)
+        if rules[slot].numerosity and not kept[slot]:
+            add_numerosity(population, slot, -rules[slot].numerosity)

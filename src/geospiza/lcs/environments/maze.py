@@ -5,8 +5,8 @@ import numpy as np
 from geospiza.core.arrays import Floats, Indices
 from geospiza.core.checks import one_of
 from geospiza.lcs.bits import read_symbols
-from geospiza.lcs.graphs import Graph
-from geospiza.lcs.world import END, REWARD
+from geospiza.lcs.environments.graphs import Graph
+from geospiza.lcs.environments.world import END, REWARD
 
 MAPS = {
     "Woods1": """

@@ -17,10 +17,11 @@ END = -1
 """The state that a move leads to when it ends the episode."""
 
 MULTIPLEXER, PARITY, EXAMPLES, GRAPH, EXTERNAL = range(5)
+# A trial's stage: between episodes, or waiting for an action, for its reward, or to learn from it.
 IDLE, SEEING, ACTING, PAID = range(4)
 GOING, ENDED, CUT_OFF = range(3)
 
-SCENE = np.dtype(
+TRIAL = np.dtype(
     [
         ("stage", np.int64),
         ("remaining", np.int64),  # episodes
@@ -65,39 +66,39 @@ def _answer(world: World, bits: Array) -> int:
 
 
 @helper
-def _enter(world: World, scene: Any, bits: Array, state: int) -> None:
-    scene.state = state
+def _enter(world: World, trial: Any, bits: Array, state: int) -> None:
+    trial.state = state
     for word in range(len(bits)):
         bits[word] = world.views[state, word]
 
 
 @helper
-def _begin(world: World, scene: Any, bits: Array, stream: Stream) -> None:
-    scene.steps = 0
+def _begin(world: World, trial: Any, bits: Array, stream: Stream) -> None:
+    trial.steps = 0
     if world.kind == GRAPH:
-        turn = below(stream, len(world.starts)) if scene.turn < 0 else scene.turn
-        scene.turn += scene.turn >= 0
-        _enter(world, scene, bits, world.starts[turn % len(world.starts)])
+        turn = below(stream, len(world.starts)) if trial.turn < 0 else trial.turn
+        trial.turn += trial.turn >= 0
+        _enter(world, trial, bits, world.starts[turn % len(world.starts)])
     elif world.kind == EXAMPLES:
-        _enter(world, scene, bits, below(stream, len(world.views)))
-        scene.label = world.labels[scene.state]
+        _enter(world, trial, bits, below(stream, len(world.views)))
+        trial.label = world.labels[trial.state]
     else:
         for word in range(len(bits)):
             bits[word] = next_word(stream) & lowest_bits(world.width - 64 * word)
-        scene.label = _answer(world, bits)
+        trial.label = _answer(world, bits)
 
 
 @helper
-def _act(world: World, scene: Any, bits: Array) -> None:
-    scene.ending = ENDED
+def _act(world: World, trial: Any, bits: Array) -> None:
+    trial.ending = ENDED
     if world.kind != GRAPH:
-        scene.reward = REWARD if scene.action == scene.label else 0.0
+        trial.reward = REWARD if trial.action == trial.label else 0.0
         return
-    scene.reward = world.rewards[scene.state, scene.action]
-    state = world.moves[scene.state, scene.action]
+    trial.reward = world.rewards[trial.state, trial.action]
+    state = world.moves[trial.state, trial.action]
     if state != END:
-        _enter(world, scene, bits, state)
-        scene.ending = GOING if scene.steps + 1 < world.max_steps else CUT_OFF
+        _enter(world, trial, bits, state)
+        trial.ending = GOING if trial.steps + 1 < world.max_steps else CUT_OFF
 
 
 @kernel
@@ -107,34 +108,34 @@ def answer_all(world: World, inputs: Array, labels: Indices) -> None:
         labels[row] = _answer(world, inputs[row])
 
 
-def player(choose: Callable[..., int], reinforce: Callable[..., None]) -> Callable[..., None]:
+def episode_loop(choose: Callable[..., int], reinforce: Callable[..., None]) -> Callable[..., None]:
     """Return the kernel that plays an agent for up to `steps` steps.
 
-    ``choose(mind, scene, bits, stream)`` returns an action. `reinforce`, with the same arguments,
+    ``choose(learner, trial, bits, stream)`` returns an action. `reinforce`, with the same arguments,
     learns from what followed; by then `bits` is the next input, unless the episode has `ENDED`.
-    In an `EXTERNAL` world the kernel returns whenever it is the environment's turn, with the scene
+    In an `EXTERNAL` world the kernel returns whenever it is the environment's turn, with the trial
     `IDLE` or `ACTING`, and goes on once Python has filled it in.
     """
 
     def play(
-        mind: Any, world: World, scenes: Array, bits: Array, stream: Stream, steps: int
+        learner: Any, world: World, status: Array, bits: Array, stream: Stream, steps: int
     ) -> None:
-        scene = scenes[0]
+        trial = status[0]
         for _ in range(steps):
-            if scene.stage == IDLE:
-                if scene.remaining == 0 or world.kind == EXTERNAL:
+            if trial.stage == IDLE:
+                if trial.remaining == 0 or world.kind == EXTERNAL:
                     return
-                _begin(world, scene, bits, stream)
-            if scene.stage != PAID:
-                scene.action = choose(mind, scene, bits, stream)
+                _begin(world, trial, bits, stream)
+            if trial.stage != PAID:
+                trial.action = choose(learner, trial, bits, stream)
                 if world.kind == EXTERNAL:
-                    scene.stage = ACTING
+                    trial.stage = ACTING
                     return
-                _act(world, scene, bits)
-            reinforce(mind, scene, bits, stream)
-            scene.steps += 1
-            scene.earned += scene.reward
-            scene.stage = SEEING if scene.ending == GOING else IDLE
-            scene.remaining -= scene.ending != GOING
+                _act(world, trial, bits)
+            reinforce(learner, trial, bits, stream)
+            trial.steps += 1
+            trial.earned += trial.reward
+            trial.stage = SEEING if trial.ending == GOING else IDLE
+            trial.remaining -= trial.ending != GOING
 
     return specialise(play, choose)

@@ -9,8 +9,8 @@ from geospiza.core.bitsets import pack
 from geospiza.core.checks import one_of, whole
 from geospiza.core.random import resolve_seed
 from geospiza.lcs.bits import MOST_ACTIONS, MOST_BITS, read_bits
-from geospiza.lcs.environment import Environment, Policy, Score
-from geospiza.lcs.world import EXAMPLES, MULTIPLEXER, PARITY, REWARD, World, answer_all
+from geospiza.lcs.environments.base import Environment, Policy, Score
+from geospiza.lcs.environments.world import EXAMPLES, MULTIPLEXER, PARITY, REWARD, World, answer_all
 
 _TEST_INPUTS = 10_000
 

@@ -11,8 +11,17 @@ from geospiza.core.checks import whole
 from geospiza.core.extras import needs_extra
 from geospiza.core.random import Stream, generator
 from geospiza.lcs.bits import MOST_ACTIONS, MOST_BITS, read_bits
-from geospiza.lcs.environment import Environment, Episode, Policy, Score
-from geospiza.lcs.world import CUT_OFF, ENDED, EXTERNAL, GOING, IDLE, PAID, SEEING, World
+from geospiza.lcs.environments.base import Environment, Episode, Policy, Score
+from geospiza.lcs.environments.world import (
+    CUT_OFF,
+    ENDED,
+    EXTERNAL,
+    GOING,
+    IDLE,
+    PAID,
+    SEEING,
+    World,
+)
 
 _TEST_EPISODES = 100
 _MOST_KNOWN = 2**16
@@ -84,31 +93,31 @@ class Gym(Environment):
     def run(
         self,
         play: Callable[..., None],
-        mind: Any,
+        state: Any,
         episode: Episode,
         stream: Stream,
         steps: int,
     ) -> None:
-        scene, bits = episode.scenes[0], episode.bits
-        if self._playing is not episode and scene["stage"] != IDLE:
+        trial, bits = episode.status[0], episode.bits
+        if self._playing is not episode and trial["stage"] != IDLE:
             # A checkpoint cannot hold the environment, so its episode is played again.
             self._reset(episode.seed)
             for move in episode.moves:
                 self._step(move, 0)
         self._playing = episode
         for _ in range(steps):
-            if scene["stage"] != IDLE:
-                move = int(scene["action"])
-                bits[:], scene["reward"], scene["ending"] = self._step(move, scene["steps"])
-                scene["stage"] = PAID
+            if trial["stage"] != IDLE:
+                move = int(trial["action"])
+                bits[:], trial["reward"], trial["ending"] = self._step(move, trial["steps"])
+                trial["stage"] = PAID
                 episode.moves.append(move)
-            elif scene["remaining"]:
+            elif trial["remaining"]:
                 episode.seed, episode.moves = int(generator(stream).integers(_SEEDS)), []
                 bits[:] = self._reset(episode.seed)
-                scene["stage"], scene["steps"] = SEEING, 0
+                trial["stage"], trial["steps"] = SEEING, 0
             else:
                 return
-            play(mind, self.world, episode.scenes, bits, stream, 2)
+            play(state, self.world, episode.status, bits, stream, 2)
 
     def assess(self, policy: Policy, trials: int | None, seed: int) -> Score:
         random = np.random.default_rng(seed)

@@ -9,7 +9,7 @@ import numpy as np
 from geospiza.core.arrays import Array
 from geospiza.core.bitsets import words_for
 from geospiza.core.random import Stream
-from geospiza.lcs.world import EXAMPLES, MULTIPLEXER, PARITY, SCENE, World
+from geospiza.lcs.environments.world import EXAMPLES, MULTIPLEXER, PARITY, TRIAL, World
 
 Policy: TypeAlias = Callable[[Array], Array]
 """Gives an action for each row of packed inputs."""
@@ -39,14 +39,14 @@ class Score(NamedTuple):
 
 
 class Episode:
-    """Where play stands: one `SCENE`, and the input.
+    """Where play stands: one `TRIAL`, and the input.
 
     An environment that kernels cannot see into also keeps its `seed` and its `moves` so far.
     """
 
     def __init__(self, width: int) -> None:
-        self.scenes, self.bits = np.zeros(1, SCENE), np.zeros(words_for(width), np.uint64)
-        self.scenes["turn"] = -1
+        self.status, self.bits = np.zeros(1, TRIAL), np.zeros(words_for(width), np.uint64)
+        self.status["turn"] = -1
         self.seed = 0
         self.moves: list[int] = []
 
@@ -87,13 +87,13 @@ class Environment(ABC):
     def run(
         self,
         play: Callable[..., None],
-        mind: Any,
+        state: Any,
         episode: Episode,
         stream: Stream,
         steps: int,
     ) -> None:
-        """Let a kernel made by `player` take up to `steps` steps."""
-        play(mind, self.world, episode.scenes, episode.bits, stream, steps)
+        """Let a kernel made by `episode_loop` take up to `steps` steps."""
+        play(state, self.world, episode.status, episode.bits, stream, steps)
 
     @abstractmethod
     def assess(self, policy: Policy, trials: int | None, seed: int) -> Score:

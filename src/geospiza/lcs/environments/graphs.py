@@ -7,8 +7,8 @@ import numpy as np
 from geospiza.core.bitsets import pack
 from geospiza.core.checks import one_of, whole
 from geospiza.lcs.bits import MOST_ACTIONS, MOST_BITS, read_bits
-from geospiza.lcs.environment import Environment, Policy, Score
-from geospiza.lcs.world import END, GRAPH, World
+from geospiza.lcs.environments.base import Environment, Policy, Score
+from geospiza.lcs.environments.world import END, GRAPH, World
 
 
 class Graph(Environment):
