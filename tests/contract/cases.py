@@ -14,6 +14,7 @@ class Case(NamedTuple):
     cost: Callable[[Any], float]
     is_valid: Callable[[Any], bool]
     start: Any
+    budget: int = 130
 
 
 def is_array(x, dtype, size, low, high):

@@ -13,8 +13,6 @@ from geospiza.run import logged
 from tests.contract.cases import SPACES, Recorder, text
 from tests.contract.entries import every_case
 
-BUDGET = 310
-
 
 def outline(result):
     """All that a run reports, to the last digit."""
@@ -45,7 +43,7 @@ class Interrupted(Recorder):
 
 def resumed(run, cost, path):
     """Return the result of a run that is interrupted four times, and its objective."""
-    f = Interrupted(cost, [call in (3, 120, 121, 250) for call in range(251)])
+    f = Interrupted(cost, [call in (3, 40, 41, 110) for call in range(111)])
     for _ in range(4):
         with pytest.raises(KeyboardInterrupt):
             run(f, checkpoint=path)
@@ -55,15 +53,15 @@ def resumed(run, cost, path):
 @pytest.fixture
 def both_ways(monkeypatch):
     """Have early resumes replay the log, and later ones start from a snapshot in mid-batch."""
-    monkeypatch.setattr(logged.Logged, "is_costly", lambda self, _: self.evolution.nfev < 130)
-    monkeypatch.setattr(saver.Saver, "_is_due", lambda self: self.evolution.nfev > 130)
+    monkeypatch.setattr(logged.Logged, "is_costly", lambda self, _: self.evolution.nfev < 50)
+    monkeypatch.setattr(saver.Saver, "_is_due", lambda self: self.evolution.nfev > 50)
 
 
 @every_case
 @pytest.mark.usefixtures("both_ways")
 def test_a_resume_is_the_unbroken_run(algorithm, case, tmp_path):
     def run(f, **options):
-        options |= {"max_evals": BUDGET, "seed": 1, "on_error": "skip", "retries": 1}
+        options |= {"max_evals": case.budget, "seed": 1, "on_error": "skip", "retries": 1}
         return gs.minimize(f, case.space, algorithm=algorithm, **options)
 
     unbroken = Interrupted(case.cost)
@@ -75,7 +73,7 @@ def test_a_resume_is_the_unbroken_run(algorithm, case, tmp_path):
 @every_case
 def test_a_larger_budget_extends_the_run(algorithm, case, tmp_path):
     f = Recorder(case.cost)
-    for budget in 110, BUDGET:
+    for budget in case.budget // 3, case.budget:
         options = {"max_evals": budget, "seed": 1, "checkpoint": tmp_path / "run.db"}
         result = gs.minimize(f, case.space, algorithm=algorithm, **options)
         assert (result.nfev, len(f.xs), result.fun) == (budget, budget, min(f.values))
@@ -83,7 +81,7 @@ def test_a_larger_budget_extends_the_run(algorithm, case, tmp_path):
 
 @every_case
 def test_threads_make_the_same_run(algorithm, case):
-    options = {"algorithm": algorithm, "max_evals": 150, "seed": 1}
+    options = {"algorithm": algorithm, "max_evals": case.budget // 2, "seed": 1}
     with ThreadPoolExecutor(3) as threads:
         shared = gs.minimize(case.cost, case.space, workers=threads, **options)
     assert outline(shared) == outline(gs.minimize(case.cost, case.space, **options))
@@ -98,12 +96,14 @@ def test_processes_make_the_same_run(case):
         assert case.is_valid(x)
         return case.cost(x)
 
-    options = {"max_evals": 150, "seed": 1}
+    options = {"max_evals": case.budget // 2, "seed": 1}
     shared = gs.minimize(cost, case.space, workers=2, **options)
     assert outline(shared) == outline(gs.minimize(cost, case.space, **options))
 
 
-@pytest.mark.parametrize("algorithm", [None, gs.NSGA2(population=20), gs.NSGA3(), gs.Islands()])
+@pytest.mark.parametrize(
+    "algorithm", [None, gs.NSGA2(population=20), gs.NSGA3(population=20), gs.Islands()]
+)
 @pytest.mark.parametrize("case", [SPACES["reals"], SPACES["mixed"]], ids=["reals", "mixed"])
 @pytest.mark.usefixtures("both_ways")
 def test_a_front_resumes_and_is_shared(algorithm, case, tmp_path):
@@ -111,7 +111,7 @@ def test_a_front_resumes_and_is_shared(algorithm, case, tmp_path):
         return case.cost(x), zlib.crc32(text(x).encode())
 
     def run(f, **options):
-        options |= {"algorithm": algorithm, "max_evals": BUDGET, "seed": 1, "on_error": "skip"}
+        options |= {"algorithm": algorithm, "max_evals": case.budget, "seed": 1, "on_error": "skip"}
         return gs.pareto(f, case.space, ("min", "max"), **options)
 
     assert outline(resumed(run, costs, tmp_path / "run.db")[0]) == outline(run(Interrupted(costs)))

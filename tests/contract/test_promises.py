@@ -13,11 +13,10 @@ from tests.contract.cases import Recorder, text
 from tests.contract.entries import every_case
 
 pytestmark = every_case
-BUDGET = 310
 
 
 def run(f, case, algorithm, driver=gs.minimize, **options):
-    options = {"max_evals": BUDGET, "seed": 1} | options
+    options = {"max_evals": case.budget, "seed": 1} | options
     return driver(f, case.space, algorithm=algorithm, **options)
 
 
@@ -33,7 +32,7 @@ def test_the_result_is_the_best_ever_evaluated(algorithm, case, driver, best):
     assert result.success
     assert result.fun == best(f.values) == case.cost(result.x)
     assert all(map(case.is_valid, [*f.xs, result.x]))
-    assert result.nfev == len(f.values) == BUDGET
+    assert result.nfev == len(f.values) == case.budget
     assert result.history.fun[-1] == result.fun
 
 
@@ -55,7 +54,7 @@ def test_the_objective_is_spared_what_breaks_a_constraint(algorithm, case):
     f = Recorder(case.cost)
     result = run(f, case, algorithm, constraints=[lambda x: -1.0 if in_half(x) else math.nan])
     assert all(map(in_half, f.xs))
-    assert result.nfev == len(f.xs) == BUDGET
+    assert result.nfev == len(f.xs) == case.budget
     assert result.fun == min(f.values)
 
 
@@ -66,7 +65,7 @@ def test_nan_never_wins(algorithm, case):
 
 def test_nan_everywhere_is_a_plain_failure(algorithm, case):
     result = run(lambda x: math.nan, case, algorithm)
-    assert (result.success, result.x, result.nfev) == (False, None, BUDGET)
+    assert (result.success, result.x, result.nfev) == (False, None, case.budget)
     assert "NaN" in result.message
 
 
@@ -74,32 +73,32 @@ def test_nan_everywhere_is_a_plain_failure(algorithm, case):
 def test_flat_and_huge_values_are_survived(algorithm, case, extreme):
     f = Recorder(lambda x: extreme if in_half(x) or not extreme else case.cost(x))
     result = run(f, case, algorithm)
-    assert (result.fun, result.nfev) == (min(f.values), BUDGET)
+    assert (result.fun, result.nfev) == (min(f.values), case.budget)
     assert all(map(case.is_valid, f.xs))
 
 
 @pytest.mark.parametrize("kind", [ZeroDivisionError, StopIteration, KeyboardInterrupt])
 def test_an_exception_carries_the_best_so_far(algorithm, case, kind):
     def cost(x):
-        if len(f.xs) == 150:
+        if len(f.xs) == case.budget // 2:
             raise kind
         return case.cost(x)
 
     f = Recorder(cost)
     with pytest.raises(kind) as caught:
         run(f, case, algorithm)
-    assert len(f.xs) == 150
+    assert len(f.xs) == case.budget // 2
     assert caught.value.result.fun == min(f.values)
     if kind is not KeyboardInterrupt:
         assert "".join(text(f.xs[-1]).split()) in "".join(caught.value.__notes__[0].split())
-        assert caught.value.result.nfev == 150
+        assert caught.value.result.nfev == case.budget // 2
 
 
 @pytest.mark.parametrize("retries", [0, 2])
 def test_skipped_failures_are_listed_and_counted(algorithm, case, retries):
     f = Recorder(lambda x: 1 / 0 if in_half(x) and len(f.xs) > 1 else case.cost(x))
     result = run(f, case, algorithm, on_error="skip", retries=retries)
-    assert result.nfev == len(f.xs) == BUDGET
+    assert result.nfev == len(f.xs) == case.budget
     assert result.fun == min(f.values)
     assert all(in_half(one.x) and "ZeroDivisionError" in one.traceback for one in result.failures)
     assert retries or len(result.failures) == len(f.xs) - len(f.values)
@@ -133,7 +132,7 @@ def test_the_cache_evaluates_nothing_twice(algorithm, case):
     f = Recorder(case.cost)
     result = run(f, case, algorithm, cache=True)
     assert result.nfev == len(f.xs) == len(set(map(text, f.xs)))
-    assert result.nfev == BUDGET or "nothing new" in result.message
+    assert result.nfev == case.budget or "nothing new" in result.message
     assert result.fun == min(f.values)
 
 
@@ -157,7 +156,7 @@ def test_the_reported_seed_repeats_an_unseeded_run(algorithm, case):
 
 
 def test_ask_and_tell_make_the_same_run(algorithm, case):
-    search = gs.Search(case.space, algorithm=algorithm, max_evals=BUDGET, seed=1)
+    search = gs.Search(case.space, algorithm=algorithm, max_evals=case.budget, seed=1)
     while batch := search.ask():
         half = slice(len(batch) // 2, None)
         search.tell([case.cost(x) for x in batch[half]], batch.ids[half])
@@ -166,10 +165,10 @@ def test_ask_and_tell_make_the_same_run(algorithm, case):
 
 
 def test_a_copy_of_a_search_goes_on_alike(algorithm, case):
-    search = gs.Search(case.space, algorithm=algorithm, max_evals=BUDGET, seed=1)
+    search = gs.Search(case.space, algorithm=algorithm, max_evals=case.budget, seed=1)
     while batch := search.ask():
         search.tell([case.cost(x) for x in batch[:70]], batch.ids[:70])
-        if batch.ids[0] <= 100 < batch.ids[-1] + 40:
+        if batch.ids[0] <= case.budget // 3 < batch.ids[-1] + 40:
             search = pickle.loads(pickle.dumps(search))
     result, driven = search.result(), run(case.cost, case, algorithm)
     assert (result.fun, result.nfev, result.nit) == (driven.fun, driven.nfev, driven.nit)

@@ -1,4 +1,4 @@
-"""What NSGA-II and NSGA-III share: parents and children compete, and the better half lives."""
+"""Elitist (μ + λ) survival for NSGA-II and NSGA-III (Deb and others, 2002)."""
 
 from functools import cached_property, partial
 from typing import Protocol
@@ -6,16 +6,17 @@ from typing import Protocol
 import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
-from geospiza.core.arrays import Array, Floats, Genomes, Indices
+from geospiza.core.arrays import Floats, Genomes, Indices
 from geospiza.core.calls import Call, make
 from geospiza.core.jit import kernel
 from geospiza.core.pool import Pool
 from geospiza.core.random import Stream
+from geospiza.operators.replacement import move_rows
 from geospiza.operators.selection import hold_tournaments
 from geospiza.operators.variation import Variation
 
 
-class Judge(Protocol):
+class Ranking(Protocol):
     """Puts solutions with several costs in one order."""
 
     def standings(self, costs: Floats, violations: Floats, places: int, stream: Stream) -> Floats:
@@ -39,9 +40,11 @@ class ElitistState:
         The rows of the latest newcomers that took a parent's place.
     """
 
-    def __init__(self, setup: Setup, population: int, variation: Variation, judge: Judge) -> None:
+    def __init__(
+        self, setup: Setup, population: int, variation: Variation, ranking: Ranking
+    ) -> None:
         self.population, self.stream = population, setup.stream
-        self.variation, self.judge = variation, judge
+        self.variation, self.ranking = variation, ranking
         self.picks = variation.picks_for(population)
         self.standings, self.no_violations = np.zeros(population), np.zeros(population)
         self.parents: Pool | None = None
@@ -69,7 +72,7 @@ class ElitistState:
         if self.parents is not None:
             self.adopt(children)
             return
-        standings = self.judge.standings(costs, violations, self.population, self.stream)
+        standings = self.ranking.standings(costs, violations, self.population, self.stream)
         best = standings.argsort()[: self.population]
         self.parents, self.standings = children.take(best), standings[best]
         self.children = [block[best] for block in self.children]
@@ -81,13 +84,13 @@ class ElitistState:
         # Newcomers go first and so win ties, which lets the search drift over plateaus.
         costs = np.concatenate((migrants.costs, parents.costs))
         violations = np.concatenate((migrants.violations, parents.violations))
-        standings = self.judge.standings(costs, violations, self.population, self.stream)
+        standings = self.ranking.standings(costs, violations, self.population, self.stream)
         moves = np.empty((2, count), np.int64)
         order = standings.argpartition(self.population - 1)
         scores = parents.costs, parents.violations, self.standings
         moved = _replace_scores(order, costs, violations, standings, *scores, moves)
         for source, target in zip(migrants.genomes, parents.genomes, strict=True):
-            _move_rows(source, target, moves, moved)
+            move_rows(source, target, moves)
         self.admitted = moves[0, :moved]
 
 
@@ -117,12 +120,6 @@ def _replace_scores(
             for column in range(costs.shape[1]):
                 kept_costs[place, column] = costs[row, column]
             moved, late = moved + 1, late + 1
+    for move in range(moved, newcomers):
+        moves[1, move] = -1
     return moved
-
-
-@kernel
-def _move_rows(source: Array, target: Array, moves: Indices, count: int) -> None:
-    for move in range(count):
-        old, new = source[moves[0, move]], target[moves[1, move]]
-        for gene in range(len(old)):
-            new[gene] = old[gene]

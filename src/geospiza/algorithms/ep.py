@@ -107,7 +107,7 @@ class EPState:
         self.parents = field.take(order[: self.ep.population])
 
     def adopt(self, migrants: Pool) -> None:
-        """Let evaluated individuals from elsewhere oust worse ones. Call it after `tell`."""
+        """Let evaluated individuals from elsewhere replace worse ones. Call it after `tell`."""
         if self.parents is not None:
             sizes = self.parents.genomes[-1].mean(axis=0, keepdims=True).repeat(len(migrants), 0)
             arrivals = Pool([*migrants.genomes, sizes], migrants.costs, migrants.violations)

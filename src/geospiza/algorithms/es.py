@@ -135,7 +135,7 @@ class ESState:
             self.parents = children.best(self.size)
 
     def adopt(self, migrants: Pool) -> None:
-        """Let evaluated individuals from elsewhere oust worse ones. Call it after `tell`."""
+        """Let evaluated individuals from elsewhere replace worse ones. Call it after `tell`."""
         if self.parents is not None:
             sizes = self.parents.genomes[1].mean(axis=0, keepdims=True).repeat(len(migrants), 0)
             parts = [self.relaxation.points(migrants.genomes), sizes]

@@ -1,4 +1,4 @@
-"""The genetic algorithm."""
+"""The genetic algorithm (Holland, 1975; Goldberg, 1989)."""
 
 import copy
 from dataclasses import dataclass
@@ -130,7 +130,7 @@ class GAState:
         self.pools = [parents, Pool(children, np.zeros(rows), np.zeros(rows))]
 
     def adopt(self, migrants: Pool) -> None:
-        """Let evaluated individuals from elsewhere oust worse ones. Call it after `tell`."""
+        """Let evaluated individuals from elsewhere replace worse ones. Call it after `tell`."""
         if self.pools:
             count = min(len(migrants), self.population)
             displace(migrants, self.pools[self.turn[0]], count, on_merit=True)

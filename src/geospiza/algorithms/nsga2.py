@@ -14,7 +14,7 @@ from geospiza.operators.variation import CrossoverSetting, MutationSetting, Vari
 
 @dataclass(frozen=True, kw_only=True)
 class NSGA2:
-    """A genetic algorithm for two or three objectives: better fronts live, then lonelier points.
+    """A genetic algorithm for two or three objectives: non-dominated sorting, then crowding.
 
     Parameters
     ----------

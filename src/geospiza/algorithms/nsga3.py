@@ -17,6 +17,7 @@ from geospiza.operators.variation import CrossoverSetting, MutationSetting, Vari
 
 # Costs are clipped to this, so that their squares are finite.
 _LARGE = 1e150
+# In the search for an axis's extreme point, smaller shares of the other costs count as 0.
 _NEGLIGIBLE = 1e-3
 _OFF_AXIS_WEIGHT = 1e6
 
@@ -58,8 +59,8 @@ class NSGA3:
         """Begin a search."""
         require_several_objectives(self, setup)
         variation = Variation(setup.layout, self.crossover, self.crossover_rate, self.mutation)
-        judge = Niching(setup.objectives, self.population)
-        return ElitistState(setup, self.population, variation, judge)
+        ranking = Niching(setup.objectives, self.population)
+        return ElitistState(setup, self.population, variation, ranking)
 
 
 def reference_points(objectives: int, most: int) -> Floats:
@@ -100,7 +101,7 @@ class Niching:
             _associate(points, self.lines, niches, distances, np.empty(self.lines.shape[1]))
             order = np.lexsort((distances, fronts[rows]))
             counts = np.zeros(self.lines.shape[1], np.int64)
-            _take_turns(rows[order], niches[order], fronts, counts, standings, stream)
+            _rank_by_niche_count(rows[order], niches[order], fronts, counts, standings, stream)
         return standings
 
     def _normalised(self, costs: Floats, in_first_front: Indices) -> Floats:
@@ -174,7 +175,7 @@ def _associate(
 
 
 @kernel
-def _take_turns(
+def _rank_by_niche_count(
     rows: Indices,
     niches: Indices,
     fronts: Indices,

@@ -1,4 +1,4 @@
-"""The blocks of genes that a method leaves to the genetic operators."""
+"""Genetic mutation for the genes that a method has no step of its own for, such as EP's bits."""
 
 from collections.abc import Collection
 

@@ -1,4 +1,4 @@
-"""The baseline: independent random draws."""
+"""Random search (Brooks, 1958), the baseline: independent uniform draws."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Random steps whose sizes evolve with the individuals that take them (Schwefel, 1981)."""
+"""Self-adaptive mutation for ES and EP: step sizes evolve with their points (Schwefel, 1981)."""
 
 import math
 

@@ -1,7 +1,6 @@
 """Users' own operators: the Protocols they follow, and the adapters that check what they return.
 
 An operator gets copies, and draws from the generator that it is given, so a seed fixes the run.
-A crossover or mutation may have an attribute ``kinds``, a set of `Kind`, to limit its use.
 """
 
 from dataclasses import dataclass
@@ -65,6 +64,13 @@ class CustomReplacement(Protocol):
 
     def survive(self, parents: Floats, children: Floats, rng: Generator) -> ArrayLike:
         """Given joint ranks, 0 the best, return as many rows as parents; children come second."""
+
+
+@runtime_checkable
+class SuitsKinds(Protocol):
+    """A crossover or mutation that is refused on other kinds of gene than these."""
+
+    kinds: frozenset[Kind]
 
 
 def _rows(returned: Any, count: int, limit: int, author: object) -> Indices:

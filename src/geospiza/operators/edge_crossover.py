@@ -1,4 +1,4 @@
-"""The crossover that keeps a permutation's neighbours."""
+"""Edge recombination (Whitley, Starkweather and Fuquay, 1989), as Eiben and Smith's Edge-3."""
 
 from dataclasses import dataclass
 from functools import partial

@@ -1,4 +1,4 @@
-"""Mutations of bits, symbols and numbers.
+"""Mutations of bits, symbols and numbers (Eiben and Smith, 2015).
 
 The rate is per gene, and by default one over the number of genes in the space (0.5 at most).
 """

@@ -26,7 +26,7 @@ _UNVISITED = 2
 
 @dataclass(frozen=True)
 class Order(Crossover):
-    """OX: keep a segment, and fill from its end, wrapping, in the other parent's order."""
+    """OX (Davis, 1985): keep a segment, and fill on from its end in the other parent's order."""
 
     kinds = PERMUTATIONS
 
@@ -40,7 +40,10 @@ class Order(Crossover):
 
 @dataclass(frozen=True)
 class PartiallyMapped(Crossover):
-    """PMX: keep a segment, and the other parent's positions wherever they do not clash with it."""
+    """PMX (Goldberg and Lingle, 1985): keep a segment, and the other parent's genes elsewhere.
+
+    A gene that the segment already holds is replaced by following the mapping between segments.
+    """
 
     kinds = PERMUTATIONS
 
@@ -55,7 +58,7 @@ class PartiallyMapped(Crossover):
 
 @dataclass(frozen=True)
 class Cycle(Crossover):
-    """CX: take whole cycles of positions from each parent in turn."""
+    """CX (Oliver, Smith and Holland, 1987): take cycles of positions from each parent in turn."""
 
     kinds = PERMUTATIONS
 

@@ -1,4 +1,7 @@
-"""Mutations of permutations. The rate is per genome, and 0.5 by default."""
+"""Mutations of permutations (Eiben and Smith, 2015).
+
+The rate is per genome, and 0.5 by default.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -22,7 +22,7 @@ _WEIGHTS_AT_ONCE = 512
 
 @dataclass(frozen=True)
 class Arithmetic(Crossover):
-    """For parents x and y, the children are ``a*y + (1-a)*x`` and the reverse.
+    """For parents x and y, the children are ``a*y + (1-a)*x`` and the reverse (Michalewicz, 1992).
 
     Parameters
     ----------
@@ -53,7 +53,10 @@ class Arithmetic(Crossover):
 
 @dataclass(frozen=True)
 class Blend(Crossover):
-    """BLX: draw each gene from the parents' interval, widened by `alpha` of it on both sides."""
+    """BLX-α (Eshelman and Schaffer, 1993).
+
+    Each gene is drawn from the parents' interval, widened by `alpha` of it on both sides.
+    """
 
     alpha: float = 0.5
     kinds = REALS

@@ -45,7 +45,7 @@ class Generational(Replacement):
 
 @dataclass(frozen=True)
 class Elitism(Replacement):
-    """The children replace their parents, but the best `elites` parents oust the worst children."""
+    """The children replace their parents, but for the best `elites` of them (De Jong, 1975)."""
 
     elites: int = 1
     children_live_on = True
@@ -63,7 +63,7 @@ class Elitism(Replacement):
 
 @dataclass(frozen=True)
 class BestOfAll(Replacement):
-    """The best of the parents and children together live on; a child wins a tie."""
+    """(μ + λ): the best of the parents and children together live on; a child wins a tie."""
 
     def replace(self, parents: Pool, children: Pool, stream: Stream) -> list[Call]:
         return displacement(children, parents, len(parents), on_merit=True)
@@ -81,7 +81,7 @@ class BestOfChildren(Replacement):
 
 @dataclass(frozen=True)
 class SteadyState(Replacement):
-    """Each generation breeds only a few `children`, which replace the worst of the population."""
+    """Breed only a few `children`, which replace the worst of the population (Whitley, 1989)."""
 
     children: int = 2
 
@@ -95,10 +95,9 @@ class SteadyState(Replacement):
         return displacement(children, parents, self.children, on_merit=False)
 
 
-def displace(source: Pool, target: Pool, count: int, on_merit: bool) -> Pool:
-    """Make the calls of `displacement` now, and return `target`."""
+def displace(source: Pool, target: Pool, count: int, on_merit: bool) -> None:
+    """Make the calls of `displacement` now."""
     make(displacement(source, target, count, on_merit))
-    return target
 
 
 def displacement(source: Pool, target: Pool, count: int, on_merit: bool) -> list[Call]:
@@ -113,7 +112,7 @@ def displacement(source: Pool, target: Pool, count: int, on_merit: bool) -> list
     blocks = zip(source.genomes, target.genomes, strict=True)
     return [
         partial(_move_scores, *scores, moves, on_merit),
-        *(partial(_move_rows, *pair, moves) for pair in blocks),
+        *(partial(move_rows, *pair, moves) for pair in blocks),
     ]
 
 
@@ -139,7 +138,8 @@ def _move_scores(
 
 
 @kernel
-def _move_rows(source: Array, target: Array, moves: Indices) -> None:
+def move_rows(source: Array, target: Array, moves: Indices) -> None:
+    """Copy each row ``moves[0]`` of `source` over the row ``moves[1]`` of `target`, unless -1."""
     for move in range(moves.shape[1]):
         if moves[1, move] >= 0:
             copy_row(source[moves[0, move]], target[moves[1, move]])

@@ -1,4 +1,4 @@
-"""From costs to fitness, for selection in proportion to fitness."""
+"""Fitness scaling, for selection in proportion to fitness (Goldberg, 1989, chapters 3 and 4)."""
 
 import math
 from abc import ABC, abstractmethod
@@ -36,7 +36,7 @@ class Scaling(ABC):
 
 @dataclass(frozen=True)
 class Windowing(Scaling):
-    """Fitness is the distance from the worst value, plus `offset`."""
+    """Fitness is the distance from the worst value, plus `offset` (Grefenstette, 1986)."""
 
     offset: float = 1.0
 

@@ -40,7 +40,7 @@ class Selection(ABC):
 
 @dataclass(frozen=True)
 class Roulette(Selection):
-    """Independent picks in proportion to fitness."""
+    """Independent picks in proportion to fitness (Holland, 1975)."""
 
     def weights(self, costs: Floats, violations: Floats, scaling: Scaling) -> Floats:
         return scaling.fitness(costs, violations)
@@ -48,7 +48,7 @@ class Roulette(Selection):
 
 @dataclass(frozen=True)
 class StochasticUniversal(Selection):
-    """Picks in proportion to fitness, each within one copy of its expected number."""
+    """Picks in proportion to fitness, each within one of its expected number (Baker, 1987)."""
 
     evenly = True
 
@@ -58,7 +58,7 @@ class StochasticUniversal(Selection):
 
 @dataclass(frozen=True)
 class Rank(Selection):
-    """Chances fall evenly by rank; the best has `pressure` (1 to 2) times the mean chance."""
+    """Linear ranking (Baker, 1985): the best has `pressure` (1 to 2) times the mean chance."""
 
     pressure: float = 2.0
 
@@ -71,7 +71,7 @@ class Rank(Selection):
 
 @dataclass(frozen=True)
 class Truncation(Selection):
-    """Equal chances for the best `share` of the population, and none for the rest."""
+    """Equal chances for the best `share` alone (Mühlenbein and Schlierkamp-Voosen, 1993)."""
 
     share: float = 0.5
 
@@ -86,7 +86,7 @@ class Truncation(Selection):
 
 @dataclass(frozen=True)
 class Tournament(Selection):
-    """Each pick is the best of `size` individuals, drawn with replacement."""
+    """Pick the best of `size` individuals, drawn with replacement (Goldberg and Deb, 1991)."""
 
     size: int = 2
 

@@ -18,7 +18,7 @@ _LOW_BIT_OF_EACH_BYTE = np.uint64(0x0101010101010101)
 
 @dataclass(frozen=True)
 class OnePoint(Crossover):
-    """Exchange the genes after one cut."""
+    """Exchange the genes after one cut (Holland, 1975)."""
 
     kinds = STRINGS
 
@@ -32,7 +32,7 @@ class OnePoint(Crossover):
 
 @dataclass(frozen=True)
 class NPoint(Crossover):
-    """Exchange every other stretch between `points` distinct cuts, or as many as fit."""
+    """Exchange every other stretch between `points` cuts, or as many as fit (De Jong, 1975)."""
 
     points: int = 2
     kinds = STRINGS
@@ -50,7 +50,7 @@ class NPoint(Crossover):
 
 @dataclass(frozen=True)
 class Uniform(Crossover):
-    """Take each gene from either parent; the second child takes the opposite choices."""
+    """Take each gene from either parent, and the second child's from the other (Syswerda, 1989)."""
 
     kinds = STRINGS
 
@@ -61,7 +61,7 @@ class Uniform(Crossover):
 
 @dataclass(frozen=True)
 class ThreeParent(Crossover):
-    """Take a gene where two parents agree, and otherwise a third parent's.
+    """Take a gene where two parents agree, and otherwise a third's (Sivanandam and Deepa, 2008).
 
     For the second child, the second and third parents are compared and the first decides.
     """

@@ -1,4 +1,4 @@
-"""Subtree crossover, and the choosing and grafting of subtrees."""
+"""Subtree crossover (Koza, 1992) on typed trees (Montana, 1995)."""
 
 from dataclasses import dataclass
 from functools import partial

@@ -1,4 +1,7 @@
-"""Mutations of programs. The rate is per program, and 0.5 by default."""
+"""Mutations of programs (Poli, Langdon and McPhee, 2008).
+
+The rate is per program, and 0.5 by default.
+"""
 
 import math
 from dataclasses import dataclass

@@ -13,7 +13,7 @@ from geospiza.core.checks import suggest
 from geospiza.core.jit import kernel
 from geospiza.core.random import Stream, binomial
 from geospiza.operators.crossover import Crossover
-from geospiza.operators.custom import CustomCrossover, CustomMutation, adapted
+from geospiza.operators.custom import CustomCrossover, CustomMutation, SuitsKinds, adapted
 from geospiza.operators.gene_mutation import BitFlip, Creep, Polynomial, RandomReset
 from geospiza.operators.mutation import Mutation
 from geospiza.operators.permutation_crossover import Order
@@ -198,7 +198,7 @@ def _check_keys(setting: Any, space: Any, name: str) -> None:
 
 def _suited(setting: Any, role: type, places: list[Place]) -> Any:
     operator, place = adapted(setting, role), places[0]
-    kinds = getattr(setting, "kinds", operator.kinds)
+    kinds = setting.kinds if isinstance(setting, SuitsKinds) else operator.kinds
     if place.space.genes.kind not in kinds:
         where = "".join(f"[{key!r}]" for key in place.path)
         advice = "; give a dict of operators by key" if place.path else ""

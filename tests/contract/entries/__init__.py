@@ -11,9 +11,9 @@ import pytest
 from tests.contract.cases import SPACES
 
 
-def cases(*names):
+def cases(*names, **changes):
     """The named cases, or with no names all of them."""
-    return {name: SPACES[name] for name in names or SPACES}
+    return {name: SPACES[name]._replace(**changes) for name in names or SPACES}
 
 
 every_case = pytest.mark.parametrize(

@@ -7,7 +7,6 @@ TEXTBOOK = gs.GA(
 )
 
 ENTRIES = [
-    ("default", None, cases()),
     ("RandomSearch", gs.RandomSearch(population=20), cases()),
     ("GA", gs.GA(population=20), cases()),
     ("textbook GA", TEXTBOOK, cases("reals", "bits", "mixed")),

@@ -1,9 +1,9 @@
-"""The default method for permutations, and strings of bits or choices."""
+"""The default for permutations, and strings of bits or choices: simulated annealing."""
 
 from geospiza.algorithms.algorithm import Setup, State
-from geospiza.algorithms.memetic.state import MemeticState
+from geospiza.algorithms.annealing.state import AnnealingState
 
-# A narrow batch needs fewer evaluations, as the walk moves once a batch; a wide one less time.
+# A narrow batch needs fewer evaluations, as the chain moves once a batch; a wide one less time.
 _NARROWEST, _USUAL, _WIDEST = 4, 8, 64
 _FEWEST_STEPS, _AMPLE_STEPS = 40, 25_000
 _LARGE_BUDGET = 1_000_000
@@ -19,4 +19,4 @@ def start(setup: Setup, batch: int | None) -> State:
     )
     if not setup.cheap and (setup.budget is None or setup.budget in _WORKERS_BUDGETS):
         width = _FOR_WORKERS
-    return MemeticState(setup, batch or width, thrifty=setup.cheap and budget >= _LARGE_BUDGET)
+    return AnnealingState(setup, batch or width, cheap=setup.cheap and budget >= _LARGE_BUDGET)

@@ -1,8 +1,9 @@
-"""The default method for spaces that hold a program.
+"""The default for programs: genetic programming (Koza, 1992) with (μ + λ) survival and restarts.
 
-It is a genetic algorithm in which parents and children compete, guarded against the three ways
-in which such a search stalls: it evaluates programs that it has met before, its programs swell,
-and they all come to behave alike. When it stalls even so, it starts again with more individuals.
+It guards against the three ways in which such a search stalls. Duplicates are mutated again. Bloat
+is held back by ranking on cost and size together (Fonseca and Fleming, 1993; Bleuler and others,
+2001). Clearing (Pétrowski, 1996) limits how many programs share one score. When it stalls even so,
+it restarts with twice the population.
 """
 
 import numpy as np
@@ -20,21 +21,26 @@ from geospiza.spaces.genes import Kind
 from geospiza.spaces.trees.genes import add_sizes
 
 _POPULATION, _FEWEST, _MOST = 100, 16, 3200
+# A small budget gets a smaller population, so that it lasts this many generations.
+_FEWEST_GENERATIONS = 30
 _MOST_BYTES = 2**25
 _CROSSOVER_RATE = 0.9
 _TOURNAMENT = 2
-_REMEMBERED = 2**17
-_RETRIES = 3
-_PATIENCE = 60
-_LEAST_GAIN = 0.03
+# The programs remembered, and how often a duplicate is mutated before it is let through.
+_REMEMBERED, _RETRIES = 2**17, 3
+# A run has stalled after so many generations without a relative gain of this size.
+_PATIENCE, _LEAST_GAIN = 60, 0.03
+# A restart needs about as long as the last run took, so none comes after this share of the budget.
+_LAST_RESTART = 0.75
 _SHARE_ALIKE = 0.2
+# More weight on the rank by cost alone converges sooner, and keeps fewer small programs.
 _WEIGHT_OF_RANK = 0.1
 
 
 def start(setup: Setup, batch: int | None) -> State:
     """Begin a search that asks for `batch` solutions at a time, or with None as suits it."""
-    population = _POPULATION if setup.budget is None else min(_POPULATION, setup.budget // 30)
-    return ProgramSearch(setup, max(population, batch or 1, _FEWEST))
+    affordable = _POPULATION if setup.budget is None else setup.budget // _FEWEST_GENERATIONS
+    return ProgramSearch(setup, max(min(_POPULATION, affordable), batch or 1, _FEWEST))
 
 
 class ProgramSearch:
@@ -60,8 +66,7 @@ class ProgramSearch:
         self.adopt(Pool(self.children, costs, violations))
         self.generation += 1
         is_stalled = self.generation - self.improved > max(_PATIENCE, self.improved)
-        # A new start needs about as long as the last one took.
-        if is_stalled and spent < 0.75:
+        if is_stalled and spent < _LAST_RESTART:
             self._restart()
 
     def adopt(self, newcomers: Pool) -> None:
@@ -71,14 +76,10 @@ class ProgramSearch:
         for block in self.programs:
             add_sizes(field.genomes[block], sizes)
         order = np.lexsort((sizes, field.costs, field.violations))
-        costs, violations, standings = (
-            field.costs[order],
-            field.violations[order],
-            np.empty(len(order)),
-        )
+        costs, violations = field.costs[order], field.violations[order]
         self._note_progress(float(costs[0]), float(violations[0]))
-        tally = np.zeros(sizes.max() + 1, np.int64)
-        _rate(costs, violations, sizes[order], _SHARE_ALIKE * self.population, tally, standings)
+        tally, standings = np.zeros(sizes.max() + 1, np.int64), np.empty(len(order))
+        _rank(costs, violations, sizes[order], _SHARE_ALIKE * self.population, tally, standings)
         self.parents = field.take(order[standings.argsort(kind="stable")[: self.population]])
 
     def _note_progress(self, cost: float, violation: float) -> None:
@@ -115,7 +116,7 @@ class ProgramSearch:
 
 
 @kernel
-def _rate(
+def _rank(
     costs: Floats,
     violations: Floats,
     sizes: Indices,

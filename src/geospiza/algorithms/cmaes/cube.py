@@ -1,4 +1,4 @@
-"""Reals and integers seen as places in the cube from -1 to 1. Fixed genes take no part."""
+"""CMA-ES's coordinates: reals and integers scaled from -1 to 1, without the fixed genes."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The search distribution of one run of CMA-ES."""
+"""The search distribution of one run of CMA-ES (Hansen and Ostermeier, 2001)."""
 
 import contextlib
 from typing import NamedTuple

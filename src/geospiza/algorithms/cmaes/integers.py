@@ -1,4 +1,4 @@
-"""Keeping integer genes from stalling.
+"""CMA-ES on integers: a floor under each one's deviation (after Marty and others, 2024).
 
 Selection cannot see a gene whose samples all round alike, so it would never move again.
 """
@@ -44,7 +44,7 @@ class IntegerFloor:
         middles = self._cell(gaussian.vectors[LEADER, self.axes]).mean(axis=0)
         gaussian.mean[self.axes] = np.where(held, middles, mean)
         if 0 < held.sum() < gaussian.size:
-            # Held genes say nothing about the step size, so let the others speak for them.
+            # Held genes say nothing about the step size, so they take the others' mean length.
             path = gaussian.vectors[PATH_SIGMA, : gaussian.size]
             path[self.axes[held]] = np.sqrt(np.square(np.delete(path, self.axes[held])).mean())
         gaussian.draw()

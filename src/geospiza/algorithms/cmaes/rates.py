@@ -1,4 +1,4 @@
-"""The weights and learning rates for a population, after Hansen's tutorial (2016), table 1."""
+"""CMA-ES's weights and learning rates, after Hansen's tutorial (2016), table 1."""
 
 import functools
 import math

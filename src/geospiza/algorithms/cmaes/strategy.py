@@ -1,4 +1,4 @@
-"""CMA-ES as users choose it: its settings, and the restarts that make one search of many runs."""
+"""CMA-ES's settings, and its restarts: IPOP (Auger and Hansen, 2005) and BIPOP (Hansen, 2009)."""
 
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -24,6 +24,10 @@ MOST_FULL_GENES = 300
 """Above this many genes the covariance is diagonal unless the user says otherwise."""
 
 _MOST_FULL_GENES_ASKED = 5_000
+# Each run starts at random within this part of the cube, away from its folded edges.
+_START_WITHIN = 0.8
+# BIPOP's small runs narrow sigma by up to this factor.
+_MOST_NARROWING = 0.01
 _MOST_GROWTH = 512
 _MOST_GENES_A_GENERATION = 2**22
 
@@ -158,7 +162,7 @@ class CMAESState:
 
     def _begin(self, start: Floats | None, sigma: float, population: int) -> None:
         if start is None:
-            start = generator(self.stream).uniform(-0.8, 0.8, self.cube.size)
+            start = generator(self.stream).uniform(-_START_WITHIN, _START_WITHIN, self.cube.size)
         self.gaussian = Gaussian(
             *(self.stream, start, 2 * sigma, population),
             diagonal=self.diagonal,
@@ -183,7 +187,7 @@ class CMAESState:
         elif self.in_small_run:
             growth, narrowing = generator(self.stream).random(2)
             population = int(self.first * (self.large / self.first) ** growth**2)
-            self._begin(None, sigma * 0.01**narrowing, population)
+            self._begin(None, sigma * _MOST_NARROWING**narrowing, population)
         else:
             self.large = min(2 * self.large, most_population(self.cube.size, self.first))
             self._begin(None, sigma, self.large)

@@ -111,7 +111,7 @@ def answer_all(world: World, inputs: Array, labels: Indices) -> None:
 def episode_loop(choose: Callable[..., int], reinforce: Callable[..., None]) -> Callable[..., None]:
     """Return the kernel that plays an agent for up to `steps` steps.
 
-    ``choose(learner, trial, bits, stream)`` returns an action. `reinforce`, with the same arguments,
+    ``choose(learner, trial, bits, stream)`` returns an action. `reinforce`, called alike,
     learns from what followed; by then `bits` is the next input, unless the episode has `ENDED`.
     In an `EXTERNAL` world the kernel returns whenever it is the environment's turn, with the trial
     `IDLE` or `ACTING`, and goes on once Python has filled it in.

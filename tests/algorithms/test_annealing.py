@@ -7,10 +7,10 @@ import pytest
 
 import geospiza as gs
 from geospiza.algorithms.algorithm import Setup
-from geospiza.algorithms.memetic import state
-from geospiza.algorithms.memetic.linkage import linked_genes
-from geospiza.algorithms.memetic.strand import Strand
-from geospiza.algorithms.memetic.temper import FLAT, RUGGED
+from geospiza.algorithms.annealing import state
+from geospiza.algorithms.annealing.encoding import FlatEncoding
+from geospiza.algorithms.annealing.linkage import linked_genes
+from geospiza.algorithms.annealing.settings import FLAT, RUGGED
 from geospiza.core.random import new_stream
 from geospiza.spaces.layout import Layout
 from tests.contract.cases import Recorder, text
@@ -137,7 +137,7 @@ def test_jobs_are_shared_out_and_ordered_at_once(machines, extra):
     assert least <= gs.minimize(waiting, space, max_evals=8000, seed=1).fun <= 1.003 * least
 
 
-def test_a_walk_on_an_order_and_wide_choices_resumes_exactly(tmp_path):
+def test_annealing_on_an_order_and_wide_choices_resumes_exactly(tmp_path):
     space = {"order": gs.Permutation(12), "tool": gs.Choice(range(200), size=12)}
 
     def f(x):
@@ -150,15 +150,15 @@ def test_a_walk_on_an_order_and_wide_choices_resumes_exactly(tmp_path):
     assert gs.minimize(f, space, **options).history.tolist() == unbroken.history.tolist()
 
 
-def test_a_strand_keeps_its_blocks_apart_and_gives_them_back():
+def test_the_encoding_keeps_its_blocks_apart_and_gives_them_back():
     huge = gs.Integer([-(2**63), 2**63 - 3], [2 - 2**63, 2**63 - 1])
     layout = Layout({"a": gs.Permutation("xyx"), "b": huge, "c": gs.Permutation(2)})
-    strand, genomes = Strand(layout), layout.sample(new_stream(1), 50)
-    rows = strand.join(genomes)
+    encoding, genomes = FlatEncoding(layout), layout.sample(new_stream(1), 50)
+    rows = encoding.join(genomes)
     assert [set(part.flat) for part in np.split(rows, [2, 5], 1)] == [{0, 1, 2}, {3, 4, 5}, {6, 7}]
-    assert strand.labels.tolist() == [0, 1, 2, 3, 4, 3, 6, 7]
-    assert strand.solutions == 3 * 9 * 2
-    assert all(map(np.array_equal, strand.split(rows), genomes))
+    assert encoding.labels.tolist() == [0, 1, 2, 3, 4, 3, 6, 7]
+    assert encoding.solutions == 3 * 9 * 2
+    assert all(map(np.array_equal, encoding.split(rows), genomes))
 
 
 def test_a_flow_shop_comes_near_its_optimum(data):
@@ -167,7 +167,7 @@ def test_a_flow_shop_comes_near_its_optimum(data):
 
 
 @pytest.mark.parametrize("space", [gs.Permutation(14), gs.Binary(60)])
-def test_steering_is_the_same_however_many_steps_run_at_once(space):
+def test_the_schedule_is_the_same_however_many_steps_run_at_once(space):
     f = numba.njit(lambda x: np.sin(x * WEIGHTS[: len(x)] * 9 + x[::-1]).sum())
     options = {"max_evals": 30_000, "seed": 1}
     unwatched = gs.minimize(f, space, **options)
@@ -176,15 +176,15 @@ def test_steering_is_the_same_however_many_steps_run_at_once(space):
 
 
 @pytest.mark.parametrize(
-    ("cost", "temper"), [(weighted, RUGGED), (lambda x: (x * WEIGHTS[:30]).max(), FLAT)]
+    ("cost", "settings"), [(weighted, RUGGED), (lambda x: (x * WEIGHTS[:30]).max(), FLAT)]
 )
-def test_plateaus_are_noticed(cost, temper):
+def test_plateaus_are_noticed(cost, settings):
     none = [np.empty((0, 30), np.uint8)]
     search = gs.Auto().start(Setup(Layout(gs.Permutation(30)), new_stream(1), none))
     while search.descending:
         costs = np.array([cost(x) for x in search.ask()[0]])
         search.tell(costs, np.zeros(len(costs)), 0.0)
-    assert search.temper == temper
+    assert search.settings == settings
 
 
 def test_a_large_budget_on_a_cheap_objective_takes_wide_batches():

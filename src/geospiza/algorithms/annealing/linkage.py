@@ -1,8 +1,8 @@
-"""Which genes of a string belong together, judged from local optima."""
+"""Linkage learning for annealing's MIX move: which genes vary together among local optima."""
 
 import numpy as np
 
-from geospiza.algorithms.memetic.moves import MOST_LINKED
+from geospiza.algorithms.annealing.moves import MOST_LINKED
 from geospiza.core.arrays import Array
 
 _MOST_GENES = 1500
@@ -10,7 +10,7 @@ _PARTNERS = 8
 
 
 def linked_genes(optima: Array) -> Array:
-    """Return for each gene itself, then the genes that most often differ where it differs.
+    """Return for each gene itself, then the genes that differ where it does (Jaccard's index).
 
     Nearness in the string breaks ties, and decides alone in a string too long to compare all pairs.
     """

@@ -1,4 +1,4 @@
-"""The moves of the walk. A move is a kind and two numbers, usually positions."""
+"""Annealing's neighbourhood. A move is a kind and two numbers, usually positions."""
 
 from typing import NamedTuple, TypeAlias
 
@@ -7,21 +7,22 @@ from geospiza.core.jit import helper
 from geospiza.core.random import Stream, below, below_except
 from geospiza.operators.permutation_mutation import insert, invert, swap
 
-SWAP, INSERT, REVERSE, SET, GRAFT = range(5)
-"""SET gives a gene a value. GRAFT copies a gene, and some linked to it, from a donor."""
+SWAP, INSERT, REVERSE, SET, MIX = range(5)
+"""SET gives a gene a value. MIX copies a gene, and some linked to it, from a donor, as gene-pool
+optimal mixing does (Thierens and Bosman, 2011)."""
 KINDS = 5
 MOST_LINKED = 16
 
 Move: TypeAlias = tuple[int, int, int]
 
 
-class Terrain(NamedTuple):
+class Neighbourhood(NamedTuple):
     """What the moves need to know of the space.
 
     Attributes
     ----------
     strings, spans, counts
-        As in the `Strand`.
+        As in the `FlatEncoding`.
     donors
         Local optima, a row each.
     links
@@ -46,33 +47,33 @@ def copy_genes(source: Array, target: Array) -> None:
 
 
 @helper
-def in_order(terrain: Terrain, position: int) -> bool:
+def in_order(moves: Neighbourhood, position: int) -> bool:
     """Return whether a position is in a permutation, rather than in a string."""
-    return position >= terrain.strings
+    return position >= moves.strings
 
 
 @helper
-def draw_position(terrain: Terrain, kind: int, stream: Stream) -> int:
+def draw_position(moves: Neighbourhood, kind: int, stream: Stream) -> int:
     """Draw a position that a kind of move suits."""
-    start = terrain.strings if SWAP < kind < SET else 0
-    stop = terrain.strings if kind >= SET else len(terrain.counts)
+    start = moves.strings if SWAP < kind < SET else 0
+    stop = moves.strings if kind >= SET else len(moves.counts)
     return start + below(stream, stop - start)
 
 
 @helper
 def draw_move(
-    terrain: Terrain, genome: Array, kind: int, one: int, near: bool, stream: Stream
+    moves: Neighbourhood, genome: Array, kind: int, one: int, near: bool, stream: Stream
 ) -> Move:
     """Draw a move at `one`. One that would do nothing becomes a SET, if the gene can be set."""
-    counts, start, stop = terrain.counts, terrain.spans[one, 0], terrain.spans[one, 1]
-    if kind == GRAFT:
-        donor = below(stream, len(terrain.donors))
-        linked = below(stream, 1 + below(stream, terrain.links.shape[1]))
-        if terrain.donors[donor, one] != genome[one]:
-            return GRAFT, one, donor * MOST_LINKED + min(linked + 1, terrain.links.shape[1] - 1)
+    counts, start, stop = (moves.counts, moves.spans[one, 0], moves.spans[one, 1])
+    if kind == MIX:
+        donor = below(stream, len(moves.donors))
+        linked = below(stream, 1 + below(stream, moves.links.shape[1]))
+        if moves.donors[donor, one] != genome[one]:
+            return MIX, one, donor * MOST_LINKED + min(linked + 1, moves.links.shape[1] - 1)
     elif kind != SET and stop - start > 1:
         # Every scale of distance is equally likely for a near move.
-        reach = 1 + ((stop - start - 1) >> (below(stream, terrain.scales) if near else 0))
+        reach = 1 + ((stop - start - 1) >> (below(stream, moves.scales) if near else 0))
         low, high = max(start, one - reach), min(stop, one + reach + 1)
         other = low + below_except(stream, high - low, one - low)
         if genome[one] != genome[other] and counts[one] == counts[other]:
@@ -83,7 +84,7 @@ def draw_move(
 
 
 @helper(inline=False)
-def make_move(terrain: Terrain, genome: Array, move: Move) -> None:
+def make_move(moves: Neighbourhood, genome: Array, move: Move) -> None:
     """Change `genome` in place."""
     kind, one, other = move
     if kind == SWAP:
@@ -96,15 +97,15 @@ def make_move(terrain: Terrain, genome: Array, move: Move) -> None:
         genome[one] = other
     else:
         for link in range(other % MOST_LINKED + 1):
-            gene = terrain.links[one, link]
-            genome[gene] = terrain.donors[other // MOST_LINKED, gene]
+            gene = moves.links[one, link]
+            genome[gene] = moves.donors[other // MOST_LINKED, gene]
 
 
 @helper(inline=False)
-def move_at_random(terrain: Terrain, genome: Array, kind: int, stream: Stream) -> None:
+def move_at_random(moves: Neighbourhood, genome: Array, kind: int, stream: Stream) -> None:
     """Make one random move of a kind."""
-    move = draw_move(terrain, genome, kind, draw_position(terrain, kind, stream), False, stream)
-    make_move(terrain, genome, move)
+    move = draw_move(moves, genome, kind, draw_position(moves, kind, stream), False, stream)
+    make_move(moves, genome, move)
 
 
 @helper(inline=False)

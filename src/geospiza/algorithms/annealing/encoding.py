@@ -1,4 +1,4 @@
-"""A space's blocks end to end, as the one row of genes that the walk changes."""
+"""The encoding that annealing works on: a space's blocks end to end, as one row of integers."""
 
 import math
 from functools import partial
@@ -14,7 +14,7 @@ from geospiza.spaces.layout import Layout
 _HUGE = 2**62
 
 
-class Strand:
+class FlatEncoding:
     """Strings come first, each gene counting from 0, and then the orders.
 
     An order's elements are renumbered so that none shares its number with another's, or with a

@@ -1,1 +1,0 @@
-"""A memetic search of orders and strings: a walk that learns, restarted from bred elites."""
