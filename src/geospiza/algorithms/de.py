@@ -1,6 +1,6 @@
 """Differential evolution (Storn and Price, 1997)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -106,11 +106,19 @@ class DE:
             return DEState(setup, self.population or 100, self.strategy, weights, cr)
         first = last = self.population or 100
         if self.strategy == "lshade":
-            last = self.final_population or 4
-            affordable = (setup.budget or _ASSUMED_BUDGET) // _FEWEST_GENERATIONS
-            usual = min(_MEMBERS_A_GENE * setup.layout.size, affordable, _MOST_FIRST_MEMBERS)
-            first = self.population or max(usual, last, _FEWEST_FIRST_MEMBERS)
+            first, last = self._first_population(setup), self.final_population or 4
         return ShadeState(setup, first, last, weights[0], cr)
+
+    def on_islands(self, setup: Setup, count: int) -> "DE":
+        """Return the settings for one of `count` islands, which share L-SHADE's members."""
+        if self.strategy != "lshade":
+            return self
+        return replace(self, population=self._first_population(setup, count))
+
+    def _first_population(self, setup: Setup, islands: int = 1) -> int:
+        affordable = (setup.budget or _ASSUMED_BUDGET) // _FEWEST_GENERATIONS
+        usual = min(_MEMBERS_A_GENE * setup.layout.size, affordable, _MOST_FIRST_MEMBERS) // islands
+        return self.population or max(usual, self.final_population or 0, _FEWEST_FIRST_MEMBERS)
 
 
 class DEState(DEPopulation):

@@ -1,4 +1,4 @@
-"""Several searches side by side, which now and then trade their best."""
+"""The island model (Tanese, 1989): searches side by side, which now and then trade their best."""
 
 import itertools
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from geospiza.algorithms.algorithm import Algorithm, Setup
+from geospiza.algorithms.de import DE
 from geospiza.algorithms.start import offer, start_state
 from geospiza.core.arrays import Floats, Genomes, concatenate, take
 from geospiza.core.checks import one_of, store, whole
@@ -81,23 +82,20 @@ class Islands:
         for number, algorithm in zip(range(self.count), itertools.cycle(self.algorithms)):
             initial = take(setup.initial, slice(0 if number else None))
             own = replace(setup, stream=spawn(setup.stream), initial=initial, budget=budget)
+            if isinstance(algorithm, DE):
+                algorithm = algorithm.on_islands(own, self.count)
             islands.append(Island(algorithm, own, self.migrants))
         return IslandsState(self, islands)
 
 
 class Island:
-    """One search, and the `leaders` that it would send.
-
-    Between migrations it needs nothing from the others, so a worker can run it. To that end it
-    reckons the share of the budget spent by itself, at a `rate` a generation.
-    """
+    """One search, and the `emigrants` that it would send."""
 
     def __init__(self, algorithm: Algorithm | None, setup: Setup, migrants: int) -> None:
         self.state, self.migrants = start_state(algorithm, setup), migrants
         self.asked = take(setup.initial, slice(0))
-        self.leaders: Pool | None = None
+        self.emigrants: Pool | None = None
         self.is_exhausted = False
-        self.spent = self.rate = 0.0
 
     def ask(self) -> Genomes:
         if not self.is_exhausted:
@@ -105,11 +103,10 @@ class Island:
             self.is_exhausted = not len(self.asked[0])
         return self.asked
 
-    def tell(self, costs: Floats, violations: Floats) -> None:
+    def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
         if not self.is_exhausted:
             self._consider(Pool(self.asked, costs, violations))
-            self.spent = min(1.0, self.spent + self.rate)
-            self.state.tell(costs, violations, self.spent)
+            self.state.tell(costs, violations, spent)
 
     def adopt(self, migrants: Pool) -> None:
         if len(migrants) and not self.is_exhausted:
@@ -117,14 +114,14 @@ class Island:
             offer(self.state, migrants)
 
     def _consider(self, pool: Pool) -> None:
-        held = self.leaders
+        held = self.emigrants
         if held is not None and pool.costs.ndim == 1 and 0 < len(held) == self.migrants:
             row = best_row(pool.costs, pool.violations)
             newcomer = pool.costs.item(row), pool.violations.item(row)
             if not is_better(*newcomer, held.costs.item(-1), held.violations.item(-1)):
                 return
         if self.migrants:
-            self.leaders = leaders(pool if held is None else pool.join(held), self.migrants)
+            self.emigrants = leaders(pool if held is None else pool.join(held), self.migrants)
 
 
 def leaders(pool: Pool, count: int) -> Pool:
@@ -140,45 +137,31 @@ def leaders(pool: Pool, count: int) -> Pool:
 
 
 class IslandsState:
-    """Islands under way. `borders` holds the row at which each but the first begins."""
+    """Islands under way. A batch is each island's batch in turn."""
 
     def __init__(self, settings: Islands, islands: list[Island]) -> None:
         self.settings, self.islands = settings, islands
-        self.borders: list[int] = []
         self.generation = 0
 
     def ask(self) -> Genomes:
-        batches = [island.ask() for island in self.islands]
-        self.borders = list(itertools.accumulate(len(batch[0]) for batch in batches[:-1]))
-        return concatenate(*batches)
+        return concatenate(*(island.ask() for island in self.islands))
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
-        spans = itertools.pairwise([0, *self.borders, len(costs)])
-        for island, (start, stop) in zip(self.islands, spans, strict=True):
-            island.tell(costs[start:stop], violations[start:stop])
-        self.end_generation(spent)
+        start = 0
+        for island in self.islands:
+            rows = slice(start, start + len(island.asked[0]))
+            island.tell(costs[rows], violations[rows], spent)
+            start = rows.stop
+        self.generation += 1
+        if self.generation % self.settings.interval == 0 and len(self.islands) > 1:
+            self._migrate()
 
     def adopt(self, migrants: Pool) -> None:
         """Give evaluated individuals from elsewhere to the first island."""
         self.islands[0].adopt(migrants)
 
-    def until_migration(self) -> int:
-        """Return how many generations each island can now run alone."""
-        interval = self.settings.interval
-        return interval - self.generation % interval if self.generation else 0
-
-    def end_generation(self, spent: float) -> None:
-        """Count a generation that every island has made, and migrate if it is time."""
-        self.generation += 1
-        migrates = self.generation % self.settings.interval == 0
-        if migrates or self.generation == 1:
-            for island in self.islands:
-                island.spent, island.rate = spent, spent / self.generation
-        if migrates and len(self.islands) > 1:
-            self._migrate()
-
     def _migrate(self) -> None:
-        offers = [island.leaders for island in self.islands]
+        offers = [island.emigrants for island in self.islands]
         for number, island in enumerate(self.islands):
             is_ring = self.settings.topology == "ring"
             others = [offers[number - 1]] if is_ring else offers[:number] + offers[number + 1 :]

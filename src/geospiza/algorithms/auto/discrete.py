@@ -3,7 +3,7 @@
 from geospiza.algorithms.algorithm import Setup, State
 from geospiza.algorithms.annealing.state import AnnealingState
 
-# A narrow batch needs fewer evaluations, as the chain moves once a batch; a wide one less time.
+# A narrow batch needs fewer evaluations, as annealing moves once a batch; a wide one less time.
 _NARROWEST, _USUAL, _WIDEST = 4, 8, 64
 _FEWEST_STEPS, _AMPLE_STEPS = 40, 25_000
 _LARGE_BUDGET = 1_000_000
