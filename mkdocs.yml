@@ -54,6 +54,7 @@ nav:
       - benchmarks/index.md
       - benchmarks/engine.md
       - benchmarks/search.md
+      - benchmarks/costly.md
       - benchmarks/permutations.md
       - benchmarks/fronts.md
       - benchmarks/programs.md

@@ -65,13 +65,13 @@ def cobyqa(calls, budget, seed):
         )
 
 
-def bo(calls, budget, seed, output="log"):
+def bo(calls, budget, seed):
     import genoxide as gx
 
     count = constraint_count(calls.task)
     cube = gx.Real((0.0, 1.0), length=len(calls.task.variables))
     f = calls.on_cube if count else lambda shares: calls.on_cube(shares)[0]
-    search = gx.Bo(cube, output=output, objective="minimize", seed=seed)
+    search = gx.Bo(cube, output="log", objective="minimize", seed=seed)
     search.run(f, constraints=count, evaluations=budget)
 
 
