@@ -1,18 +1,24 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+LOWEST ?= $(VENV)-lowest
+PYTEST = pytest -q -n 2 --dist loadfile $(ARGS)
 
-.PHONY: demo test test-bounds lint docs check-install peers
+.PHONY: demo test test-bounds test-lowest lint docs check-install peers
 
 # Each target sets up its own virtual environment, and only what it needs.
 demo: $(VENV)/.base
 	@$(BIN)/python examples/schedule.py $(FILE)
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -q -n 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m $(PYTEST)
 
 test-bounds:
 	NUMBA_BOUNDSCHECK=1 $(MAKE) test
+
+# The oldest version that pyproject.toml allows of each dependency, with kernels of its own.
+test-lowest: $(LOWEST)/.test
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/python -m $(PYTEST)
 
 docs: $(VENV)/.docs
 	$(BIN)/mkdocs build --strict
@@ -40,4 +46,12 @@ $(VENV)/.test: $(VENV)/.base
 
 $(VENV)/.lint $(VENV)/.docs $(VENV)/.peers: $(VENV)/.%: $(VENV)/.base
 	$(BIN)/python -m pip install -q --group $*
+	@touch $@
+
+$(LOWEST)/.test: pyproject.toml
+	$(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/python -m pip install -q "pip>=25.1"
+	sed -n '/^dependencies/,/^\[dependency-groups/p' $< | grep -oE '"[^"]+>=[0-9.]+' \
+		| sed -E 's/"|\[.*\]//g; s/>=/==/' > $(LOWEST)/pins.txt
+	$(LOWEST)/bin/python -m pip install -q -c $(LOWEST)/pins.txt -e ".[all]" --group test
 	@touch $@
