@@ -49,6 +49,11 @@ def test_each_form_gives_the_run_that_python_gives(make):
     assert getattr(getattr(f, "func", f), "signatures", []) == compiled
 
 
+@pytest.mark.parametrize("f", [lambda *given: abs(given[0][0] - 1), lambda x, *rest: abs(x[0] - 1)])
+def test_variable_arguments_are_passed(f):
+    assert search(numba.njit(f)).history.tolist() == search(distance).history.tolist()
+
+
 def test_a_signature_that_does_not_fit_is_explained():
     with pytest.raises(TypeError, match="No signature of f takes"):
         search(numba.njit("int64(int64[:])")(lambda x: x[0]), on_error="skip")

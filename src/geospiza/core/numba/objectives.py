@@ -60,9 +60,9 @@ class Overload:
         self._f, self._compiled = f, f.overloads[signature.args]
         self.address = address_of(self._compiled)
         self.returns = types.unliteral(signature.return_type)
-        # A default argument is a constant in the code, and is not passed.
-        passed = (each for each in signature.args if not isinstance(each, types.Omitted))
-        self.signature = self.returns(*passed)
+        # Defaults are constants in the code and ``*args`` is flattened, so one value is passed.
+        first = signature.args[0]
+        self.signature = self.returns(first[0] if isinstance(first, types.BaseTuple) else first)
 
     def is_current(self) -> bool:
         """Return False once ``f.recompile()`` has replaced this code."""
