@@ -106,7 +106,7 @@ def test_text_and_gaps_are_named_and_can_be_ignored(rows):
         (["--target", "enrgy J"], "did you mean 'Energy J'"),
         ([*QUICK, "--functions", "add,sine"], "did you mean 'sin'"),
         ([*QUICK, "--plot", "fit.txt"], ".png"),
-        ([*QUICK, "-o", "fit.xls"], "must end in .csv, .tsv or .xlsx"),
+        ([*QUICK, "-o", "fit.xls"], "must end in .csv, .tsv, .xlsx or .parquet"),
         ([*QUICK, "--save", "runs.csv"], "will not write over"),
         ([*QUICK, "--save", "a", "--output", "a"], "different files"),
         ([*QUICK, "--ignore", "speed", "--ignore", "mass kg"], "no column to predict"),

@@ -87,7 +87,7 @@ def test_a_single_class_gets_a_single_rule(rows):
         ("orders.csv --target late --save orders.csv", "will not write over"),
         ("orders.csv --model orders.csv", "not a model"),
         ("orders.csv --model m.json --balanced", "--balanced is for a search"),
-        ("orders.csv --target late -o out.json", "must end in .csv, .tsv or .xlsx"),
+        ("orders.csv --target late -o out.json", "must end in .csv, .tsv, .xlsx or .parquet"),
         ("absent.csv --target late", "absent.csv"),
         ("empty.csv --target late", "empty.csv"),
         ("amounts.csv --target late", "geospiza formula"),

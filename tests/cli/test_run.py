@@ -83,7 +83,7 @@ def test_a_program_is_tuned_resumed_and_reported(problem, tmp_path):
     assert {(one["x"]["n"], one["error"]) for one in found["failures"]} == {(5, line)}
 
     refused = geospiza("report", tmp_path / "job.db", "--csv", tmp_path / "all.json")
-    assert "must end in .csv, .tsv or .xlsx" in refused.stderr
+    assert "must end in .csv, .tsv, .xlsx or .parquet" in refused.stderr
     done = geospiza("report", tmp_path / "job.db", "--json", "--csv", tmp_path / "all.csv")
     summary = json.loads(done.stdout)
     assert (summary["best"]["x"], summary["nfev"]) == (found["x"], 90)

@@ -46,7 +46,7 @@ def test_the_command_resumes_its_checkpoint_and_refuses_that_of_another_route(ru
         ("absent.tsp", "absent.tsp"),
         ("stops.csv --start mil", "did you mean 'mill'"),
         ("stops.csv --start 7", "'7' in the column 'stop' (--name"),
-        ("stops.csv -o route.xls", "must end in .csv, .tsv, .xlsx or .tour"),
+        ("stops.csv -o route.xls", "must end in .csv, .tsv, .xlsx, .parquet or .tour"),
         ("stops.csv -o stops.csv", "is an input"),
         ("stops.csv --plot route.doc", ".png, .svg or .pdf"),
         ("costs.csv --plot route.png", "needs coordinates"),

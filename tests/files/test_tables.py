@@ -1,5 +1,8 @@
+import datetime
+import gzip
 import re
 import warnings
+import zipfile
 
 import numpy as np
 import pytest
@@ -7,7 +10,7 @@ import pytest
 pd = pytest.importorskip("pandas")
 openpyxl = pytest.importorskip("openpyxl")
 
-from geospiza.files import source  # noqa: E402
+from geospiza.files import table_options  # noqa: E402
 from geospiza.files.tables import (  # noqa: E402
     TableError,
     TableWarning,
@@ -42,6 +45,9 @@ def assert_clean(table):
 
 SAME = {
     "clean": CLEAN,
+    "comments": '# Rig 4, "new\n#\n' + CLEAN.replace("Cork", "#moved\n  # again\nCork") + "# end\n",
+    "a comment as wide as a row": "# one, two, three\n" + CLEAN,
+    "a header behind the mark": "# Rig 4\n# " + CLEAN,
     "byte-order mark": "\ufeff" + CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -74,6 +80,13 @@ AMBIGUOUS = [
     (CLEAN.replace("Åre", ",kg,n\nÅre"), "line 2, column 'mass': 'kg'.*units", {"skip_lines": [2]}),
     (CLEAN.replace("Åre", "-,-,-\nÅre"), "line 2 looks like a row of units", {"skip_lines": [2]}),
     (CLEAN + "Total,9,9\n", "line 6 looks like a row of totals", {"skip_lines": [6]}),
+    (CLEAN.replace("Cork", "Subtotal,1,1\nCork"), "line 4 .*totals", {"skip_lines": [4]}),
+    (CLEAN.replace("Cork", "Alps total,1,1207\nCork"), "line 4 .*totals", {"skip_lines": [4]}),
+    (
+        CLEAN.replace("Åre", "Sum,3.75,9\nÅre").replace("Cork", "Sum,0,35\nCork"),
+        "lines 2,5",
+        {"skip_lines": [2, 5]},
+    ),
     (CLEAN + "Source: us,,\n", "a note", {"skip_lines": [6]}),
     (CLEAN + "Source: us\n", "line 6 .* only 1 of 3", {"skip_lines": [6]}),
     (CLEAN.replace("Bern", "town,mass,count\nBern"), "--skip-lines 3", {"skip_lines": [3]}),
@@ -136,7 +149,7 @@ def test_skipping_one_line_does_not_hide_totals(read):
         ("01 01 12", "--text 'a'", [1, 1, 12]),
         ("2 4 2 more more more", "'more' is not a number", ["2", "4", "2", "more", "more", "more"]),
         ("male male MALE", "another category than 'male'", ["male", "male", "MALE"]),
-        ("x Subtotal y", "rows of totals", ["x", "Subtotal", "y"]),
+        ("x Total y", "rows of totals", ["x", "Total", "y"]),
     ],
 )
 def test_a_doubtful_column_is_never_read_in_silence(read, cells, note, values):
@@ -203,12 +216,12 @@ def test_a_workbook_reads_like_text(tmp_path):
         read_table(path)
     assert_clean(read_table(path, sheet="data"))
     path.write_text(CLEAN)
-    with pytest.raises(TableError, match="not an xlsx"):
+    with pytest.raises(TableError, match="not a workbook"):
         read_table(path)
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(source, "MAX_BYTES", 10)
+    monkeypatch.setattr(table_options, "MAX_BYTES", 10)
     with pytest.raises(TableError, match="the limit"):
         read(CLEAN)
 
@@ -245,3 +258,122 @@ def test_columns_that_are_only_carried_along_come_back_as_written(tmp_path, recw
     assert not recwarn
     with pytest.raises(TableError, match="1,500"):
         read_table(tmp_path / "in.csv", needed="load".__eq__)
+
+
+def test_a_mark_that_is_data_stays(read):
+    table = read('#,colour,note\n1,#FF0000,"a\n# b"\n#N/A,red,c\n')
+    assert table.fillna(0).to_numpy().tolist() == [[1, "#FF0000", "a\n# b"], [0, "red", "c"]]
+    assert read("colour,n\n#FF0000,1\n#00FF00,2\nred,3\n").colour[3] == "#00FF00"
+    assert read("# x y\n1 2\n3 4\n").y.tolist() == [2, 4]
+    with pytest.warns(TableWarning, match="line 3 is left out as a comment"):
+        assert read("a,b\n1,2\n# 3,4\n5,6\n").index.tolist() == [2, 4]
+    with pytest.raises(TableError, match="a comment or the header"):
+        read("# a,b\nx,y\nz,y\n")
+    assert list(read("# a,b\nx,y\nz,y\n", header_line=1)) == ["a", "b"]
+
+
+def test_total_and_average_can_be_categories(read):
+    random = np.random.default_rng(0)
+    for _ in range(20):
+        table = pd.DataFrame(random.integers(0, 4, (40, 6))).add_prefix("x")
+        table["grade"] = random.choice(["good", "average", "Total", "subtotal", "poor"], 40)
+        assert len(read(table.to_csv(index=False) + "0,0,0,0,0,0,good\n")) == 41
+
+
+def test_labels_in_apostrophes_stay_as_written(read):
+    labels = ["'1'", "'-1'", "'-1", "'+'", "'-inf-0.5]'"]
+    assert read("y\n" + "\n".join(labels)).y.tolist() == labels
+
+
+def rewritten(path, *changes):
+    """Change the XML inside a workbook."""
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name).decode() for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, text in members.items():
+            for old, new in changes:
+                text = re.sub(old, new, text)
+            archive.writestr(name, text)
+    return path
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def workbook(*sheets, merged=""):
+        book = openpyxl.Workbook()
+        for rows in sheets:
+            sheet = book.create_sheet()
+            for row in rows:
+                sheet.append(row)
+            for cells in merged.split():
+                sheet.merge_cells(cells)
+        book.save(tmp_path / "t.xlsx")
+        return tmp_path / "t.xlsx"
+
+    return workbook
+
+
+def test_merged_cells_give_each_row_their_value(workbook):
+    rows = [["Title"], ["site", "a", "b"], ["N", 1, 2], [None, 3], ["S", 5, 6], [], ["W", 7, 8]]
+    path = workbook(rows, merged="A1:C1 A3:A4 B4:C4 A5:A6 B5:B6 C5:C6")
+    with pytest.raises(TableError, match="looks like a title"):
+        read_table(path)
+    values = read_table(path, header_line=2).to_numpy().tolist()
+    assert values == [["N", 1, 2], ["N", 3, 3], ["S", 5, 6], ["W", 7, 8]]
+
+
+def test_a_sheets_declared_size_is_not_believed(workbook):
+    rows, wrong = [list(EXPECTED), *ROWS], ('<dimension ref="[^"]*"', '<dimension ref="A1"')
+    assert_clean(read_table(rewritten(workbook(rows), wrong)))
+    with pytest.raises(TableError, match="several sheets"):
+        read_table(rewritten(workbook([[], *rows], rows), wrong))
+
+
+def test_strict_open_xml(workbook):
+    strict = [
+        (f"schemas.openxmlformats.org/{part}/2006/{name}", f"purl.oclc.org/ooxml/{part}/{name}")
+        for part, name in (("spreadsheetml", "main"), ("officeDocument", "relationships"))
+    ]
+    assert_clean(read_table(rewritten(workbook([list(EXPECTED), *ROWS]), *strict)))
+
+
+def test_a_formula_with_no_value_is_not_a_gap(workbook):
+    path = workbook([["a", "b"], [1, 2], [3, "=A3*2"]])
+    with pytest.raises(TableError, match=r"row 3, column 'b'.*never calculated"):
+        read_table(path)
+    assert read_table(path, needed="a".__eq__).a.tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.parquet"])
+def test_long_ids_keep_every_digit(read, tmp_path, name):
+    ids = [
+        ["1234567890123456789", "1234567890123456781", "12345678901234567890123"],
+        ["7", "", "8"],
+    ]
+    table = read("a,b,c\n" + "\n".join(map(",".join, ids)), needed=lambda name: False)
+    write_table(table, tmp_path / name)
+    assert read_table(tmp_path / name, text=[*"abc"]).fillna("").to_numpy().tolist() == ids
+
+
+def test_parquet_keeps_its_types(tmp_path):
+    table = pd.DataFrame(
+        {
+            "size": pd.Categorical(["S", "L"], ["S", "L"], ordered=True),
+            "code": ["007", "1"],
+            "n": pd.array([1, None], "Int64"),
+            "at": pd.to_datetime(["2024-01-01 12:00Z"] * 2),
+            "time": [datetime.time(18), None],
+        },
+        pd.Index(["p", "q"], name="id"),
+    )
+    table.to_parquet(tmp_path / "t.pq")
+    found = read_table(tmp_path / "t.pq")
+    expected = table.reset_index().astype({"n": float}).set_axis(pd.RangeIndex(1, 3, name="row"))
+    pd.testing.assert_frame_equal(found, expected)
+    write_table(found, tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx", text="code")["at"][2] == "2024-01-01 12:00:00+00:00"
+
+
+def test_another_format_is_named(read):
+    with pytest.raises(TableError, match="is a gzip file"):
+        read(gzip.compress(CLEAN.encode()))

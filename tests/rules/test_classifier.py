@@ -1,7 +1,9 @@
+import datetime
 import json
 import pickle
 import re
 import tracemalloc
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -149,6 +151,10 @@ def test_columns_are_found_by_name_and_predicting_changes_nothing(model):
         (np.r_[np.linspace(0, 1.9, 50), np.linspace(3, 7, 50)], 49, "2.5"),
         (np.r_[-np.inf, np.linspace(-1e308, 0, 49), np.linspace(1, 1e308, 49), np.inf], 49, "0"),
         (np.datetime64("2024-01-01T00") + np.arange(100), 41, "2024-01-02 17:00:00"),
+        ([datetime.time(at // 5, at % 5 * 12) for at in range(100)], 90, "18:00"),
+        (pd.to_timedelta(np.arange(100), "h"), 48, "2 days"),
+        (pd.to_timedelta(np.arange(100), "ms"), 41, "0:00:00.041000"),
+        (pd.period_range("2024-01-01", periods=100), 41, "2024-02-11"),
     ],
 )
 def test_thresholds_are_exact_and_round(values, last, bound):
@@ -378,6 +384,25 @@ class TestSaving:
         assert list(map(repr, loaded.predict(X).tolist())) == list(
             map(repr, model.predict(X).tolist())
         )
+
+    @pytest.mark.parametrize(
+        "classes",
+        [
+            lambda x: pd.cut(x, [-1, 19, 40]),
+            lambda x: pd.qcut(x / 3, 2),
+            lambda x: pd.cut(pd.Series(pd.date_range("2024", periods=40)), 2),
+            lambda x: [datetime.date(2024, 1, 1 + at) for at in x // 20],
+            lambda x: [pd.Period("2024Q1") + at for at in x // 20],
+            lambda x: pd.Series([("a", at) for at in x // 20]),
+            lambda x: [Decimal(at) / 4 for at in x // 20],
+        ],
+    )
+    def test_whatever_fits_saves(self, tmp_path, classes):
+        X = pd.DataFrame({"x": range(40)})
+        y = classes(X["x"])
+        fit(X, y, class_weight={y[0]: 2}, max_generations=3).save(tmp_path / "model.json")
+        loaded = gs.RuleClassifier.load(tmp_path / "model.json")
+        assert (loaded.predict(X).tolist(), loaded.score(X, y)) == (list(y), 1)
 
     def test_format_1_still_opens(self):
         model, (X, y) = gs.RuleClassifier.load(self.FIRST_FORMAT), customers(200, 5)

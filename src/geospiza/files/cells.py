@@ -9,17 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geospiza.files.source import Source, TableError, TableOptions, TableWarning, warn
+from geospiza.files.source import Source
+from geospiza.files.table_options import TableError, TableOptions, TableWarning, tidy, warn
+from geospiza.files.workbooks import UNCALCULATED
 
 GAPS = frozenset({"", "?", "NaN", "nan", "<NA>", "#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"})
 # These are gaps among numbers, but among words they may be Namibia or a minus.
 _LIKELY_GAPS = frozenset({"NA", "N/A", "n/a", "NULL", "null", "\\N"})
 NUMBER_GAPS = GAPS | _LIKELY_GAPS | {"None", "na", "n.a.", "NAN", "-", "--", "–", "—", "."}
 
-_TOTALS = frozenset({"Total", "TOTAL", "Subtotal", "SUBTOTAL", "Grand Total", "Grand total"})
 _MOST_CATEGORIES = 200
 
-FORMULA_START = re.compile(r"\s*[=+\-@].", re.DOTALL)
+_FORMULA_START = re.compile(r"\s*[=+\-@].", re.DOTALL)
+_LONG_ID = re.compile(r"[-+]?\d{16,}")
 _ZERO_PADDED = re.compile(r"0\d+")
 _DRESSED_NUMBER = re.compile(
     r"\(?[-+−]?\s?([$€£¥]|USD|EUR|GBP)?\s?[-−]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?"
@@ -41,11 +43,16 @@ def number_pattern(decimal: str, thousands: str | None = None) -> re.Pattern[str
     )
 
 
-def tidy(text: str) -> str:
-    """Return text in the one form of those that look alike, without a spreadsheet's apostrophe."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
-    return text[1:] if text[:1] == "'" and FORMULA_START.match(text, 1) else text
+def escaped(cell: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if not isinstance(cell, str) or not _FORMULA_START.match(cell):
+        return cell
+    return cell if number_pattern(".").fullmatch(cell) and "i" not in cell else "'" + cell
+
+
+def unescaped(text: str) -> str:
+    """Undo `escaped`. Text in a pair of apostrophes, such as '-1', stays as it is written."""
+    return text[1:] if text[:1] == "'" != text[-1:] and escaped(text[1:]) == text else text
 
 
 def narrow(column: Any) -> Any:
@@ -73,17 +80,17 @@ class TextColumn:
     def as_text(self) -> Any:
         """Return the cells as they were written, without the spaces round them."""
         gaps = GAPS.union(self.options.missing)
-        words = [np.nan if cell in gaps else tidy(cell) for cell in self.cells]
+        cells = self.cells if self.source.is_sheet else map(unescaped, self.cells)
+        words = [np.nan if cell in gaps else tidy(cell) for cell in cells]
         return self._spread(np.array([*words, np.nan], dtype=object))
 
     def settle(self, must_be_numbers: bool) -> Any:
         """Return numbers if every cell is a number or a gap, and text if few are numbers."""
-        for word in sorted(_TOTALS.intersection(self.cells)):
-            found = np.array([cell == word for cell in self.cells])
-            if self._line(int(found.argmax())) != self.column.index[-1]:
-                warn(
-                    f"{self._first(found)} is read as data; --skip-lines leaves out rows of totals"
-                )
+        if UNCALCULATED in self.cells and UNCALCULATED not in self.options.missing:
+            raise TableError(
+                f"{self._first(np.array(self.cells) == UNCALCULATED)} is a formula that was never "
+                "calculated; open the workbook in a spreadsheet program and save it"
+            )
         if not must_be_numbers and self._is_names():
             return self.as_text()
         gaps = NUMBER_GAPS.union(self.options.missing)
@@ -105,9 +112,12 @@ class TextColumn:
         """Return what `settle` does, or where it would raise or warn, the text as written."""
         with warnings.catch_warnings(action="error", category=TableWarning):
             try:
-                return self.settle(must_be_numbers=False)
+                settled = self.settle(must_be_numbers=False)
             except (TableError, TableWarning):
                 return self.as_text()
+        # A float would round the last digits of a long id.
+        is_rounded = settled.dtype.kind == "f" and self._matches(_LONG_ID).any()
+        return self.as_text() if is_rounded else settled
 
     def _is_names(self) -> bool:
         """Say from a sample whether these are many names, which need no look one by one."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
 def check_ending(path: str | os.PathLike[str] | None, endings: Sequence[str]) -> None:

@@ -6,10 +6,11 @@ import itertools
 import re
 from typing import NamedTuple
 
-from geospiza.files.source import Source, TableError, TableOptions, warn
+from geospiza.files.source import Source
+from geospiza.files.table_options import TableError, TableOptions, warn
 
 _SAMPLE_ROWS = 200
-_ANY_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
+ANY_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 _MARKED_NUMBER = re.compile(r"[-+−]?\d*([.,])\d+([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -45,8 +46,8 @@ class Outline:
 def find_outline(source: Source, options: TableOptions) -> Outline:
     """Return the layout of a table, or raise an error that says what leaves it in doubt."""
     first = options.header_line or 1
-    separator = "\t" if source.is_sheet else options.separator or _find_separator(source, first)
-    rows = _first_records(source, separator, first)
+    separator = "\t" if source.is_sheet else options.separator or find_separator(source, first)
+    rows = first_records(source, separator, first)
     if not rows:
         raise TableError(f"{source.name} is empty" + f" from {source.unit} {first}" * (first > 1))
     width = max(len(row.cells) for row in rows)
@@ -69,7 +70,8 @@ def find_outline(source: Source, options: TableOptions) -> Outline:
     return Outline(separator, decimal, names, header.line, header.end, rows)
 
 
-def _first_records(source: Source, separator: str, first: int) -> list[Record]:
+def first_records(source: Source, separator: str, first: int) -> list[Record]:
+    """Return a sample of the rows that are not blank, from the line `first` on."""
     records = (
         Record(line, end, [cell.strip() for cell in cells])
         for line, end, cells in source.records(separator)
@@ -78,17 +80,17 @@ def _first_records(source: Source, separator: str, first: int) -> list[Record]:
     return list(itertools.islice((row for row in records if any(row.cells)), _SAMPLE_ROWS))
 
 
-def _find_separator(source: Source, first: int) -> str:
+def find_separator(source: Source, first: int) -> str:
     """Return the mark that cuts most lines into the same number of cells."""
 
     def agreement(separator: str) -> int:
         if separator.encode() not in source.content[: 2**20]:
             return 0
         try:
-            rows = _first_records(source, separator, first)
+            rows = first_records(source, separator, first)
         except TableError:
             return 0
-        if separator == " " and not any(map(_ANY_NUMBER.fullmatch, rows[-1].cells if rows else ())):
+        if separator == " " and not any(map(ANY_NUMBER.fullmatch, rows[-1].cells if rows else ())):
             return 0
         widths = collections.Counter(len(row.cells) for row in rows)
         return max((count for width, count in widths.items() if width > 1), default=0)
@@ -122,9 +124,9 @@ def _check_header(source: Source, rows: list[Record]) -> None:
     above_numbers = [
         name
         for name, cell in zip(top.cells, rows[-1].cells, strict=False)
-        if name and _ANY_NUMBER.fullmatch(cell)
+        if name and ANY_NUMBER.fullmatch(cell)
     ]
-    if above_numbers and all(map(_ANY_NUMBER.fullmatch, above_numbers)):
+    if above_numbers and all(map(ANY_NUMBER.fullmatch, above_numbers)):
         raise NoHeaderError(
             f"{source.at(top.line)} holds numbers where the columns' names should be; use "
             f"--header-line 0 if there is no header, or --header-line {top.line} if this is it"

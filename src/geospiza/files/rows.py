@@ -2,19 +2,16 @@
 
 import io
 import itertools
-import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from geospiza.files.outline import Outline
-from geospiza.files.source import Source, TableError, TableOptions
+from geospiza.files.source import Source
+from geospiza.files.table_options import TableError, TableOptions
+from geospiza.files.totals import not_data
 
-_SUMMARY = re.compile(
-    r"((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|average|mean)( ?[:(].*)?",
-    re.IGNORECASE,
-)
 # Older releases drop the digits of a number that begins with many zeros, unless told not to.
 _IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
 _PRECISION: dict[str, Any] = {} if _IS_EXACT else {"float_precision": "round_trip"}
@@ -148,42 +145,4 @@ def check_first_row(source: Source, outline: Outline, table: Any) -> None:
         if name in table and table[name].dtype.kind in "iuf"
     ]
     if under_numbers and all(cell and not cell.strip("-–—") for cell in under_numbers):
-        raise _not_data(source, first.line, "a row of units")
-
-
-def _not_data(source: Source, line: int, what: str) -> TableError:
-    return TableError(
-        f"{source.at(line)} looks like {what}; use --skip-lines {line} to leave it out, or "
-        "--skip-lines 0 to keep it"
-    )
-
-
-def check_last_row(source: Source, table: Any) -> None:
-    """Refuse a last row that holds totals or a footnote."""
-    if len(table) < 4:
-        return
-    last, above = table.iloc[-1].dropna(), table.iloc[:-1]
-    is_alone = len(last) == 1 and above.iloc[-1].count() > 2
-    for name, cell in last.items():
-        is_label = isinstance(cell, str) and (is_alone or _SUMMARY.fullmatch(cell))
-        if is_label and not (above[name] == cell).any():
-            what = f"a note ({cell[:40]!r})" if is_alone else "a row of totals"
-            raise _not_data(source, table.index[-1], what)
-    if _adds_up(above, last):
-        raise _not_data(source, table.index[-1], "a row of totals")
-
-
-def _adds_up(above: Any, last: Any) -> bool:
-    """Say whether half the numbers of the last row, or more, are their columns' sums."""
-    numeric = [name for name in last.index if above[name].dtype.kind in "iuf"]
-    sums = sum(_is_sum(above[name].to_numpy(), last[name]) for name in numeric)
-    return sums >= (1 if len(above) >= 20 else 2) and 2 * sums >= len(numeric)
-
-
-def _is_sum(values: Any, total: float) -> bool:
-    tolerance = 1e-4 if values.dtype.kind == "f" else 0
-    with np.errstate(all="ignore"):
-        if not np.isclose(np.nansum(values), total, rtol=tolerance, atol=0):
-            return False
-    # Small counts, and numbers of both signs, often add up to one of themselves by chance.
-    return bool((np.abs(values) > 0).sum() > 2 and abs(total) > np.nanmax(np.abs(values)))
+        raise not_data(source, [first.line], "a row of units")

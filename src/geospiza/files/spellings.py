@@ -9,6 +9,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
+from geospiza.files.cells import unescaped
 from geospiza.files.columns import categories_of, place_of, text_of
 
 # An exponent needs its sign, since 2E1 is more often a code than twenty.
@@ -55,5 +56,6 @@ def respelled(column: pd.Series, known: Iterable[str]) -> pd.Series:
 def _gist(text: str) -> str | Decimal:
     """Return what is left without outer spaces, Unicode form, letter case and number format."""
     plain = unicodedata.normalize("NFKC", text).casefold().strip()
+    plain = unescaped(plain)
     number = _DECIMAL_COMMA.sub(".", plain)
     return Decimal(number) if _NUMBER.fullmatch(number) else plain

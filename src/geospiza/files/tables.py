@@ -1,7 +1,5 @@
-"""Reading and writing users' tables: CSV, TSV and xlsx."""
+"""Reading and writing users' tables: CSV, TSV, workbooks and parquet."""
 
-import datetime
-import io
 import os
 import re
 from pathlib import Path
@@ -9,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from geospiza.core.checks import suggest
 from geospiza.core.extras import needs_extra
 
 with needs_extra("learn"):
@@ -17,8 +14,20 @@ with needs_extra("learn"):
 
 from geospiza.files import cells, rows
 from geospiza.files.atomic import write_atomically
+from geospiza.files.comments import without_comments
 from geospiza.files.outline import NoHeaderError, Outline, find_outline
-from geospiza.files.source import Source, TableError, TableOptions, TableWarning, open_source, warn
+from geospiza.files.parquet import as_parquet, read_parquet
+from geospiza.files.source import Source, open_source
+from geospiza.files.table_options import (
+    TableError,
+    TableOptions,
+    TableWarning,
+    find_name,
+    tidy,
+    warn,
+)
+from geospiza.files.totals import check_last_row, check_subtotals
+from geospiza.files.workbooks import as_workbook
 
 __all__ = [
     "NoHeaderError",
@@ -32,13 +41,11 @@ __all__ = [
     "write_table",
 ]
 
-_SHEET_ROWS = 2**20
-_DATE_WIDTH = 20
 _WORD = re.compile(r"(?!true|false|inf|nan)[^\W\d]", re.IGNORECASE)
 
 
 def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
-    """Read a CSV, TSV or xlsx file as people save it.
+    """Read a CSV, TSV, xlsx, xls or parquet file as people save it.
 
     Parameters
     ----------
@@ -67,13 +74,15 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     -------
     pandas.DataFrame
         Each column is int64, float64 or text, with NaN for a gap. The index is each row's line
-        in the file.
+        in the file. A parquet file also keeps its flags, times and categories.
 
     Raises
     ------
     TableError
         Where the file is ambiguous. The message names the line and the option that settles it.
     """
+    if _is_parquet(Path(path)):
+        return read_parquet(Path(path), TableOptions(**options))
     return _read(Path(path), TableOptions(**options))[0]
 
 
@@ -82,6 +91,8 @@ def read_with_original(path: str | os.PathLike[str], **options: Any) -> tuple[An
 
     In the second, each cell of a workbook keeps its type: a date is a date, and "12" is text.
     """
+    if _is_parquet(Path(path)):
+        return read_table(path, **options), read_table(path, **options | {"text": ()})
     table, source, names = _read(Path(path), TableOptions(**options))
     if source.cells is None:
         return table, table
@@ -93,13 +104,23 @@ def read_with_original(path: str | os.PathLike[str], **options: Any) -> tuple[An
     return table, original
 
 
+def _is_parquet(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return path.suffix.lower() == ".parquet" or file.read(5) == b"PAR1\x15"
+
+
 def _read(path: Path, settings: TableOptions) -> tuple[Any, Source, list[str]]:
     """Return the table, its source, and the name of every column there, even those left out."""
-    source = open_source(path, settings)
+    source = without_comments(open_source(path, settings), settings)
     outline = find_outline(source, settings)
-    names = [cells.tidy(name) or f"column {at + 1}" for at, name in enumerate(outline.names)]
-    text = {_find_name(names, name, source.name) for name in settings.text}
-    numbers = {_find_name(names, name, source.name) for name in settings.numbers}
+    names = [
+        tidy(name if source.is_sheet else cells.unescaped(name)) or f"column {at + 1}"
+        for at, name in enumerate(outline.names)
+    ]
+    text = {find_name(names, name, source.name) for name in settings.text}
+    numbers = {find_name(names, name, source.name) for name in settings.numbers}
 
     table = _parse(source, outline, settings, [at for at, name in enumerate(names) if name in text])
     table.columns = names
@@ -121,7 +142,8 @@ def _read(path: Path, settings: TableOptions) -> tuple[Any, Source, list[str]]:
     result = pd.DataFrame(columns, copy=False)
     if 0 not in settings.skip_lines:
         rows.check_first_row(source, outline, result)
-        rows.check_last_row(source, result)
+        check_subtotals(source, result)
+        check_last_row(source, result)
     result.attrs["source"] = source.name
     return result, source, names
 
@@ -184,21 +206,7 @@ def _without_unnamed_columns(source: Source, outline: Outline, table: Any) -> An
 
 def find_column(table: pd.DataFrame, name: str) -> str:
     """Return the table's own spelling of a column's name, given in any letter case."""
-    return _find_name(list(table.columns), name, table.attrs.get("source", "the table"))
-
-
-def _find_name(names: list[str], wanted: str, source: str) -> str:
-    tidy = cells.tidy(" ".join(wanted.split()))
-    if tidy in names:
-        return tidy
-    alike = [name for name in names if str(name).casefold() == tidy.casefold()]
-    if len(alike) > 1:
-        raise TableError(f"{source}: {wanted!r} could be any of {alike}; match its letter case")
-    if not alike:
-        listed = ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
-        hint = suggest(tidy, names) or suggest(tidy.lower(), names) or suggest(tidy.upper(), names)
-        raise TableError(f"{source} has no column {wanted!r}, only {listed}{hint}")
-    return alike[0]
+    return find_name(list(table.columns), name, table.attrs.get("source", "the table"))
 
 
 def locate(table: pd.DataFrame, row: int, column: str | None = None) -> str:
@@ -223,18 +231,18 @@ def numeric_columns(table: pd.DataFrame, names: list[str]) -> np.ndarray[Any, An
 
 
 def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write a table, without its index, as xlsx, TSV or CSV according to the file's ending.
+    """Write a table, without its index, as xlsx, parquet, TSV or CSV, by the file's ending.
 
     In CSV and TSV, text that a spreadsheet would run as a formula gets an apostrophe before it,
     which :func:`read_table` takes off again.
     """
     suffix = Path(path).suffix.lower()
-    if suffix == ".xlsx":
-        write_atomically(path, _as_workbook(table))
+    if suffix in (".xlsx", ".parquet"):
+        write_atomically(path, (as_workbook if suffix == ".xlsx" else as_parquet)(table))
         return
     safe = table.apply(_for_text_file)
     # Only with CRLF does the csv module quote a cell that holds a lone carriage return.
-    text = safe.rename(columns=_escape).to_csv(
+    text = safe.rename(columns=cells.escaped).to_csv(
         index=False, sep="\t" if suffix == ".tsv" else ",", lineterminator="\r\n"
     )
     # Excel takes a file for UTF-8 only if it has a byte-order mark.
@@ -243,45 +251,7 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 
 def _for_text_file(column: Any) -> Any:
     if column.dtype.kind == "O":
-        return pd.Series(list(map(_escape, column)), column.index, dtype=object)
+        return pd.Series(list(map(cells.escaped, column)), column.index, dtype=object)
     # A gap has made floats of whole numbers, which would be written as 1.0.
     is_whole = column.dtype.kind == "f" and column.hasnans and cells.are_whole(column.dropna())
     return column.astype("Int64") if is_whole else column
-
-
-def _escape(cell: Any) -> Any:
-    if isinstance(cell, str) and cells.FORMULA_START.match(cell):
-        return cell if cells.number_pattern(".").fullmatch(cell) and "i" not in cell else "'" + cell
-    return cell
-
-
-def _as_workbook(table: pd.DataFrame) -> bytes:
-    with needs_extra("learn"):
-        from openpyxl.utils.exceptions import IllegalCharacterError
-
-    if len(table) >= _SHEET_ROWS:
-        raise ValueError(f"a sheet cannot hold {len(table):,} rows; write a .csv file")
-    content = io.BytesIO()
-    try:
-        with pd.ExcelWriter(content, engine="openpyxl") as writer:
-            table.to_excel(writer, index=False)
-            for column, (name, values) in zip(
-                writer.book.active.columns, table.items(), strict=True
-            ):
-                for cell, value in zip(column, [name, *values], strict=True):
-                    _mend(cell, value)
-    except IllegalCharacterError:
-        raise ValueError("a sheet cannot hold control characters; write a .csv file") from None
-    return content.getvalue()
-
-
-def _mend(cell: Any, value: Any) -> None:
-    """Give a cell that pandas wrote the type of its value."""
-    # openpyxl takes text such as "=1+1" or "#N/A" for a formula or an error.
-    if cell.data_type in "fe":
-        cell.data_type = "s"
-    elif isinstance(value, datetime.time | datetime.timedelta):
-        cell.value = value
-    elif cell.data_type == "d":
-        # In a column of the usual width, a date shows as ####.
-        cell.parent.column_dimensions[cell.column_letter].width = _DATE_WIDTH

@@ -18,6 +18,7 @@ with needs_extra("learn"):
 
 from geospiza.files.columns import text_of
 from geospiza.files.frames import as_column, as_table
+from geospiza.files.spellings import respelled
 from geospiza.rules.fitted import FittedRules
 from geospiza.rules.learner import learn
 from geospiza.rules.settings import Settings
@@ -143,12 +144,12 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows whose class is predicted, for labels of any type."""
         predicted = self.predict(X)
-        if all(isinstance(label, str | int | float) for label in self.classes_.tolist()):
-            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
-        # scikit-learn takes no other labels, such as the intervals of pandas.cut.
-        labels = as_column(y, "y", len(predicted)).astype(object).map(text_of)
-        texts = list(map(text_of, predicted))
-        return float(accuracy_score(labels.tolist(), texts, sample_weight=sample_weight))
+        if self.classes_.dtype.kind == "O":
+            # As text, the intervals of pandas.cut compare, and a file's "TRUE" is pandas' True.
+            labels = respelled(as_column(y, "y", len(predicted)), map(text_of, self.classes_))
+            if not labels.hasnans:
+                y, predicted = np.asarray(labels), np.array(list(map(text_of, predicted)), object)
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def sql(self) -> str:
         """Return an expression of standard SQL that gives each row's class."""

@@ -86,7 +86,8 @@ def _examples(request: Request, task: Task[Model], table: pd.DataFrame) -> Examp
     if inputs.columns.empty:
         raise ValueError(f"{request.table} has no column to predict {answers.name!r} from")
     # The reader has settled which columns are text, and a Categorical tells the learner so.
-    inputs = inputs.astype(dict.fromkeys(inputs.select_dtypes(exclude="number"), "category"))
+    text = [name for name in inputs if pd.api.types.infer_dtype(inputs[name]) == "string"]
+    inputs = inputs.astype(dict.fromkeys(text, "category"))
     if request.weights is None:
         return Examples(inputs, answers).at(answers.index)
     column = table[find_column(table, request.weights)].loc[answers.index]
