@@ -182,3 +182,19 @@ def test_rows_are_never_scored_by_a_fit_that_saw_them(rows, monkeypatch, options
     report = json.loads(run("orders.csv", *FIND, "--json", *options.split()).stdout)
     assert [len(fitted) for _, fitted in seen.values()] == fits
     assert (report["rows"], report["held_out"]["rows"]) == (fits[0], scored)
+
+
+def test_ordered_categories_from_an_option_or_from_parquet(rows):
+    sizes = pd.Categorical.from_codes(rows.index % 4, ["S", "M", "L", "XL"], ordered=True)
+    rows = rows.assign(Size=sizes, Late=sizes.isin(["M", "L"]), n=rows.index + 7)
+    rows.to_csv("orders.csv", index=False)
+    rows.to_parquet("orders.parquet")
+    for table in ["orders.csv", "--order", "size=S,M,L,XL"], ["orders.parquet"]:
+        result = run(*table, *FIND, "--save", "model.json")
+        assert 'if "M" <= Size <= "L" then' in result.stdout
+        assert result.stderr.count("'n' is left out, as it counts the rows") == 1
+        assert "'Size' alone gives the answer away" in result.stderr
+        assert "100.0%" in run(table[0], "--model", "model.json", "-o", "out.parquet").stdout
+    assert pd.read_parquet("out.parquet")["predicted Late"].equals(rows["Late"])
+    refused = run("orders.csv", *FIND, "--order", "size=S,M,L", "--holdout", "0")
+    assert "line 5, column 'Size': --order lacks 'XL'" in refused.stderr

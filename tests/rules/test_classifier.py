@@ -294,6 +294,50 @@ def test_a_rare_class_in_a_large_table_is_found_in_little_memory():
     assert peak < X.nbytes / 2
 
 
+@pytest.mark.parametrize("rows", [np.arange(150), np.random.default_rng(0).permutation(150)[:70]])
+def test_a_counter_is_known_by_its_values(rows):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"sample": 1001.0 + np.arange(150), "kg": random.random(150)}).iloc[rows]
+    y = X["sample"] > 1075
+    with pytest.warns(UserWarning, match="'sample' is left out, as it counts the rows"):
+        assert fit(X, y).rules_.columns == {}
+    with pytest.warns(UserWarning, match="'sample' alone gives the answer away"):
+        assert fit(X, y, keep=["sample"]).score(X, y) == 1
+    with pytest.warns(UserWarning, match="'Year' alone gives"):
+        assert fit(X.rename(columns={"sample": "Year"}), y).ignored_ == {}
+
+
+def test_a_column_that_gives_the_answer_away_is_pointed_out(recwarn):
+    X, y = customers(400)
+    left = y == "left"
+    fit(X, y)
+    assert not recwarn
+    for leak in X["since"].where(left), y.str.upper(), left * 50 + X["months"] / 10:
+        with pytest.warns(UserWarning, match="'leak' alone gives the answer away"):
+            fit(X.assign(leak=leak), left, max_generations=3)
+
+
+def test_ordered_categories_are_tested_by_ranges(tmp_path):
+    sizes = pd.Series(pd.Categorical(["XS", "S", "L", "XL"] * 20, ["XS", "S", "M", "L", "XL"], True))
+    X = sizes.to_frame("size")
+    assert premises(fit(X, sizes > "S")) <= {'size <= "S"', 'size >= "M"'}
+    fit(X, sizes.isin(["S", "L"])).save(tmp_path / "model.json")
+    model = gs.RuleClassifier.load(tmp_path / "model.json")
+    assert premises(model) == {'"S" <= size <= "L"'}
+    assert model.predict(pd.DataFrame({"size": ["m", "XL", None]})).tolist() == [True, False, False]
+    with pytest.warns(UserWarning, match="'XXL' has no place in the order"):
+        model.predict(pd.DataFrame({"size": ["XXL"]}))
+    model = fit(pd.DataFrame({"age": ["5-9", "10-19", "30-39", "40-49"] * 20}), [0, 0, 1, 1] * 20)
+    assert premises(model) <= {'age <= "10-19"', 'age >= "30-39"'}
+    assert model.predict(pd.DataFrame({"age": ["<5", "50+"]})).tolist() == [0, 1]
+
+
+def test_a_surveys_weights_add_no_evidence():
+    random = np.random.default_rng(0)
+    X, y = random.random((300, 5)), random.integers(2, size=300)
+    assert len(fit(X, y, random.integers(800, 1200, 300)).rules_) == 1
+
+
 def test_one_class_or_one_row_or_nothing_to_go_on():
     for X, y in ([[1], [2]], ["a", "a"]), ([[1]], ["a"]), ([[None]] * 3, ["a", "b", "a"]):
         model = fit(X, y)

@@ -20,6 +20,12 @@ def command(
     balanced: Annotated[
         bool, typer.Option("--balanced", help="Give rare classes as much weight as common ones.")
     ] = False,
+    keep: Annotated[
+        list[str] | None, option("COLUMN", "A measurement, not an id or counter. May be repeated.")
+    ] = None,
+    order: Annotated[
+        list[str] | None, option("COLUMN=A,B,C", "Categories from least to most. May be repeated.")
+    ] = None,
 ) -> None:
     """Find a short list of rules that predicts a column, or apply saved rules."""
     given = request.checked(
@@ -28,6 +34,8 @@ def command(
         penalty=penalty,
         voting=voting,
         balanced=balanced or None,
+        keep=keep,
+        order=order,
     )
     with needs_extra("learn"):
         from geospiza.cli.tasks.rules import RulesTask

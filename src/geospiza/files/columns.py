@@ -5,7 +5,9 @@ it to `read` for every later table.
 """
 
 import contextlib
+import itertools
 import numbers
+import re
 import warnings
 from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
@@ -42,6 +44,17 @@ _EXAMPLES = {
     DURATION: "a duration such as 1:30:00",
 }
 _FLAGS = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}
+_RANGES = [
+    re.compile(form.replace("N", r"-?(?:\d+(?:\.\d+)?|inf)"))
+    for form in (
+        r"(?P<low>N) ?(?:[-–]|to) ?(?P<high>N)",
+        r"[(\[](?P<low>N), ?(?P<high>N)[)\]]",
+        r"(?:<=?|≤) ?(?P<high>N)",
+        r"(?:>=?|≥) ?(?P<low>N)",
+        r"(?P<low>N) ?\+",
+        r"(?P<both>N)",
+    )
+]
 _MOST_NUMERIC_CODES = 20
 """With more distinct numbers than this, a column of text was probably meant as numbers."""
 
@@ -143,17 +156,35 @@ def categories_of(column: pd.Series) -> Categories:
 
 
 def order_of(column: pd.Series) -> list[str] | None:
-    """Return a column's categories from least to greatest, if their type has an order.
+    """Return a column's categories from least to greatest, if they have an order.
 
-    An ordered Categorical has one, as have objects that compare, such as intervals. Text has none.
+    An ordered Categorical has one. So have ranges such as "20-29", and objects that compare.
     """
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return list(map(text_of, column.cat.categories)) if column.cat.ordered else None
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
+        return list(map(text_of, column.cat.categories))
     if pd.api.types.infer_dtype(column, skipna=True) in ("interval", "mixed"):
         with contextlib.suppress(TypeError):
             found = sorted(column.dropna().unique())
             if not isinstance(found[0], str | frozenset):
                 return list(map(text_of, found))
+    ranges = {}
+    for text in categories_of(column).texts:
+        if (bounds := range_of(text)) is None:
+            return None
+        ranges[text] = bounds
+    order = sorted(ranges, key=ranges.__getitem__)
+    are_apart = all(ranges[a][1] <= ranges[b][0] for a, b in itertools.pairwise(order))
+    return order if are_apart and sum(low < high for low, high in ranges.values()) > 1 else None
+
+
+def range_of(text: str) -> tuple[float, float] | None:
+    """Return the ends of a range written as "20-29", "(20, 30]", "<5" or "60+", or of a number."""
+    for pattern in _RANGES:
+        if found := pattern.fullmatch(text.strip()):
+            ends = found.groupdict()
+            low = float(ends.get("low", ends.get("both", "-inf")))
+            high = float(ends.get("high", ends.get("both", "inf")))
+            return (low, high) if low <= high else None
     return None
 
 

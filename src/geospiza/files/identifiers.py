@@ -15,8 +15,10 @@ _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|index|key|no|number)\.?|unnamed: 0)$|[a-z](Id|ID|No|Number)$"
 )
 _LEAST_UNIQUE_IDS = 0.9
-_LEAST_COUNTER_DENSITY = 0.5
-"""A counter fills at least this share of its range, even after some rows were held out."""
+_LEAST_COUNTER_DENSITY = 0.1
+"""A counter fills at least this share of its range, even after most of its rows were left out."""
+_LEAST_EXPECTED_REPEATS = 6
+"""Measurements that should repeat so often by chance fail to in one table of 400."""
 
 
 def why_identifier(name: str, values: Values) -> str | None:
@@ -37,15 +39,17 @@ def why_identifier(name: str, values: Values) -> str | None:
 
 
 def is_counter(values: Array) -> bool:
-    """Return whether numbers count the rows: whole, never repeated, and with few left out.
+    """Return whether numbers count the rows: whole, and too dense never to repeat by chance.
 
-    Measurements that were as dense would repeat. The rows may be in any order.
+    The rows may be in any order, and some may have been left out.
     """
     present = values[~np.isnan(values)]
     if len(present) <= max(FEW_VALUES, len(values) / 2) or not _are_whole(present):
         return False
-    span = float(present.max()) - float(present.min())
-    return len(present) >= _LEAST_COUNTER_DENSITY * span and len(np.unique(present)) == len(present)
+    density = len(present) / (float(present.max()) - float(present.min()) + 1)
+    repeats = density * (len(present) - 1) / 2  # as in the birthday problem
+    is_dense = density >= _LEAST_COUNTER_DENSITY and repeats >= _LEAST_EXPECTED_REPEATS
+    return is_dense and len(np.unique(present)) == len(present)
 
 
 def _are_ids(values: Array) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -43,6 +44,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Scales what each condition must gain to be kept. More gives fewer and shorter rules.
     class_weight
         A dict from class to weight, or "balanced" to give every class the same total weight.
+    keep
+        Columns of whole numbers that are measurements, though they look like ids or row counters.
     max_generations
         The length of the search. By default up to 500, and fewer for a small table.
     max_time
@@ -83,6 +86,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         voting: bool = True,
         penalty: float = 1.0,
         class_weight: dict[Any, float] | str | None = None,
+        keep: Sequence[str] | None = None,
         max_generations: int | None = None,
         max_time: float | None = None,
         random_state: Any = None,
@@ -94,6 +98,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.voting = voting
         self.penalty = penalty
         self.class_weight = class_weight
+        self.keep = keep
         self.max_generations = max_generations
         self.max_time = max_time
         self.random_state = random_state
@@ -103,8 +108,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find rules that predict `y` from the table `X`.
 
-        Sample weights that are all whole numbers count repeats of their rows. Any others are
-        relative, and are scaled to a mean of 1. After Ctrl-C the model holds the best rules so far.
+        Whole sample weights count repeats of their rows, unless they look like a survey's. Any
+        others are relative.
+        After Ctrl-C the model holds the best rules so far.
         """
         try:
             return self._adopt(learn(X, y, sample_weight, Settings(**self.get_params())))

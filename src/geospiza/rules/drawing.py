@@ -7,6 +7,9 @@ import numpy as np
 from geospiza.core.arrays import Array, Floats, Indices
 
 _COPIES_OF_FRACTIONS = 4
+_SURVEY_ROWS, _SURVEY_WEIGHT = 100, 10
+"""Among so many counts, some would be under this. Weights that never are stand for a population,
+and taking them for repeats would make every chance pattern look certain."""
 
 
 class Targets(NamedTuple):
@@ -47,9 +50,11 @@ class Draw(NamedTuple):
 
 def as_counts(weights: Floats | None) -> Floats | None:
     """Return weights that count rows: whole numbers as they are, and others scaled to mean 1."""
-    if weights is None or _are_whole(weights):
-        return weights
-    return np.asarray(weights / weights[weights > 0].mean())
+    if weights is None:
+        return None
+    positive = weights[weights > 0]
+    is_survey = len(positive) >= _SURVEY_ROWS and positive.min() >= _SURVEY_WEIGHT
+    return weights if _are_whole(weights) and not is_survey else weights / positive.mean()
 
 
 def draw_rows(targets: Targets, limit: int, random: np.random.Generator) -> Draw:

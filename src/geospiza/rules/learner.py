@@ -1,6 +1,7 @@
 """From a table to a list of rules: draw, bin, search, refine and measure."""
 
 import numbers
+import warnings
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -14,7 +15,9 @@ from geospiza.core.clock import Clock
 from geospiza.core.random import new_stream, resolve_seed
 from geospiza.files.frames import as_table
 from geospiza.files.spellings import lookalikes_in
-from geospiza.rules.binning import bin_table
+from geospiza.rules.binning import COUNTS_ROWS, bin_table
+from geospiza.rules.leakage import gives_away
+from geospiza.core.checks import one_of
 from geospiza.rules.drawing import Targets, draw_rows
 from geospiza.rules.fitted import FittedRules
 from geospiza.rules.model import DecisionList, Rule
@@ -47,6 +50,7 @@ def learn(X: Any, y: Any, sample_weight: Any, settings: Settings) -> FittedRules
 
     def fitted(found: list[Rule]) -> FittedRules:
         rules = learner.finish(found, classes.tolist())
+        learner.remark_on(rules)
         return FittedRules(saved, target, table.names, table.named, learner.ignored, classes, rules)
 
     try:
@@ -73,7 +77,9 @@ class _Learner:
         self.random = np.random.default_rng(self.seed)
         limit = min(_SEARCH_ROWS, max(_FEWEST_SEARCH_ROWS, _SEARCH_CELLS // len(table)))
         self.draw = draw_rows(targets, limit, self.random)
-        self.features, self.ignored = bin_table(table, self.draw)
+        keep = [settings.keep] if isinstance(settings.keep, str) else settings.keep or ()
+        keep = [one_of("each column to keep", str(name), table) for name in keep]
+        self.features, self.ignored = bin_table(table, self.draw, keep)
 
     def search(self) -> list[Rule]:
         """Return the best list found. Whatever stops the search early carries it as `result`."""
@@ -109,6 +115,25 @@ class _Learner:
             if (texts := lookalikes_in(self.table[name], named))
         }
         return replace(measured, lookalikes=lookalikes)
+
+    def remark_on(self, rules: DecisionList) -> None:
+        """Warn of the counters that were left out, and of a column that gives the class away."""
+        for name in (name for name, why in self.ignored.items() if why == COUNTS_ROWS):
+            warnings.warn(
+                f"the column {name!r} is left out, as {COUNTS_ROWS}; if it is a measurement, use "
+                f"keep=[{name!r}] or --keep",
+                stacklevel=5,
+            )
+        if len({feature.column for feature, _ in self.features}) < 2:
+            return
+        rows, places = np.unique(self.draw.rows, return_index=True)
+        for name, values in rules.read(self.table, rows).items():
+            if gives_away(values, self.draw.labels[places]):
+                warnings.warn(
+                    f"the column {name!r} alone gives the answer away; leave it out if it is only "
+                    "known afterwards, or was made from the target",
+                    stacklevel=5,
+                )
 
     def _problem(self) -> dict[str, Any]:
         """Return what a call must share with the one that wrote a checkpoint."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, overload
@@ -10,20 +11,14 @@ import numpy as np
 import pandas as pd
 
 from geospiza.core.arrays import Array, Indices
-from geospiza.files.columns import CATEGORY, FLAG, Categories, Values, read
+from geospiza.files.columns import CATEGORY, FLAG, Categories, Values, place_of, range_of, read
 from geospiza.files.spellings import respelled
 from geospiza.files.times import TIMES, time_as_text
 
 _ROWS_AT_ONCE = 2**16
 _PLAIN_NAME = re.compile(r"[^\W\d][\w.%-]*")
 _KEYWORDS = {"and", "else", "if", "in", "is", "missing", "not", "or", "then"}
-_LEGEND = (
-    'The first rule that applies decides. A missing value fails every test but "is missing" and\n'
-    '"or missing". A category never seen in training passes only "is not" and "not in".'
-)
-_SPELLING = (
-    "Categories match whatever their letter case, outer spaces, Unicode form or number format"
-)
+_LEGEND = 'The first rule that applies decides. A missing value fails a test unless it says otherwise.'
 
 
 @dataclass(frozen=True)
@@ -44,6 +39,8 @@ class Condition:
         Whether every value passes *but* those within the bounds or among `values`.
     missing
         Whether a missing value passes.
+    order
+        All of the column's categories from least to greatest, if `values` is a range of them.
     """
 
     column: str
@@ -53,12 +50,13 @@ class Condition:
     values: tuple[str, ...] = ()
     negated: bool = False
     missing: bool = False
+    order: tuple[str, ...] = ()
 
     def passes(self, column: Values) -> Array:
         """Return whether each of a column's values passes."""
         if isinstance(column, Categories):
             named = set(self.values)
-            passing = [(text in named) != self.negated for text in column.texts]
+            passing = [(text in named or self._spans(text)) != self.negated for text in column.texts]
             return np.array([*passing, self.missing])[column.codes]
         inside = np.full(len(column), self.has_bounds)
         with np.errstate(over="ignore"):
@@ -69,6 +67,18 @@ class Condition:
         gaps = np.isnan(column)
         inside = ~(inside | gaps) if self.negated else inside
         return inside | gaps if self.missing else inside
+
+    def _spans(self, text: str) -> bool:
+        """Return whether a range that training lacked, such as "70-79", is among `values`."""
+        if not self.order or text in self.order or not (ends := range_of(text)):
+            return False
+        first, last = range_of(self.values[0]), range_of(self.values[-1])
+        return bool(
+            first
+            and last
+            and (self.values[0] == self.order[0] or first[0] <= ends[0])
+            and (self.values[-1] == self.order[-1] or ends[1] <= last[1])
+        )
 
     @property
     def has_bounds(self) -> bool:
@@ -85,6 +95,14 @@ class Condition:
     def _test_of(self, name: str) -> str:
         if self.kind == FLAG:
             return f"{name} is {self.above is not None}"
+        if self.order:
+            first, last = _quoted(self.values[0]), _quoted(self.values[-1])
+            if self.values[-1] == self.order[-1]:
+                return f"{name} >= {first}"
+            if self.values[0] == self.order[0]:
+                return f"{name} <= {last}"
+            if first != last:
+                return f"{first} <= {name} <= {last}"
         if self.kind == CATEGORY:
             listed = ", ".join(map(_quoted, self.values))
             if len(self.values) == 1:
@@ -173,8 +191,6 @@ class DecisionList(Sequence[Rule]):
         lines = [f"{index:>{digits}}. {rule}" for index, rule in enumerate(self.rules)]
         if len(self) > 1:
             lines.append(_LEGEND)
-        if self.categories:
-            lines.append(f"{_SPELLING},\nunless training had both spellings.")
         for name, texts in self.lookalikes.items():
             lines.append(f"Training also had {', '.join(map(_quoted, texts))} in {_name(name)}.")
         return "\n".join(lines)
@@ -189,7 +205,7 @@ class DecisionList(Sequence[Rule]):
         """The categories that the rules name, by column."""
         named: dict[str, set[str]] = {}
         for test in (test for rule in self.rules for test in rule.conditions if test.values):
-            named.setdefault(test.column, set()).update(test.values)
+            named.setdefault(test.column, set()).update(test.values, test.order)
         return named
 
     def read(self, table: Mapping[str, pd.Series], rows: Array | slice) -> dict[str, Values]:
@@ -210,6 +226,8 @@ class DecisionList(Sequence[Rule]):
         table = {name: table[name] for name in self.columns}
         for name, named in self.categories.items():
             table[name] = respelled(table[name], named.union(self.lookalikes.get(name, ())))
+        for name, order in {t.column: t.order for r in self for t in r.conditions if t.order}.items():
+            _warn_if_unplaced(table[name], order)
         deciding = np.empty(rows, np.int64)
         for stretch, indices in self.decide(table, rows):
             deciding[stretch] = indices
@@ -223,6 +241,17 @@ def first_applying(rules: Sequence[Rule], columns: Mapping[str, Values], rows: i
         undecided &= rule.votes(columns, rows) < rule.needed
         first += undecided
     return first
+
+
+def _warn_if_unplaced(column: pd.Series, order: tuple[str, ...]) -> None:
+    for text in column.cat.categories.difference(order):
+        if not range_of(text) or not range_of(order[0]):
+            place = place_of(column, int(np.argmax(column == text)))
+            warnings.warn(
+                f"{place}: {text!r} has no place in the order of training, so it is in no range",
+                stacklevel=5,
+            )
+            return
 
 
 def _quoted(text: str) -> str:

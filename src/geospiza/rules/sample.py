@@ -47,7 +47,7 @@ def make_sample(
         bins[:, index] = column
         upto.append(pack(column <= np.arange(len(feature.marks) + 2, dtype=np.uint8)[:, None]))
         about[index]["ordered"], about[index]["has_gaps"] = (
-            feature.kind != CATEGORY,
+            feature.is_ordered,
             not drawn.all(),
         )
     about["last"] = [len(sets) - 1 for sets in upto]

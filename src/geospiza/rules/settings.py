@@ -1,5 +1,6 @@
 """The settings of the rule learner."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ class Settings:
     voting: bool = True
     penalty: float = 1.0
     class_weight: dict[Any, float] | str | None = None
+    keep: Sequence[str] | None = None
     max_generations: int | None = None
     max_time: float | None = None
     random_state: Any = None

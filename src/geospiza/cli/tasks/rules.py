@@ -1,5 +1,6 @@
 """Rules as a task. Applying saved ones needs no Numba."""
 
+import csv
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,10 @@ import pandas as pd
 
 from geospiza.cli.printing import aligned, note
 from geospiza.cli.tasks.task import Examples, Findings, Score
-from geospiza.files.columns import text_of
+from geospiza.files.columns import place_of, text_of
+from geospiza.files.tables import find_column
 from geospiza.files.spellings import respelled
+from geospiza.rules.binning import COUNTS_ROWS
 from geospiza.rules.fitted import FittedRules
 from geospiza.rules.sql import to_sql
 
@@ -25,6 +28,7 @@ class RulesTask:
 
     def __init__(self, options: dict[str, Any]) -> None:
         self.class_weight = "balanced" if options.pop("balanced", False) else None
+        self.keep, self.orders = options.pop("keep", ()), options.pop("order", ())
         self.options = options
         self.exports: dict[str, Callable[[FittedRules], bytes]] = {
             ".sql": lambda model: f"{to_sql(model.rules)}\n".encode()
@@ -52,8 +56,12 @@ class RulesTask:
         from geospiza.rules.settings import Settings
 
         search["random_state"] = search.pop("seed")
-        settings = Settings(class_weight=self.class_weight, **self.options, **search)
-        return learn(*examples, settings)
+        inputs, answers, weights = examples
+        keep = [find_column(inputs, name) for name in self.keep] or None
+        settings = Settings(class_weight=self.class_weight, keep=keep, **self.options, **search)
+        for order in self.orders:
+            inputs = _with_order(inputs, order)
+        return learn(inputs, answers, weights, settings)
 
     def save(self, model: FittedRules, path: Path) -> None:
         model.save(path)
@@ -90,7 +98,8 @@ class RulesTask:
     def report(self, findings: Findings[FittedRules]) -> tuple[dict[str, Any], str]:
         model, training, _, score, validation = findings
         for name, reason in model.ignored.items():
-            note(f"Note: the column {name!r} is left out, as {reason}")
+            if reason != COUNTS_ROWS:  # The learner has warned of these.
+                note(f"Note: the column {name!r} is left out, as {reason}")
         facts = "label", "probabilities", "rows", "coverage", "accuracy"
         rows, seed = len(training.answers), model.settings["random_state"]
         report = {
@@ -124,6 +133,22 @@ class RulesTask:
         ]
         rows = zip(predictions.index.tolist(), predictions["rule"].tolist(), strict=True)
         return [f"line {line}: {verdicts[rule]}" for line, rule in rows]
+
+
+def _with_order(inputs: pd.DataFrame, order: str) -> pd.DataFrame:
+    """Return a table in which the column that an ``--order`` names is an ordered Categorical."""
+    name, _, listed = order.partition("=")
+    levels = [level.strip() for level in next(csv.reader([listed], skipinitialspace=True), [])]
+    if len(levels) < 2 or len(set(levels)) < len(levels):
+        raise ValueError(f"--order takes a column and its categories, as size=S,M,L, not {order!r}")
+    name = find_column(inputs, name)
+    column = respelled(inputs[name], levels)
+    if (strays := column.notna() & ~column.isin(levels)).any():
+        row = int(strays.argmax())
+        raise ValueError(f"{place_of(inputs[name], row)}: --order lacks {column.iloc[row]!r}")
+    inputs = inputs.copy(deep=False)
+    inputs[name] = column.cat.set_categories(levels, ordered=True)
+    return inputs
 
 
 def _describe(score: Score) -> str:
