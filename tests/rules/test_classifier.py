@@ -318,7 +318,9 @@ def test_a_column_that_gives_the_answer_away_is_pointed_out(recwarn):
 
 
 def test_ordered_categories_are_tested_by_ranges(tmp_path):
-    sizes = pd.Series(pd.Categorical(["XS", "S", "L", "XL"] * 20, ["XS", "S", "M", "L", "XL"], True))
+    sizes = pd.Series(
+        pd.Categorical(["XS", "S", "L", "XL"] * 20, ["XS", "S", "M", "L", "XL"], True)
+    )
     X = sizes.to_frame("size")
     assert premises(fit(X, sizes > "S")) <= {'size <= "S"', 'size >= "M"'}
     fit(X, sizes.isin(["S", "L"])).save(tmp_path / "model.json")

@@ -17,10 +17,11 @@ from geospiza.files.columns import (
     Categories,
     Values,
     kind_of,
+    numbers_of,
+    order_of,
     read,
 )
 from geospiza.files.identifiers import FEW_VALUES, is_counter, why_identifier
-from geospiza.files.columns import numbers_of, order_of
 from geospiza.rules.drawing import Draw
 from geospiza.rules.model import Condition
 
@@ -31,7 +32,9 @@ _FEWEST_CUTS = 15
 _MOST_PARTS = 8
 _LEAST_ROWS_TO_NAME = 3
 """Among many categories, a rarer one would only let a rule memorise its rows."""
-_TIME_NAME = re.compile(r"(?i)(^|[\W_])(age|year|month|week|day|hour|minute|second|time)s?($|[\W_])")
+_TIME_NAME = re.compile(
+    r"(?i)(^|[\W_])(age|year|month|week|day|hour|minute|second|time)s?($|[\W_])"
+)
 """A yearly or daily series has a value a row as a counter has, and yet is a measurement."""
 COUNTS_ROWS = "it counts the rows"
 
@@ -116,7 +119,10 @@ def bin_table(
 
 
 def _counts_rows(column: pd.Series, drawn: Array) -> bool:
-    may_count = not _TIME_NAME.search(str(column.name)) and not (drawn != np.rint(drawn))[~np.isnan(drawn)].any()
+    may_count = (
+        not _TIME_NAME.search(str(column.name))
+        and not (drawn != np.rint(drawn))[~np.isnan(drawn)].any()
+    )
     return may_count and pd.Index(drawn).dropna().is_unique and is_counter(numbers_of(column))
 
 
@@ -127,7 +133,9 @@ def _bin_ranks(name: str, values: Categories, order: list[str]) -> tuple[Feature
     return replace(feature, order=tuple(order)), bins
 
 
-def _bin_numbers(name: str, kind: str, values: Array, fewest: int = _FEWEST_CUTS) -> tuple[Feature, Array]:
+def _bin_numbers(
+    name: str, kind: str, values: Array, fewest: int = _FEWEST_CUTS
+) -> tuple[Feature, Array]:
     ordered = np.sort(values[np.isfinite(values)])
     cuts = np.unique(ordered)
     most = min(_MOST_CUTS, max(fewest, math.isqrt(len(ordered))))

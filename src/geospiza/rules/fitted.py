@@ -129,5 +129,8 @@ def _read_condition(test: dict[str, Any], columns: list[str]) -> Condition:
     if (bounded and (kind == CATEGORY or test["negated"])) or (test["values"] and kind != CATEGORY):
         raise ValueError(f"its test of {test['column']!r} does not suit a {kind}")
     column, values = one_of("column", test["column"], columns), tuple(map(str, test["values"]))
-    flags, order = (bool(test["negated"]), bool(test["missing"])), tuple(map(str, test.get("order", ())))
+    flags, order = (
+        (bool(test["negated"]), bool(test["missing"])),
+        tuple(map(str, test.get("order", ()))),
+    )
     return Condition(column, kind, above, up_to, values, *flags, order if values else ())

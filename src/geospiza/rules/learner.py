@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 
 from geospiza.checkpoint.options import saver_for
+from geospiza.core.checks import one_of
 from geospiza.core.clock import Clock
 from geospiza.core.random import new_stream, resolve_seed
 from geospiza.files.frames import as_table
 from geospiza.files.spellings import lookalikes_in
 from geospiza.rules.binning import COUNTS_ROWS, bin_table
-from geospiza.rules.leakage import gives_away
-from geospiza.core.checks import one_of
 from geospiza.rules.drawing import Targets, draw_rows
 from geospiza.rules.fitted import FittedRules
+from geospiza.rules.leakage import gives_away
 from geospiza.rules.model import DecisionList, Rule
 from geospiza.rules.sample import USUAL_RULES, make_sample
 from geospiza.rules.search import ListSearch

@@ -18,7 +18,9 @@ from geospiza.files.times import TIMES, time_as_text
 _ROWS_AT_ONCE = 2**16
 _PLAIN_NAME = re.compile(r"[^\W\d][\w.%-]*")
 _KEYWORDS = {"and", "else", "if", "in", "is", "missing", "not", "or", "then"}
-_LEGEND = 'The first rule that applies decides. A missing value fails a test unless it says otherwise.'
+_LEGEND = (
+    "The first rule that applies decides. A missing value fails a test unless it says otherwise."
+)
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,9 @@ class Condition:
         """Return whether each of a column's values passes."""
         if isinstance(column, Categories):
             named = set(self.values)
-            passing = [(text in named or self._spans(text)) != self.negated for text in column.texts]
+            passing = [
+                (text in named or self._spans(text)) != self.negated for text in column.texts
+            ]
             return np.array([*passing, self.missing])[column.codes]
         inside = np.full(len(column), self.has_bounds)
         with np.errstate(over="ignore"):
@@ -226,7 +230,9 @@ class DecisionList(Sequence[Rule]):
         table = {name: table[name] for name in self.columns}
         for name, named in self.categories.items():
             table[name] = respelled(table[name], named.union(self.lookalikes.get(name, ())))
-        for name, order in {t.column: t.order for r in self for t in r.conditions if t.order}.items():
+        for name, order in {
+            t.column: t.order for r in self for t in r.conditions if t.order
+        }.items():
             _warn_if_unplaced(table[name], order)
         deciding = np.empty(rows, np.int64)
         for stretch, indices in self.decide(table, rows):

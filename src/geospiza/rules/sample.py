@@ -6,7 +6,6 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.bitsets import pack
-from geospiza.files.columns import CATEGORY
 from geospiza.rules.binning import Feature
 from geospiza.rules.drawing import Draw
 from geospiza.rules.scoring import FEATURE, Prices, Sample

@@ -11,8 +11,8 @@ import pandas as pd
 from geospiza.cli.printing import aligned, note
 from geospiza.cli.tasks.task import Examples, Findings, Score
 from geospiza.files.columns import place_of, text_of
-from geospiza.files.tables import find_column
 from geospiza.files.spellings import respelled
+from geospiza.files.tables import find_column
 from geospiza.rules.binning import COUNTS_ROWS
 from geospiza.rules.fitted import FittedRules
 from geospiza.rules.sql import to_sql
