@@ -23,8 +23,10 @@ if TYPE_CHECKING:
     from geospiza.algorithms.es import ES as ES
     from geospiza.algorithms.ga import GA as GA
     from geospiza.algorithms.islands import Islands as Islands
+    from geospiza.algorithms.moead import MOEAD as MOEAD
     from geospiza.algorithms.nsga2 import NSGA2 as NSGA2
     from geospiza.algorithms.nsga3 import NSGA3 as NSGA3
+    from geospiza.algorithms.pso import PSO as PSO
     from geospiza.algorithms.random_search import RandomSearch as RandomSearch
     from geospiza.checkpoint.options import Checkpoint as Checkpoint
     from geospiza.checkpoint.options import CheckpointError as CheckpointError
@@ -69,8 +71,10 @@ _HOMES = {
     "ES": "algorithms.es",
     "GA": "algorithms.ga",
     "Islands": "algorithms.islands",
+    "MOEAD": "algorithms.moead",
     "NSGA2": "algorithms.nsga2",
     "NSGA3": "algorithms.nsga3",
+    "PSO": "algorithms.pso",
     "RandomSearch": "algorithms.random_search",
     "Setup": "algorithms.algorithm",
     "State": "algorithms.algorithm",

@@ -1,28 +1,25 @@
 """Differential evolution (Storn and Price, 1997)."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-
-import numpy as np
+from functools import partial
 
 from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, State, require_one_objective
 from geospiza.algorithms.differences import (
-    DEPopulation,
     cross_exponentially,
     draw_chances,
     draw_other,
+    new_chances,
     write_trial,
 )
-from geospiza.algorithms.generation_plan import GenerationPlan, Phase
+from geospiza.algorithms.one_to_one import OneKernel, keep_better
 from geospiza.algorithms.relaxation import require_numbers
 from geospiza.algorithms.shade import ShadeState
 from geospiza.core.arrays import Array, Floats
+from geospiza.core.calls import Call
 from geospiza.core.checks import chance, one_of, positive, store, whole
 from geospiza.core.jit import FUSED, helper, kernel
-from geospiza.core.numba.intrinsics import copy_row
-from geospiza.core.pool import Pool
 from geospiza.core.random import Stream, below, uniform
-from geospiza.core.ranking import first_best, is_better
+from geospiza.core.ranking import first_best
 
 _RAND_1, _BEST_1, _CURRENT_TO_BEST, _RAND_TO_BEST, _BEST_2, _RAND_2 = range(6)
 # Each mutation's code, and the least population that has enough distinct members for it.
@@ -121,38 +118,19 @@ class DE:
         return self.population or max(usual, self.final_population or 0, _FEWEST_FIRST_MEMBERS)
 
 
-class DEState(DEPopulation):
-    """A classic differential evolution under way. A generation is one call of one kernel."""
+class DEState(OneKernel):
+    """A classic differential evolution under way."""
 
     def __init__(
         self, setup: Setup, size: int, strategy: str, weights: tuple[float, float], cr: float
     ) -> None:
         super().__init__(setup, size)
-        self.size = size
+        self.chances = new_chances(size, self.points.shape[1])
         self.settings = _MUTATIONS[strategy[:-3]][0], strategy.endswith("exp"), *weights, cr
 
-    def generation_plan(self) -> GenerationPlan | None:
-        """The generations after the first, where the trials are themselves the genomes."""
-        return self._plan if self.batch[0] is self.trials else None
-
-    @cached_property
-    def _plan(self) -> GenerationPlan:
-        trials = Pool(self.batch, np.zeros(self.size), np.zeros(self.size))
-        arrays = self.points, self.scores, self.trials, trials.costs, trials.violations
-        advance = partial(_advance, *arrays, self.chances, self.bounds, self.stream, *self.settings)
-        return GenerationPlan([Phase([], trials, [advance])], np.zeros(1, np.int64))
-
-    def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
-        if len(costs) > self.size:
-            rows = self.keep_best(costs, violations, self.size)
-            costs, violations = costs[rows], violations[rows]
-        mutation, exponential, least_f, most_f, cr = self.settings
-        trials = self.trials
-        _advance(
-            self.points, self.scores, trials, costs, violations, self.chances, self.bounds,
-            self.stream, mutation, exponential, least_f, most_f, cr,
-        )  # fmt: skip
-        self.batch = self.relaxation.genomes(trials)
+    def advance(self, costs: Floats, violations: Floats) -> Call:
+        members = self.points, self.scores, self.trials, costs, violations
+        return partial(_advance, *members, self.chances, self.bounds, self.stream, *self.settings)
 
 
 @helper
@@ -193,10 +171,7 @@ def _advance(
 ) -> None:
     """Let each trial replace its parent unless it is worse, then write the next trials."""
     size, genes = points.shape
-    for row in range(size):
-        if not is_better(scores[0, row], scores[1, row], costs[row], violations[row]):
-            scores[0, row], scores[1, row] = costs[row], violations[row]
-            copy_row(trials[row], points[row])
+    keep_better(points, scores, trials, costs, violations)
     best = first_best(scores[0], scores[1])
     draw_chances(chances, stream)
     for row in range(size):

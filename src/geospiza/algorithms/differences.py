@@ -1,56 +1,18 @@
-"""Differential evolution's mutation, crossover and population (Storn and Price, 1997)."""
+"""Differential evolution's mutation and crossover (Storn and Price, 1997)."""
 
 import numpy as np
 
-from geospiza.algorithms.algorithm import Setup
-from geospiza.algorithms.relaxation import Relaxation
-from geospiza.core.arrays import Array, Floats, Genomes, Indices
+from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.jit import FUSED, helper, kernel
-from geospiza.core.pool import Pool
 from geospiza.core.random import Stream, below, reserve, uniform, word_at
-from geospiza.core.ranking import FAILED, best_first
-from geospiza.operators.replacement import displace
 from geospiza.spaces.genes import clip
 
 # Crossover compares a 15-bit draw with its rate, so one random word serves four genes.
-_CHANCE_UNITS = 2**15
+CHANCE_UNITS = 2**15
 _FOUR_CHANCES = np.uint64(0x7FFF_7FFF_7FFF_7FFF)
 _ALWAYS = -1
 
 Donors = tuple[Floats, Floats, Floats, Floats, Floats]
-
-
-class DEPopulation:
-    """Points, their scores (a row of costs and one of violations), and a trial for each.
-
-    The members start as failed, so the first batch replaces them all.
-    """
-
-    def __init__(self, setup: Setup, size: int) -> None:
-        self.relaxation, self.stream = Relaxation(setup.layout), setup.stream
-        self.bounds = self.relaxation.bounds
-        self.batch = setup.first_batch(size)
-        self.trials = self.relaxation.points(self.batch)
-        self.points = self.trials.copy()
-        self.scores = np.full((2, len(self.points)), FAILED)
-        self.chances = new_chances(*self.points.shape)
-
-    def ask(self) -> Genomes:
-        return self.batch
-
-    def adopt(self, migrants: Pool) -> None:
-        """Let evaluated individuals from elsewhere replace worse ones. Call it after `tell`."""
-        points = self.relaxation.points(migrants.genomes)
-        arrivals = Pool([points], migrants.costs, migrants.violations)
-        members = Pool([self.points], self.scores[0], self.scores[1])
-        displace(arrivals, members, min(len(arrivals), len(members)), on_merit=True)
-
-    def keep_best(self, costs: Floats, violations: Floats, size: int) -> Array:
-        """Cut down to the `size` members that are best by these scores, and return their rows."""
-        rows = best_first(costs, violations)[:size]
-        self.points, self.scores = self.points[rows], self.scores.take(rows, axis=1)
-        self.trials, self.chances = self.trials[rows], self.chances[:size]
-        return rows
 
 
 def new_chances(rows: int, genes: int) -> Array:
@@ -76,7 +38,7 @@ def cross_exponentially(
     for step in range(1, genes):
         running = running and uniform(stream) < rate
         gene = first + step - genes * (first + step >= genes)
-        chances[gene] = _ALWAYS if running else _CHANCE_UNITS - 1
+        chances[gene] = _ALWAYS if running else CHANCE_UNITS - 1
 
 
 @helper
@@ -129,7 +91,7 @@ def write_trial(
     the box goes halfway from the parent to the bound (Zhang and Sanderson, 2009).
     """
     f, rate, forced = control
-    limit = int(rate * _CHANCE_UNITS)
+    limit = int(rate * CHANCE_UNITS)
     chances[forced] = _ALWAYS
     for gene in range(len(parent)):
         old, low, high = parent[gene], bounds[0, gene], bounds[1, gene]

@@ -16,7 +16,7 @@ from geospiza.core.random import Stream, uniform
 from geospiza.operators.variation import CrossoverSetting, MutationSetting, Variation
 
 # Costs are clipped to this, so that their squares are finite.
-_LARGE = 1e150
+LARGE = 1e150
 # In the search for an axis's extreme point, smaller shares of the other costs count as 0.
 _NEGLIGIBLE = 1e-3
 _OFF_AXIS_WEIGHT = 1e6
@@ -87,7 +87,7 @@ class Niching:
     def __init__(self, objectives: int, population: int) -> None:
         points = reference_points(objectives, population)
         self.lines = (points / np.linalg.norm(points, axis=1, keepdims=True)).T.copy()
-        self.ideal = np.full(objectives, _LARGE)
+        self.ideal = np.full(objectives, LARGE)
         self.extremes: Floats = np.empty((0, objectives))
 
     def standings(self, costs: Floats, violations: Floats, places: int, stream: Stream) -> Floats:
@@ -96,7 +96,7 @@ class Niching:
         rows = np.flatnonzero((fronts <= last) & (violations == 0))
         standings = fronts.astype(np.float64) + 0.5
         if len(rows):
-            points = self._normalised(costs[rows].clip(-_LARGE, _LARGE), fronts[rows] == 0)
+            points = self._normalised(costs[rows].clip(-LARGE, LARGE), fronts[rows] == 0)
             niches, distances = np.empty(len(rows), np.int64), np.empty(len(rows))
             _associate(points, self.lines, niches, distances, np.empty(self.lines.shape[1]))
             order = np.lexsort((distances, fronts[rows]))
@@ -109,7 +109,7 @@ class Niching:
         self.ideal = np.minimum(self.ideal, costs.min(axis=0))
         shifted = costs - self.ideal
         worst = shifted[in_first_front].max(axis=0)
-        worst = np.where(worst > 1 / _LARGE, worst, shifted.max(axis=0) + 1 / _LARGE)
+        worst = np.where(worst > 1 / LARGE, worst, shifted.max(axis=0) + 1 / LARGE)
         candidates = np.concatenate([self.extremes, costs[in_first_front]])
         corners = np.empty(len(worst), np.int64)
         _find_corners(candidates, self.ideal, worst, corners)
@@ -163,7 +163,7 @@ def _associate(
         for line in range(len(along)):
             along[line] = 0.0
         for column in range(len(lines)):
-            share = min(points[row, column], _LARGE)
+            share = min(points[row, column], LARGE)
             length += share * share
             for line in range(len(along)):
                 along[line] += share * lines[column, line]

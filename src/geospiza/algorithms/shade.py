@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
-from geospiza.algorithms.differences import DEPopulation, draw_chances, draw_other, write_trial
+from geospiza.algorithms.differences import draw_chances, draw_other, new_chances, write_trial
+from geospiza.algorithms.one_to_one import OneToOne
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.jit import FUSED, helper, kernel
 from geospiza.core.numba.intrinsics import copy_row
@@ -41,7 +42,7 @@ class History(NamedTuple):
     counts: Array
 
 
-class ShadeState(DEPopulation):
+class ShadeState(OneToOne):
     """An L-SHADE search. The population falls from `first` to `last`, in steps of `multiple`."""
 
     def __init__(
@@ -53,6 +54,7 @@ class ShadeState(DEPopulation):
         archive = np.zeros((int(_ARCHIVE_SHARE * first), self.points.shape[1]))
         self.history = History(means, archive, np.zeros(2, np.int64))
         self.controls = np.zeros((len(self.points), 2))
+        self.chances = new_chances(*self.points.shape)
         self.leaders = np.zeros(leader_count(first), np.int64)
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
@@ -68,6 +70,7 @@ class ShadeState(DEPopulation):
         if rows >= len(self.points):
             return slice(None)
         self.leaders, self.controls = self.leaders[: leader_count(rows)], self.controls[:rows]
+        self.chances = self.chances[:rows]
         return self.keep_best(self.scores[0], self.scores[1], rows)
 
     def breed(self) -> None:

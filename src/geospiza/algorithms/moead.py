@@ -1,0 +1,226 @@
+"""MOEA/D, the multi-objective evolutionary algorithm based on decomposition (Zhang and Li, 2007).
+
+A whole generation is bred before any of it is scored, so that workers can share it.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from geospiza.algorithms.algorithm import Setup
+from geospiza.algorithms.elitist import require_several_objectives
+from geospiza.algorithms.generation_plan import GenerationPlan, Phase
+from geospiza.algorithms.nsga3 import LARGE, reference_points
+from geospiza.core.arrays import Floats, Genomes, Indices
+from geospiza.core.calls import Call, make
+from geospiza.core.checks import chance, store, whole
+from geospiza.core.jit import helper, kernel
+from geospiza.core.pool import Pool
+from geospiza.core.random import Stream, below, shuffle, uniform
+from geospiza.core.ranking import find_extremes, is_better
+from geospiza.operators.replacement import move_rows
+from geospiza.operators.variation import CrossoverSetting, MutationSetting, Variation
+
+# Finding the neighbourhoods takes time in proportion to the square of the population.
+_MOST_SUBPROBLEMS = 20_000
+# A share of 0 would leave the other costs of a subproblem at the front's edge free to be anything.
+_LEAST_SHARE = 1e-4
+
+
+@dataclass(frozen=True, kw_only=True)
+class MOEAD:
+    """Splits a front into subproblems of one objective, whose neighbours share their children.
+
+    Each subproblem minimises a weighted Tchebycheff distance from the ideal point. The objectives
+    are scaled to their ranges in the population, so their units do not matter.
+
+    Parameters
+    ----------
+    population
+        The most subproblems. There are as many as fill an even lattice of weights.
+    neighbours
+        T, the size of a subproblem's neighbourhood, itself included.
+    local_mating
+        δ, the chance that parents come from a neighbourhood rather than the whole population.
+    max_replacements
+        The most neighbours that one child replaces (Li and Zhang, 2009). Fewer keep more diversity.
+    crossover, crossover_rate, mutation
+        As for `GA`.
+
+    Examples
+    --------
+    >>> import geospiza as gs
+    >>> def ones_and_zeros(bits):
+    ...     return sum(bits), sum(~bits)
+    >>> options = {"algorithm": MOEAD(population=20), "max_evals": 2000, "seed": 1}
+    >>> len(gs.pareto(ones_and_zeros, gs.Binary(10), ("max", "max"), **options))
+    11
+    """
+
+    population: int = 100
+    neighbours: int = 20
+    local_mating: float = 0.9
+    max_replacements: int = 5
+    crossover: CrossoverSetting = None
+    crossover_rate: float = 1.0
+    mutation: MutationSetting = None
+
+    def __post_init__(self) -> None:
+        store(
+            self,
+            population=whole("population", self.population, 2, _MOST_SUBPROBLEMS),
+            neighbours=whole("neighbours", self.neighbours, 2, _MOST_SUBPROBLEMS),
+            local_mating=chance("local_mating", self.local_mating),
+            max_replacements=whole("max_replacements", self.max_replacements, 1, _MOST_SUBPROBLEMS),
+            crossover_rate=chance("crossover_rate", self.crossover_rate),
+        )
+
+    def start(self, setup: Setup) -> "MOEADState":
+        """Begin a search."""
+        require_several_objectives(self, setup)
+        return MOEADState(self, setup)
+
+
+class MOEADState:
+    """MOEA/D under way. Row i of `members` is the best solution so far of subproblem i.
+
+    Attributes
+    ----------
+    homes
+        The subproblem in whose neighbourhood each pair of children is bred, and competes.
+    """
+
+    def __init__(self, settings: MOEAD, setup: Setup) -> None:
+        self.settings, self.stream = settings, setup.stream
+        self.variation = Variation(
+            setup.layout, settings.crossover, settings.crossover_rate, settings.mutation
+        )
+        directions = reference_points(setup.objectives, settings.population)
+        # With the reciprocals as weights, a subproblem's optimum lies along its direction.
+        self.weights, size = 1 / np.maximum(directions, _LEAST_SHARE), len(directions)
+        self.neighbourhoods = np.empty((size, min(settings.neighbours, size)), np.int64)
+        _find_neighbours(directions, self.neighbourhoods)
+        self.ideal, self.homes = np.full(setup.objectives, LARGE), np.arange(size)
+        self.first_batch = setup.first_batch(size)
+        self.members: Pool | None = None
+
+    @cached_property
+    def _plan(self) -> GenerationPlan:
+        assert self.members is not None
+        parents, variation, stream = self.members.genomes, self.variation, self.stream
+        children, picks = self.members.take(self.homes), variation.picks_for(len(self.homes))
+        mating = self.neighbourhoods, self.settings.local_mating, self.homes, picks
+        ask = [
+            partial(_pick_parents, *mating, stream),
+            *variation.crossing_calls(
+                parents, picks, children.genomes, variation.cuts_for(picks), stream
+            ),
+            *variation.mutation_calls(children.genomes, stream),
+        ]
+        tell = self._replacement(children, self.neighbourhoods, self.homes)
+        return GenerationPlan([Phase(ask, children, tell)], np.zeros(1, np.int64))
+
+    def ask(self) -> Genomes:
+        return self.first_batch if self.members is None else self._plan.ask()
+
+    def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
+        if self.members is not None:
+            self._plan.tell(costs, violations)
+            return
+        first, size = Pool(self.first_batch, costs, violations), len(self.homes)
+        self.members = first.take(np.arange(size))
+        self.adopt(first.take(np.arange(size, len(first))))
+
+    def adopt(self, migrants: Pool) -> None:
+        """Offer evaluated individuals from elsewhere to every subproblem."""
+        everyone = np.arange(len(self.homes))[None]
+        make(self._replacement(migrants, everyone, np.zeros(len(migrants), np.int64)))
+
+    def _replacement(self, children: Pool, neighbourhoods: Indices, homes: Indices) -> list[Call]:
+        assert self.members is not None
+        members, moves = self.members, np.empty((2, len(self.members)), np.int64)
+        scores = children.costs, children.violations, members.costs, members.violations
+        subproblems = self.weights, self.ideal, neighbourhoods, homes
+        blocks = zip(
+            [children.costs, *children.genomes], [members.costs, *members.genomes], strict=True
+        )
+        return [
+            partial(
+                _replace, *scores, *subproblems, self.settings.max_replacements, moves, self.stream
+            ),
+            *(partial(move_rows, *pair, moves) for pair in blocks),
+        ]
+
+
+@kernel(allocates=True)
+def _find_neighbours(directions: Floats, neighbourhoods: Indices) -> None:
+    distances = np.empty(len(directions))
+    for row in range(len(directions)):
+        for other in range(len(directions)):
+            distances[other] = 0.0
+            for axis in range(directions.shape[1]):
+                distances[other] += (directions[row, axis] - directions[other, axis]) ** 2
+        find_extremes(distances, distances, 1.0, neighbourhoods[row])
+
+
+@kernel
+def _pick_parents(
+    neighbourhoods: Indices, local_mating: float, homes: Indices, picks: Indices, stream: Stream
+) -> None:
+    """Give each pair of children a home of its own, and parents from round it."""
+    shuffle(stream, homes)
+    pairs = (len(homes) + 1) // 2
+    for pick in range(len(picks)):
+        # Any third parents come after all the first and second ones.
+        near = neighbourhoods[homes[pick // 2 if pick < 2 * pairs else pick - 2 * pairs]]
+        is_local = uniform(stream) < local_mating
+        picks[pick] = near[below(stream, len(near))] if is_local else below(stream, len(homes))
+
+
+@helper
+def _tchebycheff(costs: Floats, ideal: Floats, scales: Floats, weights: Floats) -> float:
+    distance = 0.0
+    for axis in range(len(costs)):
+        distance = max(distance, (costs[axis] - ideal[axis]) * scales[axis] * weights[axis])
+    return distance
+
+
+@kernel(allocates=True)
+def _replace(
+    costs: Floats,
+    violations: Floats,
+    kept_costs: Floats,
+    kept_violations: Floats,
+    weights: Floats,
+    ideal: Floats,
+    neighbourhoods: Indices,
+    homes: Indices,
+    most: int,
+    moves: Indices,
+    stream: Stream,
+) -> None:
+    """List in `moves` the child, if any, that takes each subproblem, and move its violation."""
+    scales, distances = np.empty(len(ideal)), np.empty(len(weights))
+    for axis in range(len(ideal)):
+        nadir = -LARGE
+        for values, excesses in (costs, violations), (kept_costs, kept_violations):
+            for row in range(len(values)):
+                if excesses[row] == 0 and abs(values[row, axis]) < LARGE:
+                    ideal[axis] = min(ideal[axis], values[row, axis])
+                    nadir = max(nadir, values[row, axis])
+        scales[axis] = 1 / max(nadir - ideal[axis], 1 / LARGE)
+    for slot in range(len(weights)):
+        distances[slot] = _tchebycheff(kept_costs[slot], ideal, scales, weights[slot])
+        moves[1, slot] = -1
+    for child in range(len(costs)):
+        near, room = neighbourhoods[homes[child // 2]], most
+        first = below(stream, len(near))
+        for step in range(len(near)):
+            slot = near[first - step]
+            distance = _tchebycheff(costs[child], ideal, scales, weights[slot])
+            if not is_better(distances[slot], kept_violations[slot], distance, violations[child]):
+                distances[slot], kept_violations[slot] = distance, violations[child]
+                moves[0, slot], moves[1, slot], room = child, slot, room - 1
+                if not room:
+                    break

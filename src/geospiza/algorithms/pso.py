@@ -1,0 +1,153 @@
+"""Particle swarm optimisation (Kennedy and Eberhart, 1995; Shi and Eberhart, 1998)."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, require_one_objective
+from geospiza.algorithms.differences import CHANCE_UNITS, draw_chances, new_chances
+from geospiza.algorithms.one_to_one import OneKernel, keep_better
+from geospiza.algorithms.relaxation import require_numbers
+from geospiza.algorithms.steps import reflect
+from geospiza.core.arrays import Array, Floats
+from geospiza.core.calls import Call
+from geospiza.core.checks import chance, number, positive, store, whole
+from geospiza.core.jit import FUSED, helper, kernel
+from geospiza.core.numba.intrinsics import copy_row
+from geospiza.core.random import Stream, below, generator, normal, uniform
+from geospiza.core.ranking import beats, first_best
+from geospiza.spaces.genes import clip
+
+# The size of a mutation is log-uniform from a gene's range down by this factor.
+_FINEST_MUTATION = 0.01
+
+
+@dataclass(frozen=True, kw_only=True)
+class PSO:
+    """Particle swarm optimisation, for reals and integers.
+
+    Each particle is pulled towards the best place that it has found, and the best of its
+    neighbours'. A gene that would leave the box goes halfway to the bound.
+
+    Parameters
+    ----------
+    population
+        The number of particles.
+    inertia
+        w, the share of its velocity that a particle keeps.
+    cognitive, social
+        c1 and c2, the greatest pulls towards its own best place and its neighbours'.
+    neighbours
+        How many particles on each side of it in a ring it follows. By default the whole swarm.
+    max_velocity
+        The longest step, as a share of a gene's range.
+    elitist_learning
+        The chance that a particle does not fly in a generation, but tries the best place with one
+        gene mutated (after Zhan and others, 2009). With 0 this is the textbook's swarm.
+
+    Examples
+    --------
+    >>> import geospiza as gs
+    >>> gs.minimize(lambda x: x @ x, gs.Integer(-99, 99, size=3), algorithm=PSO(), seed=1).x
+    array([0, 0, 0])
+    """
+
+    population: int = 25
+    inertia: float = 0.5
+    cognitive: float = 1.7
+    social: float = 1.7
+    neighbours: int | None = None
+    max_velocity: float = 0.2
+    elitist_learning: float = 0.05
+
+    def __post_init__(self) -> None:
+        store(
+            self,
+            population=whole("population", self.population, 2, MOST_INDIVIDUALS),
+            inertia=number("inertia", self.inertia, -2, 2),
+            cognitive=number("cognitive", self.cognitive, 0, 10),
+            social=number("social", self.social, 0, 10),
+            max_velocity=positive("max_velocity", self.max_velocity, most=1),
+            elitist_learning=chance("elitist_learning", self.elitist_learning),
+        )
+        if self.neighbours is not None:
+            store(self, neighbours=whole("neighbours", self.neighbours, 1, self.population // 2))
+
+    def start(self, setup: Setup) -> "PSOState":
+        """Begin a search."""
+        require_one_objective(self, setup)
+        require_numbers(self, setup.layout)
+        return PSOState(self, setup)
+
+
+class PSOState(OneKernel):
+    """A swarm under way. Its `trials` are the positions, and its `points` the personal bests."""
+
+    def __init__(self, pso: PSO, setup: Setup) -> None:
+        super().__init__(setup, pso.population)
+        self.pso, genes = pso, self.points.shape[1]
+        self.limits = pso.max_velocity * (self.bounds[1] - self.bounds[0])
+        self.velocities = self.limits * generator(self.stream).uniform(-1, 1, (self.size, genes))
+        self.chances = new_chances(2 * self.size, genes)
+
+    def advance(self, costs: Floats, violations: Floats) -> Call:
+        pso, members = self.pso, (self.points, self.scores, self.trials, costs, violations)
+        weights = pso.inertia, pso.cognitive / CHANCE_UNITS, pso.social / CHANCE_UNITS
+        arrays = self.velocities, self.limits, self.chances, self.bounds, self.stream
+        return partial(_fly, *members, *arrays, *weights, pso.neighbours or 0, pso.elitist_learning)
+
+
+@helper
+def _best_in_ring(scores: Floats, row: int, reach: int) -> int:
+    best, size = row, scores.shape[1]
+    for step in range(row - reach, row + reach + 1):
+        other = step + size * ((step < 0) - (step >= size))
+        best = other if beats(scores[0], scores[1], other, best) else best
+    return best
+
+
+@helper(inline=False)
+def _mutate_one_gene(position: Floats, bounds: Floats, stream: Stream) -> None:
+    gene = below(stream, len(position))
+    low, high = bounds[0, gene], bounds[1, gene]
+    step = (high - low) * _FINEST_MUTATION ** uniform(stream) * normal(stream)
+    position[gene] = reflect(position[gene] + step, low, high)
+
+
+@kernel(fastmath=FUSED)
+def _fly(
+    bests: Floats,
+    scores: Floats,
+    positions: Floats,
+    costs: Floats,
+    violations: Floats,
+    velocities: Floats,
+    limits: Floats,
+    chances: Array,
+    bounds: Floats,
+    stream: Stream,
+    inertia: float,
+    cognitive: float,
+    social: float,
+    reach: int,
+    elitist_learning: float,
+) -> None:
+    """Update the personal bests, then the velocities and the positions."""
+    keep_better(bests, scores, positions, costs, violations)
+    overall = first_best(scores[0], scores[1])
+    draw_chances(chances, stream)
+    for row in range(len(bests)):
+        leader = bests[_best_in_ring(scores, row, reach) if reach else overall]
+        own, position, velocity = bests[row], positions[row], velocities[row]
+        first, second = chances[2 * row], chances[2 * row + 1]
+        if uniform(stream) < elitist_learning:
+            copy_row(leader, position)
+            _mutate_one_gene(position, bounds, stream)
+            continue
+        for gene in range(len(position)):
+            old, low, high = position[gene], bounds[0, gene], bounds[1, gene]
+            step = inertia * velocity[gene] + cognitive * first[gene] * (own[gene] - old)
+            step += social * second[gene] * (leader[gene] - old)
+            new = old + clip(step, -limits[gene], limits[gene])
+            new = new if new >= low else old + 0.5 * (low - old)
+            new = new if new <= high else old + 0.5 * (high - old)
+            position[gene], velocity[gene] = new, new - old
