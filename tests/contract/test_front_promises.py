@@ -10,7 +10,12 @@ import geospiza as gs
 from tests.contract.cases import SPACES, Recorder, text
 from tests.contract.entries.programs import CASES
 
-ALGORITHMS = {"default": None, "NSGA2": gs.NSGA2(population=15), "NSGA3": gs.NSGA3(population=15)}
+ALGORITHMS = {
+    "default": None,
+    "NSGA2": gs.NSGA2(population=15),
+    "NSGA3": gs.NSGA3(population=15),
+    "MOEAD": gs.MOEAD(population=15),
+}
 pytestmark = [
     pytest.mark.parametrize("algorithm", ALGORITHMS.values(), ids=ALGORITHMS),
     pytest.mark.parametrize("case", (SPACES | CASES).values(), ids=SPACES | CASES),

@@ -102,7 +102,8 @@ def test_processes_make_the_same_run(case):
 
 
 @pytest.mark.parametrize(
-    "algorithm", [None, gs.NSGA2(population=20), gs.NSGA3(population=20), gs.Islands()]
+    "algorithm",
+    [None, gs.NSGA2(population=20), gs.NSGA3(population=20), gs.MOEAD(population=20), gs.Islands()],
 )
 @pytest.mark.parametrize("case", [SPACES["reals"], SPACES["mixed"]], ids=["reals", "mixed"])
 @pytest.mark.usefixtures("both_ways")

@@ -34,6 +34,37 @@ def test_x_squared():
     assert (first.mean_objective, result.fun) == (634.5, 961)
 
 
+def test_goldbergs_x_squared_by_plain_proportional_selection():
+    ga = gs.GA(population=4, scaling=op.Proportional(), selection=op.Roulette(), trace=True)
+    options = {"algorithm": ga, "initial": [13, 24, 8, 19], "max_generations": 1}
+    space = gs.Encoded(gs.Integer(0, 31), 5)
+    table = gs.maximize(lambda x: x * x, space, **options).trace[0].population()
+    assert table["genome"] == ["01101", "11000", "01000", "10011"]
+    assert table["fitness"].tolist() == [169, 576, 64, 361]
+    # The book rounds 0.0547 up, so that its column sums to 1.
+    assert table["chance"] == pytest.approx([0.14, 0.49, 0.06, 0.31], abs=0.006)
+    capped = gs.maximize(lambda x: x * x, space, constraints=lambda x: x - 20, **options)
+    assert capped.trace[0].population()["fitness"].tolist() == [169, 0, 64, 361]
+    with pytest.raises(ValueError, match="needs maximize"):
+        gs.minimize(lambda x: x * x, space, **options)
+
+
+def test_bits_print_as_digits_and_the_last_generation_is_listed():
+    result = run(np.sum, gs.Binary(5), [[0, 1, 1, 0, 1]], generations=3)
+    assert "01101  01101" in str(result.trace[0])
+    assert len(result.trace) == 3
+    assert result.trace[-1].population()["genome"] == result.trace[-2].children()["mutated"]
+    assert "parent" not in str(result.trace[-1])
+    assert result.trace[-1].to_frames()[1].empty
+
+
+def test_diversity_on_reals_falls_as_the_population_converges():
+    options = {"algorithm": gs.GA(population=30, trace=True), "max_generations": 40, "seed": 1}
+    trace = gs.minimize(lambda x: x @ x, gs.Real(-5, 5, size=4), **options).trace
+    assert trace[0].diversity() == pytest.approx(1 / 3, abs=0.05)
+    assert trace[-1].diversity() < 0.03
+
+
 def test_the_worked_table():
     result = run(generations=100)
     table = result.trace[0].population()

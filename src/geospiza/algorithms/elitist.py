@@ -77,6 +77,9 @@ class ElitistState:
         self.parents, self.standings = children.take(best), standings[best]
         self.children = [block[best] for block in self.children]
 
+    def current_population(self) -> Pool | None:
+        return self.parents
+
     def adopt(self, migrants: Pool) -> None:
         """Let evaluated individuals compete with the parents."""
         parents, count = self.parents, len(migrants)

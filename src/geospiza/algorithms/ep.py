@@ -1,6 +1,6 @@
 """Evolutionary programming (Fogel, Owens and Walsh, 1966; Fogel, 1992)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -105,6 +105,10 @@ class EPState:
         round_robin(field.costs, field.violations, self.ep.opponents, losses, self.stream)
         order = np.lexsort((field.costs, field.violations, losses))
         self.parents = field.take(order[: self.ep.population])
+
+    def current_population(self) -> Pool | None:
+        parents = self.parents
+        return None if parents is None else replace(parents, genomes=parents.genomes[:-1])
 
     def adopt(self, migrants: Pool) -> None:
         """Let evaluated individuals from elsewhere replace worse ones. Call it after `tell`."""

@@ -1,12 +1,13 @@
 """The classic evolution strategies (Rechenberg, 1973; Schwefel, 1981)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
 
 from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, require_one_objective
+from geospiza.algorithms.one_to_one import copy_reals
 from geospiza.algorithms.relaxation import Relaxation, require_numbers
 from geospiza.algorithms.steps import (
     ADAPTATIONS,
@@ -123,9 +124,11 @@ class ESState:
         _recombine(old[0], old[1], points, sizes, *mating, stream)
         bounds = self.relaxation.bounds
         take_steps(points, sizes, self.rates, False, bounds, self.least_steps, stream)
-        return self.relaxation.genomes(points)
+        self.batch = self.relaxation.genomes(points)
+        return self.batch
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
+        copy_reals(self.relaxation, self.batch, self.children[0])
         children, parents = Pool(self.children, costs, violations), self.parents
         if parents is not None and self.es.adaptation == "one_fifth":
             self._follow_one_fifth_rule(parents, children)
@@ -133,6 +136,11 @@ class ESState:
             displace(children, parents, min(len(children), self.size), on_merit=True)
         else:
             self.parents = children.best(self.size)
+
+    def current_population(self) -> Pool | None:
+        if self.parents is None:
+            return None
+        return replace(self.parents, genomes=self.relaxation.genomes(self.parents.genomes[0]))
 
     def adopt(self, migrants: Pool) -> None:
         """Let evaluated individuals from elsewhere replace worse ones. Call it after `tell`."""

@@ -73,13 +73,14 @@ class GA:
 
 
 class Breeding(NamedTuple):
-    """A traced generation: a population, and what was bred from it."""
+    """A traced generation: a population, and what was bred from it, which at first is nothing."""
 
     parents: Pool
     fitness: Floats
     chances: Floats
-    picks: Indices
     variation: Variation
+    brood: int
+    picks: Indices
     crossing: int
     cuts: list[Indices]
     crossed: Genomes
@@ -128,6 +129,11 @@ class GAState:
         rows = self.brood * (1 + self.replacement.evaluates_unmutated)
         children = [np.zeros((rows, block.shape[1]), block.dtype) for block in parents.genomes]
         self.pools = [parents, Pool(children, np.zeros(rows), np.zeros(rows))]
+        if self.trace is not None:
+            self._trace_population(parents)
+
+    def current_population(self) -> Pool | None:
+        return self.pools[self.turn[0]] if self.pools else None
 
     def adopt(self, migrants: Pool) -> None:
         """Let evaluated individuals from elsewhere replace worse ones. Call it after `tell`."""
@@ -144,26 +150,35 @@ class GAState:
             unmutated = take(children.genomes, slice(self.brood, None))
             ask += [partial(np.copyto, *pair) for pair in zip(unmutated, brood, strict=True)]
         mutations = self.variation.mutation_calls(brood, stream)
-        ask += (
-            mutations if self.trace is None else [partial(self._trace, parents, brood, mutations)]
-        )
-        return Phase(ask, children, self.replacement.replace(parents, children, stream))
+        tell = self.replacement.replace(parents, children, stream)
+        if self.trace is not None:
+            mutations = [partial(self._trace_children, parents, brood, mutations)]
+            survivors = children if self.replacement.children_live_on else parents
+            tell = [*tell, partial(self._trace_population, survivors)]
+        return Phase(ask + mutations, children, tell)
 
-    def _trace(self, parents: Pool, brood: Genomes, mutations: list[Call]) -> None:
+    def _trace_population(self, parents: Pool) -> None:
+        assert self.trace is not None
+        self.trace.append(self._unbred(parents))
+
+    def _trace_children(self, parents: Pool, brood: Genomes, mutations: list[Call]) -> None:
         assert self.trace is not None
         crossed = copy.deepcopy(brood)
         make(mutations)
+        # Migrants may have joined the population since it was traced.
+        self.trace[-1] = self._unbred(parents)._replace(
+            picks=self.picks.copy(),
+            crossing=int(self.variation.crossing[0]),
+            cuts=copy.deepcopy(self.cuts),
+            crossed=crossed,
+            mutated=copy.deepcopy(brood),
+        )
+
+    def _unbred(self, parents: Pool) -> Breeding:
         weights = self.selection.weights(parents.costs, parents.violations, self.scaling)
-        self.trace.append(
-            Breeding(
-                copy.deepcopy(parents),
-                self.scaling.fitness(parents.costs, parents.violations),
-                weights / weights.sum(),
-                self.picks.copy(),
-                self.variation,
-                int(self.variation.crossing[0]),
-                copy.deepcopy(self.cuts),
-                crossed,
-                copy.deepcopy(brood),
-            )
+        fitness = self.scaling.fitness(parents.costs, parents.violations)
+        nobody = take(parents.genomes, self.picks[:0])
+        population = copy.deepcopy(parents), fitness, weights / weights.sum()
+        return Breeding(
+            *population, self.variation, self.brood, self.picks[:0], 0, [], nobody, nobody
         )

@@ -9,7 +9,8 @@ import numpy as np
 
 from geospiza.algorithms.algorithm import Algorithm, Setup
 from geospiza.algorithms.de import DE
-from geospiza.algorithms.start import offer, start_state
+from geospiza.algorithms.population import HasPopulation
+from geospiza.algorithms.start import ability, offer, start_state
 from geospiza.core.arrays import Floats, Genomes, concatenate, take
 from geospiza.core.checks import one_of, store, whole
 from geospiza.core.dominance import front_numbers, lexical_order
@@ -136,6 +137,12 @@ def leaders(pool: Pool, count: int) -> Pool:
     return pool.take(front[middles] if len(front) > count else front)
 
 
+def _joined(pools: list[Pool]) -> Pool:
+    costs = np.concatenate([pool.costs for pool in pools])
+    violations = np.concatenate([pool.violations for pool in pools])
+    return Pool(concatenate(*(pool.genomes for pool in pools)), costs, violations)
+
+
 class IslandsState:
     """Islands under way. A batch is each island's batch in turn."""
 
@@ -160,13 +167,16 @@ class IslandsState:
         """Give evaluated individuals from elsewhere to the first island."""
         self.islands[0].adopt(migrants)
 
+    def current_population(self) -> Pool | None:
+        """Return the populations of the islands that keep one, in turn."""
+        states = (ability(island.state, HasPopulation) for island in self.islands)
+        pools = [pool for state in states if state and (pool := state.current_population())]
+        return _joined(pools) if pools else None
+
     def _migrate(self) -> None:
         offers = [island.emigrants for island in self.islands]
         for number, island in enumerate(self.islands):
             is_ring = self.settings.topology == "ring"
             others = [offers[number - 1]] if is_ring else offers[:number] + offers[number + 1 :]
             if pools := [pool for pool in others if pool]:
-                costs = np.concatenate([pool.costs for pool in pools])
-                violations = np.concatenate([pool.violations for pool in pools])
-                arrivals = Pool(concatenate(*(pool.genomes for pool in pools)), costs, violations)
-                island.adopt(leaders(arrivals, self.settings.migrants))
+                island.adopt(leaders(_joined(pools), self.settings.migrants))

@@ -83,7 +83,7 @@ class MOEAD:
 
 
 class MOEADState:
-    """MOEA/D under way. Row i of `members` is the best solution so far of subproblem i.
+    """MOEA/D under way. Row i of `parents` is the best solution so far of subproblem i.
 
     Attributes
     ----------
@@ -102,19 +102,20 @@ class MOEADState:
         self.neighbourhoods = np.empty((size, min(settings.neighbours, size)), np.int64)
         _find_neighbours(directions, self.neighbourhoods)
         self.ideal, self.homes = np.full(setup.objectives, LARGE), np.arange(size)
-        self.first_batch = setup.first_batch(size)
-        self.members: Pool | None = None
+        first = setup.first_batch(size)
+        self.children = Pool(first, np.empty((0, setup.objectives)), np.empty(0))
+        self.parents: Pool | None = None
 
     @cached_property
     def _plan(self) -> GenerationPlan:
-        assert self.members is not None
-        parents, variation, stream = self.members.genomes, self.variation, self.stream
-        children, picks = self.members.take(self.homes), variation.picks_for(len(self.homes))
+        assert self.parents is not None
+        genomes, variation, stream = self.parents.genomes, self.variation, self.stream
+        children, picks = self.children, variation.picks_for(len(self.homes))
         mating = self.neighbourhoods, self.settings.local_mating, self.homes, picks
         ask = [
             partial(_pick_parents, *mating, stream),
             *variation.crossing_calls(
-                parents, picks, children.genomes, variation.cuts_for(picks), stream
+                genomes, picks, children.genomes, variation.cuts_for(picks), stream
             ),
             *variation.mutation_calls(children.genomes, stream),
         ]
@@ -122,15 +123,18 @@ class MOEADState:
         return GenerationPlan([Phase(ask, children, tell)], np.zeros(1, np.int64))
 
     def ask(self) -> Genomes:
-        return self.first_batch if self.members is None else self._plan.ask()
+        return self.children.genomes if self.parents is None else self._plan.ask()
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
-        if self.members is not None:
+        if self.parents is not None:
             self._plan.tell(costs, violations)
             return
-        first, size = Pool(self.first_batch, costs, violations), len(self.homes)
-        self.members = first.take(np.arange(size))
+        first, size = Pool(self.children.genomes, costs, violations), len(self.homes)
+        self.parents, self.children = first.take(np.arange(size)), first.take(np.arange(size))
         self.adopt(first.take(np.arange(size, len(first))))
+
+    def current_population(self) -> Pool | None:
+        return self.parents
 
     def adopt(self, migrants: Pool) -> None:
         """Offer evaluated individuals from elsewhere to every subproblem."""
@@ -138,12 +142,12 @@ class MOEADState:
         make(self._replacement(migrants, everyone, np.zeros(len(migrants), np.int64)))
 
     def _replacement(self, children: Pool, neighbourhoods: Indices, homes: Indices) -> list[Call]:
-        assert self.members is not None
-        members, moves = self.members, np.empty((2, len(self.members)), np.int64)
-        scores = children.costs, children.violations, members.costs, members.violations
+        assert self.parents is not None
+        parents, moves = self.parents, np.empty((2, len(self.parents)), np.int64)
+        scores = children.costs, children.violations, parents.costs, parents.violations
         subproblems = self.weights, self.ideal, neighbourhoods, homes
         blocks = zip(
-            [children.costs, *children.genomes], [members.costs, *members.genomes], strict=True
+            [children.costs, *children.genomes], [parents.costs, *parents.genomes], strict=True
         )
         return [
             partial(

@@ -30,9 +30,13 @@ class OneToOne:
         self.trials = self.relaxation.points(self.batch)
         self.points = self.trials.copy()
         self.scores = np.full((2, len(self.points)), FAILED)
+        self.is_told = False
 
     def ask(self) -> Genomes:
         return self.batch
+
+    def current_population(self) -> Pool | None:
+        return Pool(self.relaxation.genomes(self.points), *self.scores) if self.is_told else None
 
     def adopt(self, migrants: Pool) -> None:
         """Let evaluated individuals from elsewhere replace worse ones. Call it after `tell`."""
@@ -40,6 +44,11 @@ class OneToOne:
         arrivals = Pool([points], migrants.costs, migrants.violations)
         members = Pool([self.points], self.scores[0], self.scores[1])
         displace(arrivals, members, min(len(arrivals), len(members)), on_merit=True)
+
+    def take_batch(self) -> None:
+        """Note that the batch has been scored, perhaps after a repair."""
+        self.is_told = True
+        copy_reals(self.relaxation, self.batch, self.trials)
 
     def keep_best(self, costs: Floats, violations: Floats, size: int) -> Array:
         """Cut down to the `size` members that are best by these scores, and return their rows."""
@@ -71,11 +80,19 @@ class OneKernel(OneToOne, ABC):
         return GenerationPlan([phase], np.zeros(1, np.int64))
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
+        self.take_batch()
         if len(costs) > self.size:
             rows = self.keep_best(costs, violations, self.size)
             costs, violations = costs[rows], violations[rows]
         self.advance(costs, violations)()
         self.batch = self.relaxation.genomes(self.trials)
+
+
+def copy_reals(relaxation: Relaxation, genomes: Genomes, points: Floats) -> None:
+    """Bring points up to date with their genomes, whose reals the run may have repaired."""
+    for index, columns in relaxation.columns.items():
+        if genomes[index] is not points and genomes[index].dtype.kind == "f":
+            points[:, columns] = genomes[index]
 
 
 @helper

@@ -63,6 +63,7 @@ class ShadeState(OneToOne):
 
     def select(self, costs: Floats, violations: Floats, spent: float) -> Array | slice:
         """Keep the better of each trial and its parent, shrink, and return the rows left."""
+        self.take_batch()
         trials = self.trials, costs, violations, self.controls
         _survive(self.points, self.scores, *trials, *self.history, self.stream)
         size = self.first + (self.last - self.first) * min(spent, 1.0)

@@ -27,7 +27,13 @@ from geospiza.operators.replacement import (
     Generational,
     SteadyState,
 )
-from geospiza.operators.scaling import LinearScaling, RankScaling, SigmaScaling, Windowing
+from geospiza.operators.scaling import (
+    LinearScaling,
+    Proportional,
+    RankScaling,
+    SigmaScaling,
+    Windowing,
+)
 from geospiza.operators.selection import Rank, Roulette, StochasticUniversal, Tournament, Truncation
 from geospiza.operators.string_crossover import NPoint, OnePoint, ThreeParent, Uniform
 from geospiza.operators.tree_crossover import SubtreeCrossover
@@ -44,8 +50,8 @@ __all__ = [
     "Creep", "CustomCrossover", "CustomMutation", "CustomReplacement", "CustomScaling",
     "CustomSelection", "Cycle", "EdgeRecombination", "Elitism", "Gaussian", "Generational",
     "HoistMutation", "Insert", "Inversion", "LinearScaling", "NPoint", "OneBitFlip", "OnePoint",
-    "Order", "PartiallyMapped", "PointMutation", "Polynomial", "RandomReset", "Rank", "RankScaling",
-    "Roulette", "Scramble", "SigmaScaling", "SteadyState", "StochasticUniversal",
-    "SubtreeCrossover", "SubtreeMutation", "Swap", "ThreeParent", "Tournament", "TreeMutation",
-    "Truncation", "Uniform", "UniformMutation", "Windowing",
+    "Order", "PartiallyMapped", "PointMutation", "Polynomial", "Proportional", "RandomReset",
+    "Rank", "RankScaling", "Roulette", "Scramble", "SigmaScaling", "SteadyState",
+    "StochasticUniversal", "SubtreeCrossover", "SubtreeMutation", "Swap", "ThreeParent",
+    "Tournament", "TreeMutation", "Truncation", "Uniform", "UniformMutation", "Windowing",
 ]  # fmt: skip

@@ -35,6 +35,28 @@ class Scaling(ABC):
 
 
 @dataclass(frozen=True)
+class Proportional(Scaling):
+    """No scaling: fitness is the value itself, which must be maximised and not negative.
+
+    An infeasible individual gets nothing, unless all are.
+    """
+
+    def fitness(self, costs: Floats, violations: Floats) -> Floats:
+        if not (feasible := violations == 0).any():
+            return RankScaling().fitness(costs, violations)
+        fitness = self.scale(np.where(feasible, costs, 0.0))
+        return fitness if fitness.any() else feasible.astype(float)
+
+    def scale(self, costs: Floats) -> Floats:
+        if costs.max() > 0:
+            raise ValueError(
+                "scaling Proportional() takes each value as a fitness, so it needs maximize and "
+                "values of 0 or more; use Windowing() or SigmaScaling() for any other"
+            )
+        return np.minimum(np.abs(costs), _LARGEST_COST)
+
+
+@dataclass(frozen=True)
 class Windowing(Scaling):
     """Fitness is the distance from the worst value, plus `offset` (Grefenstette, 1986)."""
 

@@ -12,6 +12,7 @@ from geospiza.core.arrays import Array, Floats, Genomes
 from geospiza.core.extras import needs_extra
 from geospiza.operators.gene_mutation import BitFlip, RandomReset
 from geospiza.operators.string_crossover import OnePoint
+from geospiza.results.population import Population
 from geospiza.spaces.genes import Kind
 from geospiza.spaces.layout import Layout
 
@@ -35,7 +36,7 @@ class Schema(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Generation:
-    """A population and the children bred from it. Print it for two tables."""
+    """A population and its children, as two tables. A run's last generation has no children."""
 
     breeding: Breeding
     layout: Layout
@@ -44,9 +45,7 @@ class Generation:
     @property
     def objective(self) -> Floats:
         """Each individual's value; NaN if it has none."""
-        parents = self.breeding.parents
-        unvalued = np.isinf(parents.costs) & (parents.violations > 0)
-        return np.where(unvalued, np.nan, self.sign * parents.costs)
+        return self._members.fun
 
     @property
     def mean_objective(self) -> float:
@@ -77,7 +76,8 @@ class Generation:
         """
         breeding = self.breeding
         rows = np.arange(len(breeding.crossed[0]))
-        cuts = [[cut for cut in pair if cut >= 0] for pair in np.hstack(breeding.cuts).tolist()]
+        pairs = np.hstack(breeding.cuts).tolist() if breeding.cuts else []
+        cuts = [[cut for cut in pair if cut >= 0] for pair in pairs]
         return {
             "parent": breeding.picks[rows],
             "mate": breeding.picks[rows ^ 1],
@@ -104,9 +104,8 @@ class Generation:
         return frequencies
 
     def diversity(self) -> float:
-        """Return the chance that two individuals, drawn with replacement, differ at a gene."""
-        alike = [sum(share**2 for share in gene.values()) for gene in self.allele_frequencies()]
-        return 1 - float(np.mean(alike))
+        """Return `Population.diversity`: on bits, the chance that two individuals differ at one."""
+        return self._members.diversity()
 
     def schema(self, pattern: str | Sequence[int | None]) -> Schema:
         """Return the statistics of a schema such as ``"1**0*"`` or ``[1, None, None, 0, None]``."""
@@ -119,7 +118,7 @@ class Generation:
         genes = breeding.parents.genomes[0]
         matching = np.all(genes[:, list(fixed)] == list(fixed.values()), axis=1)
         length = max(fixed) - min(fixed) if fixed else 0
-        picked = breeding.chances[matching].sum() * len(breeding.crossed[0])
+        picked = breeding.chances[matching].sum() * breeding.brood
         return Schema(
             order=len(fixed),
             defining_length=length,
@@ -130,7 +129,15 @@ class Generation:
 
     def __repr__(self) -> str:
         means = f"mean objective {self.mean_objective:.6g}, mean fitness {self.mean_fitness:.6g}"
-        return "\n\n".join([_table(self.population()), means, _table(self.children())])
+        population = self.population()
+        if self.breeding.cuts:
+            return "\n\n".join([_table(population), means, _table(self.children())])
+        del population["copies"]
+        return f"{_table(population)}\n\n{means}"
+
+    @property
+    def _members(self) -> Population:
+        return Population(self.breeding.parents, self.layout, self.sign)
 
     def _survival(self, order: int, length: int) -> float:
         """Return a least chance that a child keeps its parent's schema; NaN if none is known."""
@@ -164,6 +171,13 @@ def _spell(high: Array, block: Array) -> list[str]:
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_cell(part)}" for key, part in value.items()) + "}"
+    if isinstance(value, np.ndarray):
+        items = value.ravel().tolist()
+        if value.dtype == bool:
+            return "".join("01"[bit] for bit in items)
+        return f"[{' '.join(map(_cell, items))}]"
     return f"{value:.6g}" if isinstance(value, float) else "-" if value is None else str(value)
 
 

@@ -3,5 +3,7 @@ from tests.contract.entries import cases
 
 ENTRIES = [
     ("DE", gs.DE(population=20), cases("reals", "one real", "integers", "numbers")),
+    ("PSO", gs.PSO(), cases("reals", "one real", "integers", "numbers")),
+    ("ring PSO", gs.PSO(population=9, neighbours=2), cases("reals")),
     ("L-SHADE", gs.DE(strategy="lshade"), cases("reals", "numbers")),
 ]

@@ -69,6 +69,9 @@ class ProgramSearch:
         if is_stalled and spent < _LAST_RESTART:
             self._restart()
 
+    def current_population(self) -> Pool | None:
+        return self.parents
+
     def adopt(self, newcomers: Pool) -> None:
         """Let evaluated individuals compete with the parents. Newcomers win ties."""
         field = newcomers if self.parents is None else newcomers.join(self.parents)

@@ -1,5 +1,6 @@
 """CMA-ES's settings, and its restarts: IPOP (Auger and Hansen, 2005) and BIPOP (Hansen, 2009)."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Literal
@@ -16,6 +17,8 @@ from geospiza.algorithms.generation_plan import GenerationPlan, Phase
 from geospiza.algorithms.relaxation import require_numbers
 from geospiza.core.arrays import Floats, Genomes, take
 from geospiza.core.checks import one_of, positive, store, whole
+from geospiza.core.jit import kernel
+from geospiza.core.numba.intrinsics import copy_row
 from geospiza.core.pool import Pool
 from geospiza.core.random import generator
 from geospiza.core.ranking import FAILED, best_row
@@ -109,6 +112,7 @@ class CMAESState:
         self.large_lead, self.in_small_run = 0, False
         self.gaussian: Gaussian | None = None
         self.record = Score(FAILED, FAILED)
+        self.scored: Pool | None = None
         if len(setup.initial[0]) or not size:
             self.batch = setup.first_batch(1)
         else:
@@ -116,17 +120,20 @@ class CMAESState:
 
     def generation_plan(self) -> GenerationPlan | None:
         """The generations of the current run, where the points are themselves the genomes."""
-        return None if self.gaussian is None or self.bounds is None else self._plan
+        is_steady = self.gaussian and self.scored and len(self.scored) == len(self.batch[0])
+        return self._plan if is_steady and self.bounds else None
 
     @cached_property
     def _plan(self) -> GenerationPlan:
-        gaussian = self.gaussian
+        gaussian, scored = self.gaussian, self.scored
         assert gaussian is not None
+        assert scored is not None
         rows = len(gaussian.points)
         samples = Pool([gaussian.points], np.zeros(rows), np.zeros(rows))
+        keep = partial(_copy, _arrays(samples), _arrays(scored))
         tell = partial(advance, samples.costs, samples.violations, *gaussian.arrays())
         ended = gaussian.status[ENDED : ENDED + 1]
-        return GenerationPlan([Phase([], samples, [tell])], np.zeros(1, np.int64), ended)
+        return GenerationPlan([Phase([], samples, [keep, tell])], np.zeros(1, np.int64), ended)
 
     def ask(self) -> Genomes:
         if self.gaussian is not None and self.gaussian.status.item(ENDED):
@@ -134,13 +141,21 @@ class CMAESState:
         return self.batch
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
-        gaussian = self.gaussian
+        gaussian, told = self.gaussian, Pool(self.batch, costs, violations)
+        if self.scored is None or len(self.scored) != len(told):
+            self.scored = copy.deepcopy(told)
+        else:
+            self.scored.overwrite(told)
         if gaussian is None:
             self._begin_at_best(costs, violations)
         elif gaussian.tell(costs, violations):
             self._restart(gaussian)
         elif self.bounds is None:
             self._offer(gaussian)
+
+    def current_population(self) -> Pool | None:
+        """Return the last samples that were scored."""
+        return self.scored
 
     def adopt(self, migrants: Pool) -> None:
         """Move the mean to the best migrant, if it beats all that this search has seen."""
@@ -191,3 +206,13 @@ class CMAESState:
         else:
             self.large = min(2 * self.large, most_population(self.cube.size, self.first))
             self._begin(None, sigma, self.large)
+
+
+def _arrays(pool: Pool) -> tuple[Floats, ...]:
+    return pool.genomes[0].ravel(), pool.costs, pool.violations
+
+
+@kernel
+def _copy(sources: tuple[Floats, ...], targets: tuple[Floats, ...]) -> None:
+    for index in range(len(sources)):
+        copy_row(sources[index], targets[index])
