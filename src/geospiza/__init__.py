@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from geospiza.rules.classifier import RuleClassifier as RuleClassifier
     from geospiza.run.drivers import maximize as maximize
     from geospiza.run.drivers import minimize as minimize
+    from geospiza.run.known import Known as Known
     from geospiza.run.pareto import pareto as pareto
     from geospiza.run.search import Search as Search
     from geospiza.spaces.binary import Binary as Binary
@@ -82,6 +83,7 @@ _HOMES = {
     "CheckpointError": "checkpoint.options",
     "Failure": "evaluation.outcome",
     "Front": "results.front",
+    "Known": "run.known",
     "Outcome": "evaluation.outcome",
     "Result": "results.result",
     "Search": "run.search",

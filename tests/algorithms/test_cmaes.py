@@ -139,14 +139,14 @@ def test_restarts_size_their_populations():
 
 
 @pytest.mark.parametrize("restarts", ["bipop", None])
-def test_sprints_restart_as_single_steps_do(restarts):
+def test_the_fused_loop_restarts_as_single_steps_do(restarts):
     problem = gs.problems.rastrigin(3)
     options = {"algorithm": gs.CMAES(restarts=restarts), "max_evals": 6000, "seed": 1}
-    sprinted, stepped = (
+    fused, stepped = (
         gs.minimize(problem.objective, problem.space, callback=callback, **options)
         for callback in (None, lambda _: False)
     )
-    assert (sprinted.nfev, sprinted.nit, sprinted.fun) == (stepped.nfev, stepped.nit, stepped.fun)
+    assert (fused.nfev, fused.nit, fused.fun) == (stepped.nfev, stepped.nit, stepped.fun)
 
 
 def test_only_a_better_migrant_moves_the_mean():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import geospiza as gs
-from geospiza.run import logged
+from geospiza.checkpoint.log import EvaluationLog
 from tests.checkpoint.stored_runs import outline
 
 
@@ -43,7 +43,7 @@ BUDGET, STOPS = 2500, 8
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_default_resumes_exactly_before_and_after_its_budget_grows(name, tmp_path, monkeypatch):
-    monkeypatch.setattr(logged.Logged, "is_costly", lambda *_: False)
+    monkeypatch.setattr(EvaluationLog, "is_costly", lambda *_: False)
 
     def run(file, budget, stop=np.inf):
         options = {"max_evals": budget, "seed": 1, "checkpoint": file and tmp_path / file}

@@ -138,7 +138,7 @@ def test_an_unseeded_run_resumes_and_extends_as_if_unbroken(run):
     assert run(seed=seed).seed == seed
 
 
-def test_a_finished_run_calls_nothing(run):
+def test_a_finished_run_makes_only_the_call_that_checks_it(run):
     calls = []
 
     def f(x):
@@ -147,7 +147,7 @@ def test_a_finished_run_calls_nothing(run):
 
     first, count = run(f, target=1.0, max_evals=999), len(calls)
     again = run(f, target=1.0, max_evals=999)
-    assert (repr(again), len(calls)) == (repr(first), count)
+    assert (repr(again), len(calls)) == (repr(first), count + 1)
     assert repr(again.info) == repr(first.info | {"model": "a"})
 
 
@@ -164,7 +164,7 @@ def test_the_call_that_ended_a_run_is_tried_again(run, tmp_path, retries):
     (tmp_path / "fixed").touch()
     before = len(calls)
     assert repr(run(f, retries=retries)) == repr(run(checkpoint=None))
-    assert len(calls) - before == 50
+    assert len(calls) - before == 50 + 1
 
 
 def test_max_time_counts_the_whole_run(run):
@@ -219,9 +219,9 @@ def test_a_users_own_algorithm_is_replayed(run, caplog):
     run(f, algorithm=Climber(), seed=None, callback=lambda so_far: so_far.nfev > 40)
     result = run(f, algorithm=Climber(), seed=None)
     assert repr(result) == repr(run(algorithm=Climber(), seed=result.seed, checkpoint=None))
-    for budget in 150, 200:
+    for budget, checks in (150, 2), (200, 3):
         result = run(f, algorithm=Climber(), seed=None, max_evals=budget)
-        assert (result.nfev, len(calls), result.fun) == (budget, budget, min(calls))
+        assert (result.nfev, len(calls), result.fun) == (budget, budget + checks, min(calls))
     assert "exactly" not in caplog.text
 
 
@@ -258,7 +258,7 @@ def test_a_foreign_file_is_left_alone(run, path, content):
 def test_a_damaged_or_newer_file_is_left_alone(run, path, harm):
     run()
     whole = path.read_bytes()
-    at = whole.index(b'"least_violation"')
+    at = whole.index(b'"improved_nfev"')
     path.write_bytes(
         {
             "cut short": whole[: len(whole) // 2],
@@ -325,10 +325,11 @@ def test_killed_runs_resume_and_leave_no_worker(run, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["tune.py", "1"])
     exec(SCRIPT, scope := {"__name__": "__main__"})
     assert repr(scope["result"]) == repr(run(max_evals=200, checkpoint=None))
-    assert calls.stat().st_size <= 200 + 2 + 3
+    # A kill repeats the calls in flight, and a resume makes one to check the objective.
+    assert calls.stat().st_size <= 200 + (2 + 1) + (3 + 1)
 
 
 def test_a_plain_run_loads_no_database_or_workers():
     code = "import sys, geospiza as gs; gs.minimize(abs, gs.Real(0, 1), max_evals=9, "
-    code += "algorithm=gs.RandomSearch()); print({'loky', 'sqlite3'} & set(sys.modules))"
+    code += "algorithm=gs.RandomSearch()); print({'filelock', 'sqlite3'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

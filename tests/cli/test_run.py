@@ -77,7 +77,7 @@ def test_a_program_is_tuned_resumed_and_reported(problem, tmp_path):
     found = json.loads(geospiza("run", problem, "--json", "--max-evals", 90).stdout)
     assert (found["x"], found["fun"], found["nfev"]) == ({"n": 2, "word": "=1+1"}, 6, 90)
     assert json.loads(Path(found["info"]["folder"], "parameters.json").read_text()) == found["x"]
-    assert len(list((tmp_path / "job.calls").iterdir())) == 90
+    assert len(list((tmp_path / "job.calls").iterdir())) == 90 + 1
     assert not list(tmp_path.rglob("planted"))
     line = "CommandError: the command exited with status 3: <b>no licence</b>"
     assert {(one["x"]["n"], one["error"]) for one in found["failures"]} == {(5, line)}

@@ -9,7 +9,7 @@ import pytest
 
 import geospiza as gs
 from geospiza.checkpoint import saver
-from geospiza.run import logged
+from geospiza.checkpoint.log import EvaluationLog
 from tests.contract.cases import SPACES, Recorder, text
 from tests.contract.entries import every_case
 
@@ -44,6 +44,8 @@ class Interrupted(Recorder):
 def resumed(run, cost, path):
     """Return the result of a run that is interrupted four times, and its objective."""
     f = Interrupted(cost, [call in (3, 40, 41, 110) for call in range(111)])
+    # Accepting changes spares the call that checks for them, which would move the interruptions.
+    path = gs.Checkpoint(path, accept_changes=True)
     for _ in range(4):
         with pytest.raises(KeyboardInterrupt):
             run(f, checkpoint=path)
@@ -53,8 +55,8 @@ def resumed(run, cost, path):
 @pytest.fixture
 def both_ways(monkeypatch):
     """Have early resumes replay the log, and later ones start from a snapshot in mid-batch."""
-    monkeypatch.setattr(logged.Logged, "is_costly", lambda self, _: self.evolution.nfev < 50)
-    monkeypatch.setattr(saver.Saver, "_is_due", lambda self: self.evolution.nfev > 50)
+    monkeypatch.setattr(EvaluationLog, "is_costly", lambda _, number, __: number < 50)
+    monkeypatch.setattr(saver.Saver, "_is_due", lambda self: self.engine.evolution.nfev > 50)
 
 
 @every_case
@@ -73,15 +75,15 @@ def test_a_resume_is_the_unbroken_run(algorithm, case, tmp_path):
 @every_case
 def test_a_larger_budget_extends_the_run(algorithm, case, tmp_path):
     f = Recorder(case.cost)
-    for budget in case.budget // 3, case.budget:
+    for budget, checks in (case.budget // 3, 0), (case.budget, 1):
         options = {"max_evals": budget, "seed": 1, "checkpoint": tmp_path / "run.db"}
         result = gs.minimize(f, case.space, algorithm=algorithm, **options)
-        assert (result.nfev, len(f.xs), result.fun) == (budget, budget, min(f.values))
+        assert (result.nfev, len(f.xs), result.fun) == (budget, budget + checks, min(f.values))
 
 
 @every_case
 def test_threads_make_the_same_run(algorithm, case):
-    options = {"algorithm": algorithm, "max_evals": case.budget // 2, "seed": 1}
+    options = {"algorithm": algorithm or gs.Auto(batch=8), "max_evals": case.budget // 2, "seed": 1}
     with ThreadPoolExecutor(3) as threads:
         shared = gs.minimize(case.cost, case.space, workers=threads, **options)
     assert outline(shared) == outline(gs.minimize(case.cost, case.space, **options))
@@ -98,7 +100,8 @@ def test_processes_make_the_same_run(case):
 
     options = {"max_evals": case.budget // 2, "seed": 1}
     shared = gs.minimize(cost, case.space, workers=2, **options)
-    assert outline(shared) == outline(gs.minimize(cost, case.space, **options))
+    with ThreadPoolExecutor(2) as threads:
+        assert outline(shared) == outline(gs.minimize(cost, case.space, workers=threads, **options))
 
 
 @pytest.mark.parametrize(
@@ -117,4 +120,5 @@ def test_a_front_resumes_and_is_shared(algorithm, case, tmp_path):
 
     assert outline(resumed(run, costs, tmp_path / "run.db")[0]) == outline(run(Interrupted(costs)))
     with ThreadPoolExecutor(2) as threads:
-        assert outline(run(costs, workers=threads)) == outline(run(costs))
+        shared = outline(run(costs, workers=threads))
+        assert shared == outline(run(costs, workers=1 if algorithm else threads))

@@ -1,4 +1,4 @@
-"""Compiled objectives: the loop, threads, and sprints of whole generations."""
+"""Compiled objectives: the loop, threads, and whole generations in the fused loop."""
 
 import numba
 import numpy as np
@@ -6,7 +6,7 @@ import pytest
 
 import geospiza as gs
 from geospiza import operators as op
-from geospiza.run import sprint
+from geospiza.run import fused_loop
 
 
 @numba.njit
@@ -26,12 +26,14 @@ def fragile(x):
 
 
 @pytest.fixture
-def sprints(monkeypatch):
-    """The sprints that ran. A busy machine must not talk the driver out of them."""
-    calls, real = [], sprint._run_addressed
-    monkeypatch.setattr(sprint, "_SLOWEST_GENERATION_SECONDS", np.inf)
-    monkeypatch.setattr(sprint, "_SLOWEST_COMPILED_BATCH_SECONDS", np.inf)
-    monkeypatch.setattr(sprint, "_run_addressed", lambda *given: (calls.append(1), real(*given)))
+def fused_calls(monkeypatch):
+    """The calls of the compiled loop. A busy machine must not talk the driver out of them."""
+    calls, real = [], fused_loop._run_addressed
+    monkeypatch.setattr(fused_loop, "_SLOWEST_GENERATION_SECONDS", np.inf)
+    monkeypatch.setattr(fused_loop, "_SLOWEST_COMPILED_BATCH_SECONDS", np.inf)
+    monkeypatch.setattr(
+        fused_loop, "_run_addressed", lambda *given: (calls.append(1), real(*given))
+    )
     return calls
 
 
@@ -52,30 +54,30 @@ REALS, GA = gs.Real(-5, 5, size=8), gs.GA(population=21)
         {"max_evals": 9_000, "x0": np.ones(8)},
     ],
 )
-def test_a_sprint_makes_the_run_that_python_makes(sprints, stop):
+def test_the_fused_loop_makes_the_run_that_python_makes(fused_calls, stop):
     compiled = gs.minimize(valley, REALS, algorithm=GA, seed=1, **stop)
-    assert sprints
+    assert fused_calls
     assert summary(compiled) == summary(
         gs.minimize(valley.py_func, REALS, algorithm=GA, seed=1, **stop)
     )
 
 
-def test_a_sprint_maximises_in_one_buffer(sprints):
+def test_the_fused_loop_maximises_in_one_buffer(fused_calls):
     options = {"algorithm": gs.GA(population=20, replacement=op.BestOfAll()), "seed": 2}
     compiled = gs.maximize(valley, REALS, max_evals=5000, **options)
-    assert sprints
+    assert fused_calls
     assert summary(compiled) == summary(
         gs.maximize(valley.py_func, REALS, max_evals=5000, **options)
     )
 
 
-def test_an_error_in_a_sprint_names_its_solution(sprints):
+def test_an_error_in_the_fused_loop_names_its_solution(fused_calls):
     errors = []
     for f in fragile, fragile.py_func:
         with pytest.raises(ValueError, match="too good") as caught:
             gs.minimize(f, REALS, algorithm=GA, max_evals=10**6, seed=1)
         errors.append((caught.value.__notes__, summary(caught.value.result)))
-    assert sprints
+    assert fused_calls
     assert errors[0] == errors[1]
 
 

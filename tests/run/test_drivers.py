@@ -10,7 +10,7 @@ import pytest
 from scipy.optimize import Bounds
 
 import geospiza as gs
-from geospiza.evaluation import screen
+from geospiza.evaluation import cache
 from geospiza.results import journal
 from tests.contract.cases import Recorder
 
@@ -119,7 +119,7 @@ def test_the_cache_knows_one_solution_under_several_genomes(space, count):
 
 
 def test_a_full_cache_forgets_but_never_lies(monkeypatch):
-    monkeypatch.setattr(screen, "CACHE_SIZE", 256)
+    monkeypatch.setattr(cache, "CACHE_SIZE", 256)
     options = {"algorithm": gs.GA(population=50, trace=True), "max_generations": 60, "seed": 1}
     result = gs.minimize(np.sum, gs.Integer(0, 999, size=3), cache=True, **options)
     assert result.nfev > 600
@@ -140,18 +140,11 @@ def test_a_wrong_return_is_an_error_even_when_skipping(returned):
         gs.minimize(lambda x: returned, REALS, algorithm=GA, on_error="skip")
 
 
-@pytest.mark.parametrize(
-    ("outage", "ending"),
-    [
-        (range(20, 99), "max_evals. The last 40 solutions all failed."),
-        (range(20, 59), "max_evals."),
-    ],
-)
-def test_the_message_tells_of_an_outage_that_lasts_to_the_end(outage, ending):
+def test_the_message_tells_of_failures_that_last_to_the_end():
     calls = iter(range(99))
     options = {"algorithm": gs.GA(population=10), "max_evals": 60, "on_error": "skip"}
-    result = gs.minimize(lambda x: 1 / (next(calls) not in outage), REALS, **options)
-    assert result.message.endswith(ending)
+    result = gs.minimize(lambda x: 1 / (next(calls) < 50), REALS, **options)
+    assert result.message.endswith("max_evals. The last 10 solutions all failed.")
 
 
 @pytest.mark.parametrize("returned", [2, True, np.float32(2), np.array(2.0), np.array([2]), 10**30])
@@ -268,6 +261,12 @@ def test_the_bar_goes_to_standard_error_and_only_when_wanted(capsys, progress):
     printed = capsys.readouterr()
     assert printed.out == "hi\n"
     assert ("1 evaluations, best 7" in printed.err) == bool(progress)
+
+
+def test_a_log_has_a_line_at_each_improvement(capsys):
+    result = gs.minimize(sphere, REALS, algorithm=GA, max_evals=400, seed=1, progress="log")
+    bests = [float(line.split()[-1]) for line in capsys.readouterr().err.splitlines()]
+    assert bests == pytest.approx(result.history.fun.tolist())
 
 
 def test_info_outlasts_a_reused_work_array():

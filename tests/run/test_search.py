@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import geospiza as gs
+from geospiza.checkpoint import snapshot
 
 
 @pytest.fixture
@@ -75,3 +76,61 @@ def test_values_in_no_order_of_rows_are_refused(search, values):
     search.ask()
     with pytest.raises(TypeError, match="must be a list"):
         search.tell(values)
+
+
+@pytest.mark.parametrize("algorithm", [None, gs.GA(population=4), gs.CMAES()])
+@pytest.mark.parametrize("space", [gs.Real(0, 1, size=2), gs.Integer(0, 9, size=2)], ids=str)
+def test_ask_gives_exactly_so_many_new_ones_whatever_is_untold(algorithm, space):
+    search, untold, asked = gs.Search(space, algorithm=algorithm, max_evals=40, seed=1), {}, []
+    while batch := search.ask(3):
+        assert len(batch) == min(3, 40 - len(asked))
+        asked += batch.ids
+        untold |= dict(zip(batch.ids, batch, strict=True))
+        latest = sorted(untold)[-2:]
+        search.tell({id_: float(untold.pop(id_).sum()) for id_ in latest})
+    assert (asked, search.ask().ids, search.done) == (list(range(40)), sorted(untold), False)
+    search.tell([float(x.sum()) for x in untold.values()])
+    assert (search.result().nfev, search.done) == (40, True)
+
+
+def test_an_added_solution_is_free_and_may_win():
+    search = gs.Search(gs.Real(0, 1), algorithm=gs.GA(population=4), max_evals=8, seed=1)
+    search.ask()
+    search.add(0.25, -1)
+    search.add(7.0, -2)
+    with pytest.raises(TypeError, match="must be a number"):
+        search.add("warm", 1)
+    while batch := search.ask():
+        search.tell(batch)
+    assert (search.result().x, search.result().nfev) == (0.25, 8)
+
+
+@pytest.mark.parametrize("is_upgraded", [False, True])
+@pytest.mark.parametrize("algorithm", [None, gs.GA(population=4)])
+def test_a_checkpoint_outlives_the_process_and_an_upgrade(
+    algorithm, is_upgraded, tmp_path, monkeypatch
+):
+    releases = iter(range(99))
+
+    def opened(path=tmp_path / "lab.db"):
+        if is_upgraded:
+            monkeypatch.setattr(snapshot, "_stamp", str(next(releases)).lower)
+        return gs.Search(gs.Real(0, 1), algorithm=algorithm, seed=1, checkpoint=path)
+
+    unbroken = opened(None)
+    for search in unbroken, None:
+        (search or opened()).add(0.5, -1.0)
+        for _ in range(4):
+            batch = (search or opened()).ask(3)
+            (search or opened()).tell(batch[:2], batch.ids[:2])
+    result = opened().result()
+    assert (result.x, result.nfev, opened().ask().ids) == (0.5, 8, [2, 5, 8, 11])
+    assert is_upgraded or result.to_frame().equals(unbroken.result().to_frame())
+
+
+def test_two_searches_cannot_overwrite_each_other(tmp_path):
+    options = {"algorithm": gs.GA(), "checkpoint": tmp_path / "lab.db"}
+    first, second = (gs.Search(gs.Real(0, 1), **options) for _ in range(2))
+    first.ask(1)
+    with pytest.raises(gs.CheckpointError, match="another Search"):
+        second.ask(1)

@@ -1,8 +1,10 @@
 """Telling whether a call poses the same problem as the one that a checkpoint recorded."""
 
+import bisect
 import dataclasses
 import dis
 import functools
+import hashlib
 import inspect
 import os
 import re
@@ -15,13 +17,14 @@ from typing import Any
 
 import numpy as np
 
-from geospiza.checkpoint.contents import content_digest, digest, sample
 from geospiza.checkpoint.snapshot import attributes, foreign, is_ours
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, np.generic)
 _MOST_NAMED, _MOST_PARTS = 2000, 100_000
+_MOST_SAMPLED = 2**24
+_ABSENT = object()
 
 
 def describe(value: Any) -> str:
@@ -53,7 +56,8 @@ def fingerprint(roots: Mapping[str, Any]) -> dict[str, str]:
     """Return a digest, by a path such as ``f.SCALE``, of each piece of code and data in reach.
 
     It follows the user's own functions to the globals, closures, defaults and attributes that they
-    name. A library's code counts by its name alone, and its objects by their contents.
+    name. A library's code and objects count by their names alone: a resume also evaluates the
+    stored best again, which shows what reading code cannot.
     """
     parts = list(_Survey(roots).parts.items())
     rest = {"other data in reach": digest(repr(parts[_MOST_NAMED:]).encode())}
@@ -77,10 +81,24 @@ def _as_array(value: Any) -> Any:
     return np.asarray(value) if is_table or isinstance(value, np.ndarray) else None
 
 
+def digest(content: Any) -> str:
+    """Return a short digest of bytes."""
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
 def _array_digest(array: Any) -> str:
-    if array.dtype.hasobject:
-        return digest(describe(sample(array).tolist()).encode())
-    return digest(sample(array).tobytes())
+    """Digest an array. A large one also gets the digest of a sample, which format 1 has alone."""
+    flat = array.reshape(-1)
+    digests = [
+        digest(describe(part.tolist()).encode() if array.dtype.hasobject else _bytes_of(part))
+        for part in [flat[:: 1 + flat.size // _MOST_SAMPLED]]
+        + [flat] * (flat.size >= _MOST_SAMPLED)
+    ]
+    return ", of all ".join(digests)
+
+
+def _bytes_of(array: Any) -> Any:
+    return np.ascontiguousarray(array).view(np.uint8)
 
 
 def _is_users(module: str | None) -> bool:
@@ -88,10 +106,6 @@ def _is_users(module: str | None) -> bool:
         return False
     file = getattr(sys.modules.get(module or ""), "__file__", None) or ""
     return module == "__main__" or not (file.startswith(_LIBRARIES) or "-packages" in file)
-
-
-def _is_code(value: Any) -> bool:
-    return inspect.ismodule(value) or inspect.isclass(value) or inspect.isroutine(value)
 
 
 def _objects_in(path: str, container: Any) -> Iterator[tuple[str, Any]]:
@@ -105,11 +119,14 @@ def _objects_in(path: str, container: Any) -> Iterator[tuple[str, Any]]:
 
 def _instructions(code: types.CodeType) -> Iterator[tuple[str, Any]]:
     """Yield what a function and those inside it do, without line numbers or docstrings."""
-    for one in dis.get_instructions(code):
+    steps = [one for one in dis.get_instructions(code) if one.opname not in ("NOP", "EXTENDED_ARG")]
+    offsets = [one.offset for one in steps]
+    for one in steps:
         if isinstance(one.argval, types.CodeType):
             yield from _instructions(one.argval)
-        elif one.opname not in ("NOP", "EXTENDED_ARG"):
-            yield one.opname, None if one.opcode in dis.hasjrel else one.argval
+        else:
+            is_jump = one.opcode in dis.hasjrel
+            yield one.opname, bisect.bisect_left(offsets, one.argval) if is_jump else one.argval
 
 
 class _Survey:
@@ -138,8 +155,8 @@ class _Survey:
         elif _as_array(value) is not None:
             labels = [np.asarray(axis) for axis in getattr(value, "axes", ())]
             return describe([value, *labels])
-        elif not (isinstance(value, _PLAIN) or self._follow(path, value) or _is_code(value)):
-            return describe(value) + content_digest(value)
+        elif not isinstance(value, _PLAIN):
+            self._follow(path, value)
         return type(value).__name__ if is_ours(type(value)) else describe(value)
 
     def _function(self, path: str, function: types.FunctionType) -> str:
@@ -157,8 +174,8 @@ class _Survey:
         self.waiting += ((f"{path}.{name}", item) for name, item in reached.items())
         return text
 
-    def _follow(self, path: str, value: Any) -> bool:
-        """Queue what an object leads to, or return False if it is a library's."""
+    def _follow(self, path: str, value: Any) -> None:
+        """Queue what an object leads to, unless it is a library's."""
         home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
         names: Any = ()
         if isinstance(value, functools.partial):
@@ -175,17 +192,14 @@ class _Survey:
             fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
             self.names |= {field.name for field in fields}
             self.owners.append((path, value, set()))
-        else:
-            return False
         self.waiting += ((f"{path}.{name}", getattr(value, name)) for name in names)
-        return True
 
     def _open_owners(self) -> None:
         for path, owner, opened in self.owners:
             for name in sorted(self.names - opened):
-                found = inspect.getattr_static(owner, name, None)
+                found = inspect.getattr_static(owner, name, _ABSENT)
                 if isinstance(found, types.MemberDescriptorType):
-                    found = getattr(owner, name, None)
-                if found is not None:
+                    found = getattr(owner, name, _ABSENT)
+                if found is not _ABSENT:
                     self.waiting.append((f"{path}.{name}", found))
             opened |= self.names

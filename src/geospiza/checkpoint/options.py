@@ -39,6 +39,11 @@ class Checkpoint:
         one_of("accept_changes", self.accept_changes, (True, False))
         store(self, path=Path(self.path).expanduser())
 
+    @classmethod
+    def of(cls, given: "Checkpoint | str | os.PathLike[str]") -> "Checkpoint":
+        """Return a path as a checkpoint with no options."""
+        return given if isinstance(given, Checkpoint) else cls(given)
+
 
 CheckpointLike: TypeAlias = Checkpoint | str | os.PathLike[str] | None
 

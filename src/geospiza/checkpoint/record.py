@@ -13,7 +13,7 @@ from geospiza.core.arrays import Floats, Indices
 from geospiza.core.dominance import uncovered
 from geospiza.core.ranking import FAILED, best_first
 from geospiza.evaluation.describe import columns
-from geospiza.evaluation.outcome import Info
+from geospiza.evaluation.info import Info
 from geospiza.files.json_values import jsonable
 
 
@@ -36,6 +36,7 @@ class Record:
             count = len(self.directions)
             self.values: Floats = np.array([value_of(row) for row in self.rows], float)
             self.values = self.values.reshape(len(self.rows), count)
+            is_settled, self.path = store.is_settled(), path
             self.xs = [json.loads(row.x) for row in self.rows]
         unnamed = ["value"] if count == 1 else [f"objective {at}" for at in range(count)]
         self.names: list[str] = self.about.get("names") or unnamed
@@ -43,8 +44,8 @@ class Record:
         self.violations: Floats = np.array([row.violation for row in self.rows], float)
         self.violations[np.isnan(self.values).any(axis=1)] = FAILED
         self.numbers: Indices = np.array([row.number for row in self.rows], np.int64)
-        saved = self.about.get("nfev", 0)
-        self.nfev: int = saved + sum(row.tries for row in self.rows if row.number > saved)
+        later = sum(row.tries for row in self.rows if not is_settled(row.number))
+        self.nfev: int = self.about.get("nfev", 0) + later
         self.failed = [at for at, row in enumerate(self.rows) if row.error is not None]
 
     @functools.cached_property
@@ -64,8 +65,12 @@ class Record:
         return np.unique(np.minimum.accumulate(order))
 
     def info(self, at: int) -> Info:
-        """Return what else an evaluation gave."""
-        return Info.from_json(self.rows[at].info or "{}")
+        """Return what else an evaluation gave. Only the best have their large arrays."""
+        text = self.rows[at].info or "{}"
+        if '"$array"' not in text or at not in self.best:
+            return Info.from_json(text)
+        with Store(self.path) as store, store.explaining():
+            return Info.from_json(text, store)
 
     def table(self) -> dict[str, list[Any]]:
         """Return a column for each parameter, objective and item of info."""

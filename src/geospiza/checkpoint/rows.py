@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,18 +11,27 @@ from geospiza.checkpoint.store import Row
 from geospiza.core.arrays import Genomes, take
 from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.errors import ElsewhereError, error_text
-from geospiza.evaluation.outcome import Info
+from geospiza.evaluation.info import ArrayStore, Info
+from geospiza.evaluation.values import Outputs
 from geospiza.files.json_values import jsonable
 from geospiza.spaces.layout import Layout
 
 
 def rows_of(
-    layout: Layout, batch: Batch, rows: Sequence[int], stamps: Sequence[Sequence[int]]
+    layout: Layout,
+    batch: Batch,
+    stamps: Mapping[int, Sequence[Any]],
+    store: ArrayStore,
+    seconds: float | None = None,
+    ended: float | None = None,
 ) -> list[Row]:
-    """Return some rows of a batch, given the number and the generation of each."""
-    genomes, made = take(batch.genomes, np.array(rows, np.int64)), []
-    solutions = layout.solutions(genomes)
-    for row, (number, generation), x in zip(rows, stamps, solutions, strict=True):
+    """Return some rows of a batch, given the number and the generation of each by its row."""
+    if not stamps:
+        return []
+    solutions, made = layout.solutions(take(batch.genomes, np.array(list(stamps)))), []
+    first = min(stamps)
+    outputs = batch.outputs(first, max(stamps) + 1)
+    for (row, (number, generation)), x in zip(stamps.items(), solutions, strict=True):
         value, info, error = batch.values[row].tolist(), batch.infos.get(row), batch.errors.get(row)
         line, trace = (None, None) if error is None else map(_storable, error_text(error))
         made.append(
@@ -31,12 +40,36 @@ def rows_of(
                 json.dumps(jsonable(x)),
                 json.dumps(value) if isinstance(value, list) else value,
                 batch.violations.item(row),
-                Info(info).to_json() if info else None,
-                *(line, trace),
+                info.to_json(store) if info else None,
+                line,
+                trace,
                 genes_of(batch.genomes, row),
+                outputs_text(outputs, row - first),
+                seconds,
+                ended,
             )
         )
     return made
+
+
+def known_rows(
+    layout: Layout,
+    known: Batch,
+    store: ArrayStore,
+    rows: Sequence[int] | None = None,
+    lowest: int = 1,
+) -> list[Row]:
+    """Return known results, or some of them, numbered to end just below `lowest`."""
+    rows = range(len(known.done)) if rows is None else rows
+    stamps = {row: (number, 0) for number, row in enumerate(rows, lowest - len(rows))}
+    return rows_of(layout, known, stamps, store)
+
+
+def unstored_rows(layout: Layout, known: Batch, store: ArrayStore, stored: list[Row]) -> list[Row]:
+    """Return rows for the known results that are not among the `stored`."""
+    held = {row.genes for row in stored}
+    new = [at for at in range(len(known.done)) if genes_of(known.genomes, at) not in held]
+    return known_rows(layout, known, store, new, min(1, stored[0].number) if stored else 1)
 
 
 def _storable(text: str) -> str:
@@ -49,6 +82,31 @@ def genes_of(genomes: Genomes, row: int) -> bytes:
     return b"".join([block[row].tobytes() for block in genomes])
 
 
+def genomes_of(layout: Layout, rows: Sequence[Row]) -> Genomes:
+    """Undo `genes_of`."""
+    fields = [(str(at), genes.dtype, (genes.size,)) for at, genes in enumerate(layout.blocks)]
+    packed = np.frombuffer(b"".join(row.genes for row in rows), fields).reshape(len(rows))
+    genomes = [packed[name].copy() for name, *_ in fields]
+    if not all(genes.holds(block) for genes, block in zip(layout.blocks, genomes, strict=True)):
+        raise ValueError("a stored solution is not in the space")
+    return genomes
+
+
+def outputs_text(outputs: Outputs, row: int) -> str:
+    """Return one solution's constraints, equalities and features as JSON."""
+    own = {name: block[row].tolist() for name, block in outputs.items()}
+    for numbers in own.values():
+        # Other rows had more, and this one was padded. A NaN of its own shows in its violation.
+        while numbers and math.isnan(numbers[-1]):
+            numbers.pop()
+    return json.dumps(own) if own else "{}"
+
+
+def outputs_of(row: Row) -> Outputs:
+    """Undo `outputs_text`."""
+    return {name: np.array([one], float) for name, one in json.loads(row.outputs or "{}").items()}
+
+
 def value_of(row: Row) -> Any:
     """Return a row's value, or its list of them."""
     if isinstance(row.fun, str):
@@ -56,25 +114,24 @@ def value_of(row: Row) -> Any:
     return math.nan if row.fun is None else row.fun
 
 
-def fill(batch: Batch, at: int, row: Row) -> None:
+def fill(batch: Batch, at: int, row: Row, store: ArrayStore) -> None:
     """Put a stored evaluation into a batch."""
+    batch.store_outputs(at, outputs_of(row))
     batch.values[at], batch.violations[at], batch.done[at] = value_of(row), row.violation, 1
+    batch.ended = max(batch.ended, row.ended or 0.0)
     if row.info is not None:
-        batch.infos[at] = Info.from_json(row.info)
+        batch.infos[at] = Info.from_json(row.info, store)
     if row.error is not None:
         batch.errors[at] = ElsewhereError(row.error, row.traceback or "")
     if row.tries > 1:
         batch.retried[at] = row.tries - 1
 
 
-def batch_of(layout: Layout, shape: tuple[int, ...], rows: Sequence[Row]) -> Batch:
+def batch_of(
+    layout: Layout, shape: tuple[int, ...], rows: Sequence[Row], store: ArrayStore
+) -> Batch:
     """Return stored evaluations as a batch."""
-    fields = [(str(at), genes.dtype, (genes.size,)) for at, genes in enumerate(layout.blocks)]
-    packed = np.frombuffer(b"".join(row.genes for row in rows), fields).reshape(len(rows))
-    genomes = [packed[name].copy() for name, *_ in fields]
-    if not all(genes.holds(block) for genes, block in zip(layout.blocks, genomes, strict=True)):
-        raise ValueError("a stored solution is not in the space")
-    batch = Batch(genomes, None, shape)
+    batch = Batch(genomes_of(layout, rows), shape, rows[0].number)
     for at, row in enumerate(rows):
-        fill(batch, at, row)
+        fill(batch, at, row, store)
     return batch

@@ -3,10 +3,11 @@
 import contextlib
 import logging
 import os
+import re
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import geospiza
 from geospiza.checkpoint import snapshot
@@ -35,6 +36,52 @@ class Resumable(Protocol):
         """Make a new engine go on from a record, when the snapshot is of another release."""
 
 
+class Restored(NamedTuple):
+    """Why a restored run is over, if it is, and why it could not be restored exactly."""
+
+    finished: str | None = None
+    obstacle: Exception | None = None
+
+
+class Contents(Protocol):
+    """What a checkpoint holds of one kind of engine."""
+
+    def restore(self, store: Store, clock: Clock) -> Restored:
+        """Bring the engine to where the run stopped. The store is empty for a new run."""
+
+    def save(self, store: Store, about: dict[str, Any], is_whole: bool) -> None:
+        """Commit `about`, with the engine's state unless a step was cut short and spoilt it."""
+
+
+class WholeEngine:
+    """The `Contents` for a `Resumable` engine: a snapshot of its attributes, and its record."""
+
+    def __init__(self, engine: Resumable) -> None:
+        self.engine = engine
+        given = {name: getattr(engine, name) for name in engine.given}
+        self.anchors = snapshot.find_anchors(given, self._state()) | {"self": engine}
+
+    def restore(self, store: Store, clock: Clock) -> Restored:
+        try:
+            if store.about:
+                with store.explaining():
+                    state = snapshot.load(store.snapshot("state"), self.anchors)
+                snapshot.assign(self.engine, state)
+        except snapshot.OutdatedError as error:
+            self.engine.carry_on(store.about["record"])
+            return Restored(obstacle=error)
+        return Restored()
+
+    def save(self, store: Store, about: dict[str, Any], is_whole: bool) -> None:
+        if not is_whole:
+            return store.commit(about)
+        about["record"] = jsonable(self.engine.record())
+        return store.commit(about, snapshots={"state": snapshot.dump(self._state(), self.anchors)})
+
+    def _state(self) -> dict[str, Any]:
+        return snapshot.attributes(self.engine, self.engine.given)
+
+
 class Saver:
     """Keeps one engine in one file. `saver_for` explains the arguments."""
 
@@ -44,121 +91,99 @@ class Saver:
         kind: str,
         problem: Mapping[str, Any],
         limits: Mapping[str, Any],
+        contents: Contents | None = None,
     ) -> None:
-        self.options = checkpoint if isinstance(checkpoint, Checkpoint) else Checkpoint(checkpoint)
-        self.kind, self.limits = kind, describe(limits)
+        self.path = Path(Checkpoint.of(checkpoint).path)
+        self.kind, self.limits, self.contents = kind, describe(limits), contents
         self.problem = {name: describe(one) for name, one in problem.items()}
         self.message: str | None = None
-        self.is_whole = True
         self._finished: str | None = None
-        self._due = 0.0
+        self._is_whole, self._due = True, 0.0
 
     @contextlib.contextmanager
     def keeping(self, engine: Any, clock: Clock) -> Iterator[None]:
         """Resume `engine` if the file holds a run, and save it when the block ends."""
         self.engine, self.clock = engine, clock
-        self.anchors = self._find_anchors()
+        self._contents = self.contents or WholeEngine(engine)
         self.limits += f" in {clock.limit} s"
-        with Store(Path(self.options.path), writing=True) as self.store:
-            if self.store.about:
-                with self.store.explaining():
-                    self._check(self.store.about)
-                    seconds = float(self.store.about["seconds"])
-                self._resume(self.store.about)
-                clock.set_elapsed(seconds)
+        with Store(self.path, writing=True) as self.store:
+            self._resume()
             if self._finished is not None:
                 # Merely opening a finished run, perhaps with another release, changes nothing.
                 yield
                 return
-            self._begin()
+            self.save(kind=self.kind, problem=self.problem | self.store.about.get("problem", {}))
             try:
                 yield
             except CheckpointError:
                 raise
             except BaseException as error:
                 self.message = f"Stopped by {type(error).__name__}."
-                self._finish()
+                self.save()
                 raise
-            self._finish()
+            self.save()
 
     def step(self, clock: Clock) -> str | None:
         """Step the engine, unless its run is over, and save it if that is due."""
         if self._finished is None:
-            self.is_whole = False
+            self._is_whole = False
             self._finished = self.engine.step(clock)
-            self.is_whole = True
+            self._is_whole = True
             if self._finished is None and self._is_due():
                 self.save()
         return self._finished
 
     def save(self, **about: Any) -> None:
-        """Commit the engine's state and its record."""
+        """Commit the engine's state, and how the run stands."""
         began = time.perf_counter()
         finished = self._finished and not self.clock.interrupted and [self.limits, self._finished]
-        self._commit(about | {"finished": finished} | self._status())
+        about |= {"finished": finished, "message": self.message, "seconds": self.clock.elapsed()}
+        about |= {"written": time.time(), "version": geospiza.__version__}
+        self._contents.save(self.store, about, self._is_whole)
         ended = time.perf_counter()
         self._due = ended + max(_LEAST_SECONDS_APART, _RESTS * (ended - began))
-
-    def _begin(self) -> None:
-        self.save(kind=self.kind, problem=self.store.about.get("problem", self.problem))
 
     def _is_due(self) -> bool:
         return time.perf_counter() > self._due
 
-    def _status(self) -> dict[str, Any]:
-        status = {"message": self.message, "seconds": self.clock.elapsed()}
-        return status | {"written": time.time(), "version": geospiza.__version__}
+    def _resume(self) -> None:
+        about, seconds = self.store.about, 0.0
+        if about:
+            with self.store.explaining():
+                check_problem(self.store, {"call": self.kind} | self.problem)
+                seconds = float(about["seconds"])
+                if about["finished"] and about["finished"][0] == self.limits:
+                    self._finished = about["finished"][1]
+        finished, obstacle = self._contents.restore(self.store, self.clock)
+        is_late = bool(about) and seconds >= self.clock.limit
+        self._finished = self._finished or finished or ("Reached max_time." if is_late else None)
+        self.clock.set_elapsed(seconds)
+        if obstacle is not None and self._finished is None:
+            say_inexact(self.path, obstacle)
 
-    def _finish(self) -> None:
-        if self.is_whole:
-            self.save()
-        else:
-            self.store.commit(self._status())
 
-    def _find_anchors(self) -> dict[str, Any]:
-        given = {name: getattr(self.engine, name) for name in self.engine.given}
-        return snapshot.find_anchors(given, self._state()) | {"self": self.engine}
-
-    def _state(self) -> dict[str, Any]:
-        return snapshot.attributes(self.engine, self.engine.given)
-
-    def _commit(self, about: dict[str, Any]) -> None:
-        engine: Resumable = self.engine
-        about["record"] = jsonable(engine.record())
-        self.store.commit(about, snapshots={"state": snapshot.dump(self._state(), self.anchors)})
-
-    def _resume(self, about: dict[str, Any]) -> None:
-        if about["finished"] and about["finished"][0] == self.limits:
-            self._finished = about["finished"][1]
-        elif about["seconds"] >= self.clock.limit:
-            self._finished = "Reached max_time."
-        try:
-            snapshot.assign(self.engine, self._load())
-        except snapshot.OutdatedError as error:
-            self.engine.carry_on(about["record"])
-            self._say_inexact(error)
-
-    def _load(self) -> dict[str, Any]:
-        with self.store.explaining():
-            state: dict[str, Any] = snapshot.load(self.store.snapshot("state"), self.anchors)
-        return state
-
-    def _say_inexact(self, why: Exception) -> None:
-        if self._finished is None:
-            logging.getLogger("geospiza").warning(
-                f"{self.options.path} cannot be resumed exactly, as {why}. Nothing it recorded is "
-                "lost: the search carries on from the best that it found."
+def check_problem(store: Store, problem: Mapping[str, str]) -> None:
+    """Refuse a checkpoint whose problem is described in other words."""
+    recorded = {"call": store.about["kind"]} | store.about["problem"]
+    for name, text in problem.items():
+        then = recorded.get(name, text)
+        if ", of all " not in then:
+            # Format 1 has only the checksum of a sample of a large array.
+            text = re.sub(r", of all \w+", "", text)
+        if then != text and (name, text) != ("seed", "None"):
+            raise CheckpointError(
+                f"the checkpoint {store.path} is of a run with another {name}: "
+                f"{contrast(then, text)}. It is unchanged. Restore the {name} to "
+                "resume that run, or name another file to begin a new one."
             )
 
-    def _check(self, about: dict[str, Any]) -> None:
-        recorded = {"call": about["kind"]} | about["problem"]
-        for name, text in ({"call": self.kind} | self.problem).items():
-            if recorded.get(name, text) != text and (name, text) != ("seed", "None"):
-                raise CheckpointError(
-                    f"the checkpoint {self.options.path} is of a run with another {name}: "
-                    f"{contrast(recorded[name], text)}. It is unchanged. Restore the {name} to "
-                    "resume that run, or name another file to begin a new one."
-                )
+
+def say_inexact(path: Path, why: Exception) -> None:
+    """Tell the user that the run goes on, though not as it would have."""
+    logging.getLogger("geospiza").warning(
+        f"{path} cannot be resumed exactly, as {why}. Nothing it recorded is lost: the search "
+        "carries on from the best that it found."
+    )
 
 
 def contrast(then: str, now: str) -> str:

@@ -9,25 +9,24 @@ Plain data, with no such objects, is part of the checkpoint's format, and any re
 
 import enum
 import functools
-import hashlib
 import importlib
 import inspect
 import json
+import os
 import re
 import struct
 import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
-import geospiza
+from geospiza.core import sources
 from geospiza.core.arrays import Array
 from geospiza.core.threads import Team
-from geospiza.evaluation.outcome import Info
+from geospiza.evaluation.info import ArrayStore, Info
 
 _HEADER = struct.Struct("<IQ")
 _SCALARS = frozenset({type(None), bool, int, float, str})
@@ -37,7 +36,7 @@ _LONGEST_REPEATED = 80
 # A file may name nothing that starts a process, writes a file or turns text into code.
 _CLASS_HOMES = re.compile(
     r"geospiza\.(?!spaces\.(program|trees\.(?!genes))"
-    r"|core\.numba|evaluation\.(command|workers)|run\.(logged|resume))"
+    r"|core\.numba|evaluation\.(command|workers)|run\.(known|restoring|resume|search_file))"
     r"(algorithms|core|evaluation|formulas|lcs|operators|places|results|rules|run|spaces|tsp|vrp)"
     r"\.[\w.]+"
 )
@@ -110,14 +109,21 @@ def _parts(item: Any) -> Iterable[tuple[Any, Any]] | None:
         return enumerate(item.values())
     if type(item) in (list, tuple, deque) or (isinstance(item, tuple) and is_ours(type(item))):
         return enumerate(item)
+    if type(item) is Info:
+        return ()
     if isinstance(item, np.generic | np.dtype | enum.Enum | bytes | bytearray | set | slice):
         return ()
     return attributes(item).items() if is_ours(type(item)) and type(item) is not Team else None
 
 
-def dump(state: Any, anchors: Mapping[str, Any] | None = None) -> bytes:
-    """Return `state` as bytes: for this code alone, or with no `anchors` as plain data."""
-    writer = _Writer(anchors)
+def dump(
+    state: Any, anchors: Mapping[str, Any] | None = None, store: ArrayStore | None = None
+) -> bytes:
+    """Return `state` as bytes: for this code alone, or with no `anchors` as plain data.
+
+    The large arrays of infos go into the `store`, if there is one.
+    """
+    writer = _Writer(anchors, store)
     stamp = None if anchors is None else _stamp()
     structure = json.dumps([stamp, writer.write(state)], separators=(",", ":")).encode()
     checksum = zlib.crc32(structure)
@@ -126,7 +132,9 @@ def dump(state: Any, anchors: Mapping[str, Any] | None = None) -> bytes:
     return b"".join([_HEADER.pack(checksum, len(structure)), structure, *writer.contents])
 
 
-def load(saved: bytes, anchors: Mapping[str, Any] | None = None) -> Any:
+def load(
+    saved: bytes, anchors: Mapping[str, Any] | None = None, store: ArrayStore | None = None
+) -> Any:
     """Return the state that `dump` saved. Damage is a ValueError."""
     body = memoryview(saved)[_HEADER.size :]
     if len(saved) < _HEADER.size or zlib.crc32(body) != _HEADER.unpack_from(saved)[0]:
@@ -135,16 +143,14 @@ def load(saved: bytes, anchors: Mapping[str, Any] | None = None) -> Any:
     stamp, root = json.loads(bytes(body[:length]))
     if anchors is not None and stamp != _stamp():
         raise OutdatedError("another version of Geospiza wrote it")
-    return _Reader(anchors, body[length:]).read(root)
+    return _Reader(anchors, body[length:], store).read(root)
 
 
 @functools.cache
 def _stamp() -> str:
     """Digest the package. A change anywhere, in a kernel too, may change what an array means."""
-    digest = hashlib.sha256(geospiza.__version__.encode())
-    for path in sorted(Path(geospiza.__file__).parent.rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+    # If the files have changed since they were imported, no other process has this code.
+    return (sources.package_digest() or os.urandom(8)).hex()[:16]
 
 
 @functools.cache
@@ -160,8 +166,8 @@ def _look_up(module: str, name: str) -> Any:
 class _Writer:
     """Turns objects into nested lists, each with its kind first. Both sides number them alike."""
 
-    def __init__(self, anchors: Mapping[str, Any] | None) -> None:
-        self.is_plain = anchors is None
+    def __init__(self, anchors: Mapping[str, Any] | None, store: ArrayStore | None) -> None:
+        self.is_plain, self.store = anchors is None, store
         self.paths = {id(item): path for path, item in reversed(list((anchors or {}).items()))}
         # Holding on to each object keeps its id from being used again.
         self.seen: dict[int, tuple[int, Any]] = {}
@@ -199,7 +205,7 @@ class _Writer:
         if isinstance(item, np.dtype):
             return ["dtype", self.write(dtype_to_descr(item))]
         if kind is Info:
-            return ["info", item.to_json()]
+            return ["info", item.to_json(self.store)]
         return ["text", item] if kind is str else None
 
     def _array(self, array: Array) -> list[Any]:
@@ -234,8 +240,10 @@ class _Writer:
 class _Reader:
     """Undoes `_Writer`."""
 
-    def __init__(self, anchors: Mapping[str, Any] | None, contents: memoryview) -> None:
-        self.anchors, self.contents = anchors, contents
+    def __init__(
+        self, anchors: Mapping[str, Any] | None, contents: memoryview, store: ArrayStore | None
+    ) -> None:
+        self.anchors, self.contents, self.store = anchors, contents, store
         self.seen: list[Any] = []
 
     def read(self, node: Any) -> Any:
@@ -268,7 +276,7 @@ class _Reader:
             case "text":
                 return first
             case "info":
-                return Info.from_json(first)
+                return Info.from_json(first, self.store)
             case "scalar":
                 return self.read(first)[()]
             case "dtype":

@@ -1,32 +1,49 @@
 """The checkpoint file.
 
-Format 1 is an SQLite database with three tables. `about` holds JSON by name, `evaluations` a row
-for each that was kept, and `snapshots` bytes by name. Every later release must read all of it but
-the snapshot "state", which is good only for the code that wrote it.
+It is an SQLite database. `about` holds JSON by name, `evaluations` a row for each that was kept,
+`snapshots` bytes by name, and `arrays` the large arrays of infos by their digests. Every later
+release must read all of it but the snapshot "state", which is good only for the code that wrote it.
+A file of an older format is read as it is, and migrated when it is first written to.
 """
 
 import contextlib
+import hashlib
+import io
 import json
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from geospiza.checkpoint.options import CheckpointError
+import numpy as np
 
-FORMAT = 1
+from geospiza.checkpoint.locks import sole_writer, staying_connected
+from geospiza.checkpoint.options import CheckpointError
+from geospiza.core.arrays import Array
+
 _APPLICATION = int.from_bytes(b"Gspz")
-_SCHEMA = (
-    f"PRAGMA application_id = {_APPLICATION}",
-    f"PRAGMA user_version = {FORMAT}",
-    "CREATE TABLE about (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    "CREATE TABLE evaluations (number INTEGER PRIMARY KEY, generation INTEGER, tries INTEGER,"
-    " x TEXT, fun, violation REAL, info TEXT, error TEXT, traceback TEXT, genes BLOB)",
-    "CREATE TABLE snapshots (part INTEGER PRIMARY KEY, name TEXT NOT NULL, content BLOB NOT NULL)",
+# The statements that bring a file from each format to the next, beginning with an empty file.
+_MIGRATIONS = (
+    (
+        f"PRAGMA application_id = {_APPLICATION}",
+        "CREATE TABLE about (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+        "CREATE TABLE evaluations (number INTEGER PRIMARY KEY, generation INTEGER, tries INTEGER,"
+        " x TEXT, fun, violation REAL, info TEXT, error TEXT, traceback TEXT, genes BLOB)",
+        "CREATE TABLE snapshots (part INTEGER PRIMARY KEY, name TEXT NOT NULL,"
+        " content BLOB NOT NULL)",
+    ),
+    (
+        "ALTER TABLE evaluations ADD outputs TEXT",
+        "ALTER TABLE evaluations ADD seconds REAL",
+        "ALTER TABLE evaluations ADD ended REAL",
+        "CREATE TABLE arrays (digest TEXT, part INTEGER, content BLOB, PRIMARY KEY (digest, part))",
+    ),
 )
+FORMAT = len(_MIGRATIONS)
 _SYNC = "PRAGMA wal_checkpoint(PASSIVE)"
-_INTO_EVALUATIONS = "INTO evaluations VALUES (?,?,?,?,?,?,?,?,?,?)"
+_INTO_EVALUATIONS = "INTO evaluations VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)"
+_FAR = 2**62
 # SQLite refuses a value of a gigabyte.
 _PART_BYTES = 2**28
 # A commit survives the process at once. This much later, a thread makes it safe from a power cut.
@@ -36,7 +53,9 @@ _SYNC_SECONDS = 1.0
 class Row(NamedTuple):
     """An evaluation. `x` and `info` are JSON, as is `fun` with several objectives.
 
-    `fun` is None for NaN, and `genes` holds the raw blocks of the genome.
+    `fun` is None for NaN, and `genes` holds the raw blocks of the genome. `outputs` is JSON of an
+    outcome's constraints, equalities and features. The call took `seconds`, and `ended` at that
+    time since 1970. A known result has a number below 1.
     """
 
     number: int
@@ -49,6 +68,9 @@ class Row(NamedTuple):
     error: str | None
     traceback: str | None
     genes: bytes
+    outputs: str | None = None
+    seconds: float | None = None
+    ended: float | None = None
 
 
 class Store:
@@ -57,16 +79,18 @@ class Store:
     def __init__(self, path: Path, writing: bool = False) -> None:
         self.path = path
         self.about: dict[str, Any] = {}
-        self._mutex = threading.Lock()
+        self._mutex = threading.RLock()
         self._timer: threading.Timer | None = None
-        self._has_written = False
+        self._has_written, self._format, self._hidden_from = False, 0, _FAR
+        self._arrays: dict[str, bytes] = {}
+        self._connected = contextlib.ExitStack()
         if path.is_dir() or not (path.parent.is_dir() if writing else path.exists()):
             missing = f"there is no folder {path.parent}" if writing else "there is no such file"
             why = "it is a folder" if path.is_dir() else missing
             raise CheckpointError(f"cannot use {path} as a checkpoint: {why}")
         with contextlib.ExitStack() as stack, self.explaining():
             if writing:
-                stack.enter_context(_sole_writer(path))
+                stack.enter_context(sole_writer(path))
             self._db = sqlite3.connect(path, 30, isolation_level=None, check_same_thread=False)
             stack.callback(self._db.close)
             self._db.execute("PRAGMA trusted_schema = OFF")
@@ -84,6 +108,7 @@ class Store:
             timer.cancel()
             timer.join()
         with self._stack, self._mutex, contextlib.suppress(sqlite3.Error):
+            self._connected.close()
             if self._has_written:
                 # Unless a reader is at it, leave one file that a read-only folder can hold.
                 self._db.execute("PRAGMA busy_timeout = 0")
@@ -97,30 +122,64 @@ class Store:
             yield
         except CheckpointError:
             raise
-        except (sqlite3.Error, ValueError, KeyError) as error:
+        except (sqlite3.Error, OSError, ValueError, KeyError) as error:
             raise CheckpointError(self._explain(error)) from error
 
-    def rows(self, after: int = 0, up_to: int = 2**62) -> list[Row]:
+    def rows(self, after: int = -_FAR, up_to: int = _FAR) -> list[Row]:
         """Return the evaluations with numbers in a range, in order."""
-        query = "SELECT * FROM evaluations WHERE number > ? AND number <= ? ORDER BY number"
+        query = f"SELECT * FROM evaluations WHERE number > ? AND number <= ? AND {self._shown}"
         with self.explaining():
-            return list(map(Row._make, self._db.execute(query, (after, up_to))))
+            return [
+                Row(*row) for row in self._db.execute(f"{query} ORDER BY number", (after, up_to))
+            ]
 
     def last_number(self) -> int:
         """Return the number of the last evaluation, or 0."""
+        query = f"SELECT max(number) FROM evaluations WHERE {self._shown}"
         with self.explaining():
-            return self._db.execute("SELECT max(number) FROM evaluations").fetchone()[0] or 0
-
-    def count(self, up_to: int) -> int:
-        """Return how many evaluations the rows up to a number stand for, retries included."""
-        query = "SELECT total(tries) FROM evaluations WHERE number <= ?"
-        with self.explaining():
-            return int(self._db.execute(query, (up_to,)).fetchone()[0])
+            return max(0, self._db.execute(query).fetchone()[0] or 0)
 
     def has_values(self) -> bool:
-        """Return whether any stored evaluation did not fail."""
+        """Return whether any call of this run did not fail."""
+        query = "SELECT 1 FROM evaluations WHERE error IS NULL AND number > 0 LIMIT 1"
         with self.explaining():
-            return any(self._db.execute("SELECT 1 FROM evaluations WHERE error IS NULL LIMIT 1"))
+            return any(self._db.execute(query))
+
+    def settled_up_to(self) -> int:
+        """Return the number up to which the last snapshot has taken in every evaluation."""
+        numbered = self.about.get("numbered", self.about.get("nfev", 0))
+        return int(min([numbered, *(first - 1 for first, _ in self.about.get("pending", []))]))
+
+    def is_settled(self) -> Callable[[int], bool]:
+        """Return a test of whether the last snapshot has taken in the evaluation with a number."""
+        numbered = self.about.get("numbered", self.about.get("nfev", 0))
+        pending = [range(first, first + size) for first, size in self.about.get("pending", [])]
+        return lambda number: number <= numbered and not any(number in span for span in pending)
+
+    def hide_failures(self, since: int) -> None:
+        """Leave out the failures from this number on, and delete them at the next commit."""
+        self._hidden_from = max(int(since), self.settled_up_to() + 1)
+
+    @property
+    def _shown(self) -> str:
+        return f"(error IS NULL OR number < {self._hidden_from})"
+
+    def put_array(self, array: Array) -> str:
+        """Have the next commit store an array, unless it is there, and return its digest."""
+        np.save(file := io.BytesIO(), array, allow_pickle=False)
+        digest = hashlib.sha256(content := file.getvalue()).hexdigest()[:32]
+        with self._mutex:
+            self._arrays[digest] = content
+        return digest
+
+    def get_array(self, key: str) -> Array:
+        """Return the array with this digest."""
+        query = "SELECT content FROM arrays WHERE digest = ? ORDER BY part"
+        content = self._arrays.get(key) or b"".join(
+            one for (one,) in self._db.execute(query, (key,))
+        )
+        array: Array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+        return array
 
     def snapshot(self, name: str) -> bytes:
         """Return a snapshot, which is empty if there is none."""
@@ -136,24 +195,46 @@ class Store:
         samples: Iterable[Row] = (),
     ) -> None:
         """Write all of these or none, `samples` only if they are new. Any thread may call it."""
+        with self.transaction():
+            self._db.executemany(f"REPLACE {_INTO_EVALUATIONS}", rows)
+            if about:
+                self._db.executemany(f"INSERT OR IGNORE {_INTO_EVALUATIONS}", samples)
+                self._write(about, snapshots or {})
+        self.about.update(about or {})
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Make the commits within the block one."""
         db = self._db
         with self._mutex, self.explaining():
+            if db.in_transaction:
+                yield
+                return
             if not self._has_written:
                 self._set_journal("WAL")
-                self._has_written = True
             with db:
                 db.execute("BEGIN IMMEDIATE")
-                for statement in () if self.about else _SCHEMA:
-                    db.execute(statement)
-                db.executemany(f"REPLACE {_INTO_EVALUATIONS}", rows)
-                if about:
-                    db.executemany(f"INSERT OR IGNORE {_INTO_EVALUATIONS}", samples)
-                    self._write(about, snapshots or {})
-            self.about.update(about or {})
+                if not self._has_written:
+                    self._connected.enter_context(staying_connected(self.path))
+                    self._has_written = True
+                    self._bring_up_to_date()
+                yield
+                while self._arrays:
+                    digest, content = self._arrays.popitem()
+                    parts = ((digest, *part) for part in enumerate(_parts(content)))
+                    db.executemany("INSERT OR IGNORE INTO arrays VALUES (?, ?, ?)", parts)
             if self._timer is None:
                 self._timer = threading.Timer(_SYNC_SECONDS, self._sync)
                 self._timer.daemon = True
                 self._timer.start()
+
+    def _bring_up_to_date(self) -> None:
+        for statements in _MIGRATIONS[self._format :]:
+            for statement in (*statements, f"PRAGMA user_version = {FORMAT}"):
+                self._db.execute(statement)
+        if self._hidden_from < _FAR:
+            self._db.execute(f"DELETE FROM evaluations WHERE NOT {self._shown}")
+            self._hidden_from = _FAR
 
     def _sync(self) -> None:
         # If the disk is full, the next commit says so.
@@ -173,8 +254,7 @@ class Store:
             db.execute("REPLACE INTO about VALUES (?, ?)", (name, json.dumps(value)))
         for name, snapshot in snapshots.items():
             db.execute("DELETE FROM snapshots WHERE name = ?", (name,))
-            for start in range(0, len(snapshot), _PART_BYTES):
-                part = memoryview(snapshot)[start : start + _PART_BYTES]
+            for part in _parts(snapshot):
                 db.execute("INSERT INTO snapshots VALUES (NULL, ?, ?)", (name, part))
 
     def _read_about(self, writing: bool) -> None:
@@ -183,7 +263,7 @@ class Store:
 
         if ask("PRAGMA application_id") != _APPLICATION:
             # SQLite takes a file of one byte for an empty one.
-            empty = not ask("SELECT count(*) FROM sqlite_schema") and self.path.stat().st_size != 1
+            empty = not ask("SELECT count(*) FROM sqlite_master") and self.path.stat().st_size != 1
             if writing and empty:
                 return
             raise CheckpointError(self._foreign())
@@ -192,6 +272,7 @@ class Store:
                 f"{self.path} was written by a newer Geospiza (format {version}; this one reads "
                 f"up to {FORMAT}): upgrade Geospiza"
             )
+        self._format = version
         if (verdict := ask("PRAGMA quick_check(1)")) != "ok":
             raise ValueError(verdict.splitlines()[-1])
         pairs = self._db.execute("SELECT name, value FROM about")
@@ -201,7 +282,9 @@ class Store:
         return f"{self.path} is not a Geospiza checkpoint. It is unchanged; name another file."
 
     def _explain(self, error: Exception) -> str:
-        code = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
+        code = getattr(
+            error, "sqlite_errorname", "" if isinstance(error, OSError) else "SQLITE_CORRUPT"
+        )
         if code == "SQLITE_NOTADB":
             return self._foreign()
         if code.startswith(("SQLITE_CORRUPT", "SQLITE_ERROR")):
@@ -215,23 +298,6 @@ class Store:
         )
 
 
-@contextlib.contextmanager
-def _sole_writer(path: Path) -> Iterator[None]:
-    """Hold a lock that ends with the process, on a second file so that readers are let in."""
-    lock_path = Path(f"{path.resolve()}-lock")
-    with contextlib.closing(sqlite3.connect(lock_path, 0, isolation_level=None)) as lock:
-        try:
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorname != "SQLITE_BUSY":
-                raise
-            raise CheckpointError(
-                f"the checkpoint {path} is in use by another run: wait for that one to end, or "
-                "name another file"
-            ) from None
-        try:
-            yield
-        finally:
-            with contextlib.suppress(OSError):
-                lock_path.unlink()
+def _parts(content: bytes) -> list[memoryview]:
+    whole = memoryview(content)
+    return [whole[start : start + _PART_BYTES] for start in range(0, len(whole), _PART_BYTES)]

@@ -16,7 +16,16 @@ _IMPORT = re.compile(rb"^from (geospiza[\w.]*) import", re.MULTILINE)
 
 def digest(module: str) -> bytes | None:
     """Digest `module` and all that it imports from this package, unless any of it has changed."""
-    waiting, hashes = _files_of(module), {}
+    return _digest(_files_of(module))
+
+
+def package_digest() -> bytes | None:
+    """Digest the whole package, unless any of it has changed."""
+    return _digest(sorted(_AT_IMPORT))
+
+
+def _digest(waiting: list[str]) -> bytes | None:
+    hashes = {}
     try:
         while waiting:
             if (path := waiting.pop()) not in hashes:

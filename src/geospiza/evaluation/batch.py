@@ -1,6 +1,7 @@
 """Solutions on their way through evaluation."""
 
-import reprlib
+import enum
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,17 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Genomes, Indices, take
 from geospiza.core.ranking import total_violation
-from geospiza.evaluation.outcome import Info, Outcome
+from geospiza.evaluation.info import Info
+from geospiza.evaluation.outcome import Outcome
+from geospiza.evaluation.values import Outputs, as_columns, as_numbers, as_row, rows_in, stacked
+
+
+class Purpose(enum.Enum):
+    """Why a batch is evaluated."""
+
+    ASKED = "the algorithm asked for it"
+    EXTRA = "it keeps a worker busy while the algorithm waits for others"
+    PROBE = "it has worked before, so it tells an outage from a region that fails"
 
 
 class Batch:
@@ -16,50 +27,115 @@ class Batch:
 
     Attributes
     ----------
+    first
+        The number of its first evaluation in the run, counting from 1. The rest follow on.
     rows
-        Their rows in the generation, or None if they are all of it.
+        Their rows in the generation, or None if they are all of it or none of it.
     done
         A byte for each, 1 once it has been evaluated or has failed. Other rows hold nothing yet.
     errors
         The exception of each row that failed.
     retried
         How many times each row that was retried has been.
+    ended
+        When a worker last finished one of them, in seconds since 1970.
     """
 
-    __slots__ = ("done", "errors", "genomes", "infos", "retried", "rows", "values", "violations")
+    __slots__ = (
+        *("first", "genomes", "purpose", "rows", "done", "values", "violations", "infos"),
+        *("errors", "retried", "ended", "_outputs", "_retrying"),
+    )
 
-    def __init__(self, genomes: Genomes, rows: Indices | None, shape: tuple[int, ...]) -> None:
+    def __init__(
+        self,
+        genomes: Genomes,
+        shape: tuple[int, ...],
+        first: int = 1,
+        rows: Indices | None = None,
+        purpose: Purpose = Purpose.ASKED,
+    ) -> None:
         size = len(genomes[0])
-        self.genomes, self.rows = genomes, rows
+        self.genomes, self.first, self.rows, self.purpose = genomes, first, rows, purpose
         self.values: Floats = np.empty((size, *shape) if shape else size)
         self.violations: Floats = np.zeros(size)
         self.done = bytearray(size)
-        self.infos: dict[int, dict[str, Any]] = {}
+        self.infos: dict[int, Info] = {}
         self.errors: dict[int, BaseException] = {}
         self.retried: dict[int, int] = {}
+        self.ended = 0.0
+        self._outputs: dict[int, Outputs] = {}
+        self._retrying: dict[int, BaseException] = {}
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        # A snapshot says what is pending. The log of evaluations has what came back.
+        return self.genomes, self.values.shape[1:], self.first, self.rows, self.purpose
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        Batch.__init__(self, *state)
+
+    def clear(self) -> None:
+        """Forget all that has come back."""
+        self.__setstate__(self.__getstate__())
+
+    @property
+    def calls(self) -> int:
+        """How many evaluations it takes, with the retries so far."""
+        return len(self.done) + (sum(self.retried.values()) if self.retried else 0)
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether every row has come back with a value and nothing else to keep."""
+        return not (self.errors or self.infos or self._outputs or 0 in self.done)
+
+    def spans(self, is_done: bool) -> list[tuple[int, int]]:
+        """Return the start and stop of each run of rows that are done, or that are not."""
+        done, spans, stop = self.done, [], 0
+        while (start := done.find(is_done, stop)) >= 0:
+            stop = done.find(not is_done, start) % (len(done) + 1)
+            spans.append((start, stop))
+        return spans
 
     def mark(self, start: int, stop: int) -> None:
         """Note that these rows' values have been written."""
         self.done[start:stop] = b"\1" * (stop - start)
 
-    def fail(self, row: int, error: BaseException) -> None:
-        """Note that a row's evaluation raised, timed out or was given up."""
+    def fail(self, row: int, error: BaseException, is_raised: bool = False) -> None:
+        """Note that a row's evaluation raised, timed out or was given up.
+
+        Unless the error `is_raised` next, where a debugger may want them, the local variables
+        in its traceback are let go.
+        """
         self.values[row], self.errors[row], self.done[row] = np.nan, error, 1
+        if not is_raised:
+            _clear_locals(error, set())
+
+    def retry(self, rows: list[int]) -> None:
+        """Have failed rows evaluated again."""
+        for row in rows:
+            self._retrying[row], self.done[row] = self.errors.pop(row), 0
+            self.retried[row] = self.retried.get(row, 0) + 1
+
+    def cancel_retries(self) -> None:
+        """Put back the failures whose retries never ended."""
+        for row, error in self._retrying.items():
+            if not self.done[row]:
+                self.fail(row, error)
+                self.retried[row] -= 1
 
     def store(self, row: int, returned: Any) -> None:
         """Take what the objective returned for one solution."""
         if isinstance(returned, Outcome):
-            excesses = as_excesses(returned.constraints, "An Outcome's constraints")
-            self.violations[row] = total_violation(excesses.ravel())
+            given = returned.outputs().items()
+            self.store_outputs(row, {name: as_row(one, _SOURCES[name]) for name, one in given})
             if returned.info:
-                self.infos[row] = Info(_detached(dict(returned.info)))
+                self.infos[row] = Info.copied(returned.info)
             returned = returned.value
         self.values[row] = _shaped(returned, self.values.shape[1:], _one_solution)
         self.done[row] = 1
 
     def store_many(self, start: int, stop: int, returned: Any) -> None:
         """Take what a vectorised objective returned for some rows."""
-        values = self.values[start:stop]
+        values, count = self.values[start:stop], stop - start
         if (
             type(returned) is np.ndarray
             and returned.shape == values.shape
@@ -69,120 +145,76 @@ class Batch:
             self.mark(start, stop)
             return
         if isinstance(returned, Outcome):
-            self.violations[start:stop] = column_violations(
-                returned.constraints, stop - start, "An Outcome's constraints"
-            )
+            given = returned.outputs().items()
+            outputs = {name: as_columns(one, count, _SOURCES[name]) for name, one in given}
+            self.store_outputs(start, outputs)
             for key, column in returned.info.items():
-                if np.shape(column)[:1] != (stop - start,):
+                if np.shape(column)[:1] != (count,):
                     raise ValueError(f"info[{key!r}] must have a value for each solution")
-                for row, value in enumerate(np.array(column), start):
-                    self.infos.setdefault(row, Info())[key] = value
+                for row, value in enumerate(np.array(column, subok=True), start):
+                    # A view of one row would keep the whole column alive.
+                    own = value.copy() if isinstance(value, np.ndarray) else value
+                    self.infos.setdefault(row, Info())[key] = own
             returned = returned.value
-        if isinstance(returned, tuple | list) and values.ndim == 2:
+        if isinstance(returned, tuple) and values.ndim == 2:
             # A tuple holds a column for each objective, and a list a row for each solution.
-            returned = np.transpose(returned) if isinstance(returned, tuple) else returned
+            returned = as_numbers(returned, _VALUES).T
         values[:] = _shaped(returned, values.shape, _many_solutions)
         self.mark(start, stop)
 
-    def part(self, rows: Indices) -> "Batch":
-        """Return some of the rows as a batch that has yet to be evaluated."""
-        places = rows if self.rows is None else self.rows[rows]
-        return Batch(take(self.genomes, rows), places, self.values.shape[1:])
+    def store_outputs(self, start: int, outputs: Outputs) -> None:
+        """Take the outputs of the rows from `start`, and work out their violations."""
+        if outputs := {name: block for name, block in outputs.items() if block.size}:
+            self._outputs[start] = outputs
+            count = len(next(iter(outputs.values())))
+            inequalities = outputs.get("constraints", np.empty((count, 0)))
+            violations = total_violation(inequalities, outputs.get("equalities"))
+            self.violations[start : start + count] = violations
 
-    def copy_row(self, row: int, source: "Batch", source_row: int) -> None:
-        """Take one row's evaluation from another batch."""
-        self.values[row] = source.values[source_row]
-        self.violations[row] = source.violations[source_row]
-        self.errors.pop(row, None)
-        if source_row in source.errors:
-            self.errors[row] = source.errors[source_row]
-        if source_row in source.infos:
-            self.infos[row] = source.infos[source_row]
-        self.done[row] = 1
+    def outputs(self, start: int = 0, stop: int | None = None) -> Outputs:
+        """Return the constraints, equalities and features of some rows, or of all."""
+        if not self._outputs:
+            return {}
+        stop, own = len(self.done) if stop is None else stop, self._outputs.get(start)
+        if own and len(next(iter(own.values()))) == stop - start:
+            return own
+        return rows_in(stacked(list(self._outputs.items()), len(self.done)), slice(start, stop))
 
-    def finished(self) -> "Batch":
-        """Return the rows that are done, as a batch."""
-        rows = np.flatnonzero(self.done)
-        part = self.part(rows)
-        part.values, part.violations = self.values[rows], self.violations[rows]
-        part.infos = {int(rows.searchsorted(row)): info for row, info in self.infos.items()}
-        part.errors = {int(rows.searchsorted(row)): error for row, error in self.errors.items()}
-        part.retried = {int(rows.searchsorted(row)): count for row, count in self.retried.items()}
-        part.mark(0, len(rows))
+    def part(self, start: int, stop: int) -> "Batch":
+        """Return consecutive rows as a batch, with what has come back for them."""
+        span, shape = slice(start, stop), self.values.shape[1:]
+        rows = np.arange(start, stop) if self.rows is None else self.rows[span]
+        part = Batch(take(self.genomes, span), shape, self.first + start, rows, self.purpose)
+        part.values[:], part.violations[:] = self.values[span], self.violations[span]
+        part.done[:] = self.done[span]
+        part.infos, part.errors = within(self.infos, span), within(self.errors, span)
+        part.retried = within(self.retried, span)
+        if 1 in part.done and (outputs := self.outputs(start, stop)):
+            part._outputs[0] = outputs
         return part
 
 
-class Watched(bytearray):
-    """A batch's `done` that reports rows as they are marked, whichever evaluator marks them."""
-
-    def __init__(self, done: bytearray, report: Callable[[range], None]) -> None:
-        super().__init__(done)
-        self.report = report
-
-    def __setitem__(self, at: Any, marks: Any) -> None:
-        super().__setitem__(at, marks)
-        self.report(range(at.start, at.stop) if isinstance(at, slice) else range(at, at + 1))
+def _clear_locals(error: BaseException | None, seen: set[int]) -> None:
+    if error is not None and id(error) not in seen:
+        seen.add(id(error))
+        traceback.clear_frames(error.__traceback__)
+        grouped = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
+        for inner in error.__cause__, error.__context__, *grouped:
+            _clear_locals(inner, seen)
 
 
-def as_numbers(returned: Any, source: str) -> Floats:
-    """Return real numbers as an array, refusing text, None and complex numbers."""
-    if hasattr(returned, "detach"):
-        returned = returned.detach().cpu()
-    try:
-        array = np.asarray(returned)
-        if array.dtype.kind == "O" and not any(isinstance(item, str) for item in array.flat):
-            array = np.reshape([float(item) for item in array.flat], array.shape)
-        if array.dtype.kind in "biuf":
-            return array.astype(np.float64, copy=False)
-    except (TypeError, ValueError):
-        pass
-    raise TypeError(f"{source} must be real numbers, not {reprlib.repr(returned)}")
+def within(by_row: dict[int, Any], span: slice) -> dict[int, Any]:
+    """Return the items whose rows lie in a span, with the rows counted from its start."""
+    rows = range(span.start, span.stop) if by_row else ()
+    return {row - span.start: by_row[row] for row in rows if row in by_row}
 
 
-def as_excesses(returned: Any, source: str) -> Floats:
-    """Return the values of constraints as an array, refusing True and False as well."""
-    # True would count as 1, so "x <= limit" would be feasible just where it is false.
-    parts = returned if isinstance(returned, list | tuple) else [returned]
-    if any(
-        type(part) is bool or (type(part) is not float and _holds_verdicts(part)) for part in parts
-    ):
-        raise TypeError(
-            f"{source} must be numbers that are 0 or less where feasible, not True or False: "
-            "write a <= b as a - b"
-        )
-    return as_numbers(returned, source)
-
-
-def _holds_verdicts(array: Any) -> bool:
-    # PyTorch's types have no kind, and naming one of NumPy's takes microseconds.
-    dtype = getattr(array, "dtype", None)
-    return bool(dtype.kind == "b") if isinstance(dtype, np.dtype) else str(dtype) == "torch.bool"
-
-
-def column_violations(columns: Any, count: int, source: str) -> Floats:
-    """Return each solution's violation, from one array of excesses or a list of them."""
-    excesses = as_excesses(columns, source)
-    if isinstance(columns, list | tuple) or excesses.ndim == 1:
-        excesses = excesses.reshape(0, count).T if not excesses.size else np.atleast_2d(excesses).T
-    if excesses.ndim != 2 or len(excesses) != count:
-        raise ValueError(
-            f"{source} must give a number for each of {count} solutions, "
-            f"not an array of shape {np.shape(columns)}"
-        )
-    return total_violation(excesses)
-
-
-def _detached(item: Any) -> Any:
-    """Copy arrays and containers, which an objective may fill again at its next call."""
-    if type(item) is dict:
-        return {key: _detached(value) for key, value in item.items()}
-    if type(item) in (list, tuple, set):
-        return type(item)(map(_detached, item))
-    return item.copy() if isinstance(item, np.ndarray) else item
+_VALUES = "The objective's values"
+_SOURCES = {name: f"An Outcome's {name}" for name in ("constraints", "equalities", "features")}
 
 
 def _shaped(returned: Any, shape: tuple[int, ...], wanted: Callable[[Any], str]) -> Array:
-    values = as_numbers(returned, "The objective's values")
+    values = as_numbers(returned, _VALUES)
     if values.shape == shape:
         return values
     if values.shape == (*shape, 1):

@@ -16,6 +16,7 @@ from geospiza.core.numba.objectives import Overload, caller
 from geospiza.core.numba.parallel import ObjectiveTeam
 from geospiza.core.threads import split
 from geospiza.evaluation.batch import Batch
+from geospiza.evaluation.evaluator import Report
 from geospiza.evaluation.local import Objective, rows_at_once, span_of
 from geospiza.spaces.layout import Layout
 
@@ -59,25 +60,27 @@ class Compiled:
         # Nested partials are flattened, so this calls the kernel itself.
         return functools.partial(self._loop, block, values, 0, self.cursor, self._argument)
 
-    def evaluate(self, batch: Batch, clock: Clock, fail_fast: bool) -> None:
+    def evaluate(self, batch: Batch, clock: Clock, fail_fast: bool, report: Report = None) -> None:
         if self._overload is None or not self._overload.is_current():
             self._compile(batch)
-        size, start, pace, threads = len(batch.done), 0, self.pace, self.team.size
-        while start < size:
-            stop = min(size, start + threads * min(pace.size, self.rows))
-            began = perf_counter()
-            if threads > 1 and self.seconds(stop - start) > _HANDOVER_SECONDS:
-                spans = split(start, stop, threads)
-                self.team.map(
-                    lambda span: self._run(batch, *span, *self._scratch(), fail_fast), spans
-                )
-                pace.record(-(-(stop - start) // threads), perf_counter() - began)
-            else:
-                self._run(batch, start, stop, self.cursor, self._argument, fail_fast)
-                pace.record(stop - start, perf_counter() - began)
-            start = stop
-            if start < size and ((fail_fast and batch.errors) or clock.expired()):
-                return
+        pace, threads = self.pace, self.team.size
+        for start, end in batch.spans(is_done=False):
+            while start < end:
+                stop = min(end, start + threads * min(pace.size, self.rows))
+                began, each = perf_counter(), stop - start
+                if threads > 1 and self.seconds(each) > _HANDOVER_SECONDS:
+                    spans, each = split(start, stop, threads), -(-each // threads)
+                    self.team.map(
+                        lambda span: self._run(batch, *span, *self._scratch(), fail_fast), spans
+                    )
+                else:
+                    self._run(batch, start, stop, self.cursor, self._argument, fail_fast)
+                pace.record(each, perf_counter() - began)
+                if report is not None:
+                    report(batch, start, stop, self.seconds(stop - start))
+                start = stop
+                if (fail_fast and batch.errors) or clock.expired():
+                    return
 
     def note_failure(self, batch: Batch, start: int, cursor: Indices, error: Exception) -> int:
         """Record that the loop, begun at `start`, raised at its cursor, and return that row."""

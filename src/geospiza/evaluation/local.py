@@ -1,35 +1,29 @@
 """Calling the objective in this process: a solution at a time, or an array at a time."""
 
+import itertools
 import math
-from collections.abc import Callable
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable
+from time import perf_counter
+from typing import Any
+
+import numpy as np
 
 from geospiza.core.arrays import Genomes, take
 from geospiza.core.clock import Clock
 from geospiza.core.numba.parallel import ObjectiveTeam
 from geospiza.core.threads import split
+from geospiza.evaluation.awaiting import awaited
 from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.describe import note_solution
+from geospiza.evaluation.errors import SetupError, wait_if_terminated
+from geospiza.evaluation.evaluator import Report
+from geospiza.evaluation.outcome import Numbered
 from geospiza.spaces.layout import Layout
 
 Objective = Callable[[Any], Any]
 
 # The most genes decoded at once, so that a huge population is never copied whole.
 _GENES_AT_ONCE = 2**21
-
-
-class Evaluator(Protocol):
-    """Gets a batch its values."""
-
-    def evaluate(self, batch: Batch, clock: Clock, fail_fast: bool) -> None:
-        """Fill in the batch, noting the objective's exceptions in it.
-
-        It leaves rows undone once the clock has expired or, with `fail_fast`, a row has failed,
-        but always does at least one.
-        """
-
-    def close(self) -> None:
-        """Release threads or processes."""
 
 
 def rows_at_once(layout: Layout) -> int:
@@ -42,33 +36,68 @@ def span_of(genomes: Genomes, start: int, stop: int) -> Genomes:
     return genomes if stop - start == len(genomes[0]) else take(genomes, slice(start, stop))
 
 
+class Caller:
+    """The function to call on each solution, and what to give it."""
+
+    def __init__(self, objective: Objective, layout: Layout) -> None:
+        self.layout, self.is_numbered = layout, isinstance(objective, Numbered)
+        self.function = objective.call_numbered if isinstance(objective, Numbered) else objective
+
+    def arguments(self, batch: Batch, start: int, stop: int) -> Iterable[Any]:
+        """Return the argument for each of some rows."""
+        solutions = self.layout.solutions(span_of(batch.genomes, start, stop))
+        if self.is_numbered:
+            return zip(solutions, itertools.count(batch.first + start))
+        return solutions
+
+
 class Plain:
     """Calls a Python function on one solution after another."""
 
     def __init__(self, objective: Objective, layout: Layout) -> None:
-        self.objective, self.layout, self.rows = objective, layout, rows_at_once(layout)
+        self.caller, self.layout, self.rows = (
+            Caller(objective, layout),
+            layout,
+            rows_at_once(layout),
+        )
 
-    def evaluate(self, batch: Batch, clock: Clock, fail_fast: bool) -> None:
-        objective, done, timed = self.objective, batch.done, clock.timed
+    def evaluate(self, batch: Batch, clock: Clock, fail_fast: bool, report: Report = None) -> None:
+        objective, done = self.caller.function, batch.done
         # A memoryview takes a float in half the time that an array does.
         values: Any = batch.values.data
         number = float if batch.values.ndim == 1 else ()
-        for start in range(0, len(done), self.rows):
-            genomes = span_of(batch.genomes, start, min(start + self.rows, len(done)))
-            for row, solution in enumerate(self.layout.solutions(genomes), start):
+        is_watched, began = clock.timed or report is not None, perf_counter()
+        for start, stop in self._spans(batch):
+            for row, solution in enumerate(self.caller.arguments(batch, start, stop), start):
                 try:
                     value = objective(solution)
-                except Exception as error:
-                    batch.fail(row, error)
-                    if fail_fast:
-                        return
-                else:
                     if isinstance(value, number):
                         values[row], done[row] = value, 1
+                        if not is_watched:
+                            continue
                     else:
-                        self._store(batch, row, value)
-                if timed and clock.expired():
+                        value = awaited(value)
+                except SetupError:
+                    raise
+                except Exception as error:
+                    wait_if_terminated(error)
+                    batch.fail(row, error, is_raised=fail_fast)
+                if not done[row]:
+                    self._store(batch, row, value)
+                if report is not None:
+                    report(batch, row, row + 1, perf_counter() - began)
+                    began = perf_counter()
+                if (fail_fast and batch.errors) or clock.expired():
                     return
+
+    def _spans(self, batch: Batch) -> list[tuple[int, int]]:
+        size, most = len(batch.done), self.rows
+        if size <= most and 1 not in batch.done:
+            return [(0, size)]
+        spans = batch.spans(is_done=False)
+        return [
+            (at, min(at + most, stop)) for start, stop in spans for at in range(start, stop, most)
+        ]
 
     def _store(self, batch: Batch, row: int, returned: Any) -> None:
         try:
@@ -81,46 +110,62 @@ class Plain:
         """There is nothing to release."""
 
 
-class Vectorized:
-    """Calls a function on chunks of solutions, on threads.
+class Chunker:
+    """Cuts a batch for a vectorised objective.
 
     A value can depend on the shape of its chunk, as a matrix product's last digits do, so the
-    chunks depend on the batch alone and never on the number of threads.
+    chunks depend on the batch alone and never on the number of workers.
     """
+
+    def __init__(self, layout: Layout) -> None:
+        self.most_rows = rows_at_once(layout)
+        self._size, self._chunks = 0, [(0, 0)]
+
+    def undone(self, batch: Batch) -> list[tuple[int, int]]:
+        """Return 2 chunks from 96 rows, 4 from 384 and 8 from 1,536, less what is done."""
+        if (size := len(batch.done)) != self._size:
+            count = 2 ** ((size >= 96) + (size >= 384) + (size >= 1536))
+            self._size = size
+            self._chunks = split(0, size, max(count, math.ceil(size / self.most_rows)))
+        if 1 not in batch.done:
+            return self._chunks
+        pairs = itertools.product(self._chunks, batch.spans(is_done=False))
+        shared = ((max(chunk[0], span[0]), min(chunk[1], span[1])) for chunk, span in pairs)
+        return [(start, stop) for start, stop in shared if start < stop]
+
+
+class Vectorized:
+    """Calls a function on chunks of solutions, on threads."""
 
     def __init__(self, objective: Objective, layout: Layout, threads: int) -> None:
         self.objective, self.layout, self.team = objective, layout, ObjectiveTeam(threads)
-        self._size, self._chunks = 0, [slice(0)]
+        self.chunker = Chunker(layout)
 
-    def evaluate(self, batch: Batch, clock: Clock, fail_fast: bool) -> None:
-        if len(batch.done) != self._size:
-            self._size = len(batch.done)
-            self._chunks = [slice(*span) for span in chunks(self._size, rows_at_once(self.layout))]
+    def evaluate(self, batch: Batch, clock: Clock, fail_fast: bool, report: Report = None) -> None:
+        chunks = self.chunker.undone(batch)
+
+        def evaluate(chunk: tuple[int, int]) -> None:
+            if chunk is not chunks[0] and ((fail_fast and batch.errors) or clock.expired()):
+                return
+            (start, stop), began = chunk, perf_counter()
+            solutions = self.layout.decode(span_of(batch.genomes, start, stop))
+            try:
+                returned = self.objective(solutions)
+                if type(returned) is not np.ndarray:
+                    returned = awaited(returned)
+            except Exception as error:
+                for row in range(start, stop):
+                    batch.fail(row, error, is_raised=fail_fast)
+            else:
+                batch.store_many(start, stop, returned)
+            if report is not None:
+                report(batch, start, stop, perf_counter() - began)
+
         if self.team.size > 1:
-            self.team.map(
-                lambda chunk: self._evaluate(batch, clock, fail_fast, chunk), self._chunks
-            )
+            self.team.map(evaluate, chunks)
         else:
-            for chunk in self._chunks:
-                self._evaluate(batch, clock, fail_fast, chunk)
-
-    def _evaluate(self, batch: Batch, clock: Clock, fail_fast: bool, chunk: slice) -> None:
-        if chunk.start and ((fail_fast and batch.errors) or clock.expired()):
-            return
-        solutions = self.layout.decode([block[chunk] for block in batch.genomes])
-        try:
-            returned = self.objective(solutions)
-        except Exception as error:
-            for row in range(chunk.start, chunk.stop):
-                batch.fail(row, error)
-        else:
-            batch.store_many(chunk.start, chunk.stop, returned)
+            for chunk in chunks:
+                evaluate(chunk)
 
     def close(self) -> None:
         self.team.close()
-
-
-def chunks(size: int, most_rows: int) -> list[tuple[int, int]]:
-    """Cut a batch into 2 chunks from 96 rows, 4 from 384 and 8 from 1,536, or as memory needs."""
-    count = 2 ** ((size >= 96) + (size >= 384) + (size >= 1536))
-    return split(0, size, max(count, math.ceil(size / most_rows)))

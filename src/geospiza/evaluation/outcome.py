@@ -1,14 +1,10 @@
 """What one evaluation can give besides a number."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
-import numpy as np
 from numpy.typing import ArrayLike
-
-from geospiza.files.json_values import jsonable
 
 
 @dataclass(frozen=True)
@@ -25,37 +21,29 @@ class Outcome:
     info
         Anything else to keep, by name; it appears as ``result.info`` and in ``to_frame()``.
         From a vectorised objective, a dict of columns.
+    equalities
+        Numbers that are feasible within 1e-6 of 0, in the same form as `constraints`.
+    features
+        For `illuminate`, the solution's place in the archive. From a vectorised objective, an
+        array with a row a solution.
 
     Examples
     --------
-    >>> Outcome(12.5, constraints=[-0.1], info={"stress": 240})
-    Outcome(value=12.5, constraints=[-0.1], info={'stress': 240})
+    >>> Outcome(12.5, constraints=[-0.1], info={"stress": 240}).value
+    12.5
     """
 
     value: Any
     constraints: ArrayLike = ()
     info: Mapping[str, Any] = field(default_factory=dict)
+    equalities: ArrayLike = field(default=(), kw_only=True)
+    features: ArrayLike = field(default=(), kw_only=True)
 
-
-class Info(dict[str, Any]):
-    """The run's copy of an outcome's ``info``. A checkpoint keeps it as JSON, and so as data."""
-
-    def to_json(self) -> str:
-        """Return it as JSON, with the type of each array of numbers under "$arrays"."""
-        arrays = {
-            str(name): value.dtype.name
-            for name, value in self.items()
-            if isinstance(value, np.ndarray) and value.dtype.kind in "biuf"
-        }
-        return json.dumps(jsonable(self) | ({"$arrays": arrays} if arrays else {}))
-
-    @classmethod
-    def from_json(cls, text: str) -> "Info":
-        """Undo `to_json`, as far as can be."""
-        info = cls(json.loads(text))
-        for name, dtype in info.pop("$arrays", {}).items():
-            info[name] = np.array(info[name], dtype)
-        return info
+    def outputs(self) -> dict[str, Any]:
+        """Return those of its constraints, equalities and features that were given."""
+        named: dict[str, Any] = {"constraints": self.constraints, "equalities": self.equalities}
+        named["features"] = self.features
+        return {name: one for name, one in named.items() if type(one) is not tuple or one}
 
 
 @dataclass(frozen=True)
@@ -65,3 +53,35 @@ class Failure:
     x: Any
     error: str
     traceback: str = field(default="", repr=False)
+
+
+@runtime_checkable
+class Numbered(Protocol):
+    """An objective that wants to know the number of each evaluation."""
+
+    def call_numbered(self, pair: tuple[Any, int]) -> Any:
+        """Evaluate a solution, given with its number. A retry has the same, and a check has 0."""
+
+
+@runtime_checkable
+class Rescores(Protocol):
+    """An objective whose constraints are limits on outputs that a checkpoint has stored."""
+
+    def rescore(self, x: Any, outputs: dict[str, Any]) -> Outcome:
+        """Judge a stored evaluation again, from its solution, its values by name and its info."""
+
+
+@runtime_checkable
+class Described(Protocol):
+    """An objective that says what a checkpoint should record of it, in place of its code."""
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What must be the same on a resume, by name."""
+
+    @property
+    def objective_names(self) -> list[str]:
+        """The name of each of its values."""
+
+    def describe_limits(self) -> Any:
+        """Return its constraints as JSON, for the report."""

@@ -1,6 +1,7 @@
 """Keeping the solutions that no other beats in every objective, in bounded memory."""
 
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from geospiza.core.dominance import covers, crowding, front_covers, uncovered
 from geospiza.core.jit import helper, kernel
 from geospiza.core.ranking import FAILED, to_costs
 from geospiza.evaluation.batch import Batch
+from geospiza.evaluation.info import Info
 from geospiza.results.journal import Entry
 from geospiza.spaces.layout import Layout
 
@@ -28,6 +30,15 @@ class Members(NamedTuple):
     def take(self, rows: Array | slice) -> "Members":
         """Return the solutions in `rows`: a view for a slice, otherwise a copy."""
         return Members(take(self.genomes, rows), self.costs[rows], self.stamps[rows])
+
+    def entries(self, signs: Floats, violation: float, infos: dict[int, Info]) -> list[Entry]:
+        """Return an entry for each, given the violation that they share and infos by number."""
+        values, violations, entries = self.costs * signs, np.array([violation]), []
+        for row, (number, generation) in enumerate(self.stamps.tolist()):
+            one, own = slice(row, row + 1), {0: infos[number]} if number in infos else {}
+            genomes = take(self.genomes, one)
+            entries.append(Entry(number, generation, genomes, values[one], violations, own, {}))
+        return entries
 
 
 def sift(members: Members, limit: int) -> tuple[Indices, bool]:
@@ -73,25 +84,21 @@ class Archive:
         self.store = Members(genomes, np.empty((0, len(signs))), np.empty((0, 2), np.int64))
         self.screen: Floats = np.empty((len(signs), 0))
         self.ideal: Floats = np.full(len(signs) + 1, FAILED)
-        self.infos: dict[int, dict[str, Any]] = {}
+        self.infos: dict[int, Info] = {}
         self.size, self.thinned = 0, False
 
     def members(self) -> Members:
         """Return a view of all that is held."""
         return self.store.take(slice(self.size))
 
-    def entries(self, after: int) -> list[Entry]:
+    def entries(self, after: float = -math.inf) -> list[Entry]:
         """Return the uncovered members whose evaluations have numbers above `after`."""
-        members, violation, entries = self.members(), self.ideal[-1:], []
+        members = self.members()
         rows = sift(members, self.limit)[0] if self.size else np.empty(0, np.int64)
-        for row in rows[members.stamps[rows, 0] > after].tolist():
-            genomes, costs, stamps = members.take(slice(row, row + 1))
-            number, generation = stamps[0].tolist()
-            infos = {0: self.infos.get(number, {})}
-            entries.append(Entry(number, generation, genomes, costs * self.signs, violation, infos))
-        return entries
+        chosen = members.take(rows[members.stamps[rows, 0] > after])
+        return chosen.entries(self.signs, self.ideal.item(-1), self.infos)
 
-    def add(self, batch: Batch, nfev: int, generation: int) -> tuple[Floats, bool, bool]:
+    def add(self, batch: Batch, generation: int) -> tuple[Floats, bool, bool]:
         """Return a batch's costs, whether any is uncovered, and whether `ideal` has moved."""
         costs, rows = np.empty_like(batch.values), np.empty(len(batch.done), np.int64)
         nearest = to_costs(batch.values, self.signs, costs, batch.violations)
@@ -108,12 +115,12 @@ class Archive:
             return costs, False, False
         self.size += count
         improved = _append(costs, rows, start, count, store.costs, self.screen.shape[1])
-        _stamp(rows, store.stamps[start : self.size], nfev + 1, generation)
+        _stamp(rows, store.stamps[start : self.size], batch.first, generation)
         for block, stored in zip(batch.genomes, store.genomes, strict=True):
             block.take(rows[:count], 0, stored[start : self.size], "clip")
         if batch.infos:
             passed = [row for row in rows[:count].tolist() if row in batch.infos]
-            self.infos.update({nfev + 1 + row: batch.infos[row] for row in passed})
+            self.infos.update({batch.first + row: batch.infos[row] for row in passed})
         return costs, improved, moved
 
     def _rebuild(self, rows: Indices, arriving: int) -> None:

@@ -1,60 +1,19 @@
 """Keeping the best solution ever evaluated."""
 
 import math
-from typing import Any, Protocol, TypeVar
+from typing import Any
 
 import numpy as np
 
 from geospiza.core.arrays import Floats
-from geospiza.core.checks import one_of
 from geospiza.core.ranking import FAILED, is_better, to_costs
 from geospiza.evaluation.batch import Batch
 from geospiza.results.journal import Entry, Journal, entry
-from geospiza.results.result import Prefix, Result, Summary
+from geospiza.results.keeper import Prefix, Summary, sign_of, why_unsuccessful
+from geospiza.results.result import Result
 from geospiza.spaces.layout import Layout
 
-Found_co = TypeVar("Found_co", covariant=True)
-
-
-class Keeper(Protocol[Found_co]):
-    """Turns values into costs, and remembers what is worth reporting."""
-
-    layout: Layout
-    shape: tuple[int, ...]
-    """The shape of one solution's value."""
-    signs: Any
-    """What turns values into costs: a factor, or an array with one for each objective."""
-
-    def record(self, batch: Batch, nfev: int, generation: int) -> tuple[Floats, bool]:
-        """Return an evaluated batch's costs and whether it improved on all before it.
-
-        Rows with a NaN value get `FAILED` as their cost and, in the batch, their violation.
-        """
-
-    def has_reached(self, target: float) -> bool:
-        """Return whether a feasible solution is at least as good as `target`."""
-
-    def describe(self) -> str:
-        """Return a few words for the progress bar."""
-
-    def result(self, summary: Summary) -> Found_co:
-        """Return what has been found."""
-
-
-def sign_of(direction: str, name: str = "direction") -> float:
-    """Return the factor that turns a value into a cost."""
-    return 1.0 if one_of(name, direction, ("min", "max")) == "min" else -1.0
-
-
-def why_unsuccessful(summary: Summary, any_value: bool) -> str:
-    """Return the message of a run that found no feasible solution with a value."""
-    if any_value:
-        reason = "No solution met the constraints; x is the nearest."
-    elif summary.nfev:
-        reason = "No valid solution was found: every evaluation failed or gave NaN."
-    else:
-        reason = "Nothing was evaluated: no candidate met the constraints, or none was told."
-    return f"{reason} {summary.message}"
+_MOST_WINNERS = 32
 
 
 class Best:
@@ -63,20 +22,40 @@ class Best:
     shape: tuple[int, ...] = ()
 
     def __init__(self, layout: Layout, direction: str, cheap: bool = False) -> None:
-        self.layout, self.sign = layout, sign_of(direction)
+        self.layout, self.sign, self.cheap = layout, sign_of(direction), cheap
         self.signs = np.array([self.sign])
-        self.journal = Journal(layout, cheap)
+        self.clear()
+
+    def clear(self) -> None:
+        self.journal = Journal(self.layout, self.cheap)
         self.cost = self.violation = FAILED
 
-    def record(self, batch: Batch, nfev: int, generation: int) -> tuple[Floats, bool]:
+    def record(self, batch: Batch, generation: int) -> tuple[Floats, bool]:
         costs, violations = np.empty(len(batch.done)), batch.violations
         row = to_costs(batch.values, self.signs, costs, violations)
-        if self.journal.room:
-            self.journal.add_opening(batch, nfev, generation)
+        if room := min(self.journal.room, len(costs)):
+            self.journal.extend_opening(entry(batch, 0, room, generation))
         if not is_better(costs.item(row), violations.item(row), self.cost, self.violation):
             return costs, False
-        self.improve(entry(batch, row, row + 1, nfev, generation))
+        self.improve(entry(batch, row, row + 1, generation))
         return costs, True
+
+    def entries(self) -> list[Entry]:
+        return self.journal.opening + self.journal.improvements
+
+    def winners(self, after: int) -> list[Entry]:
+        fresh = [one for one in self.journal.improvements if one.first > after]
+        return fresh[:: -1 - len(fresh) // _MOST_WINNERS]
+
+    @property
+    def history(self) -> Journal:
+        return self.journal
+
+    def plain_history(self) -> Any:
+        return self.journal.__getstate__()
+
+    def restore_history(self, plain: Any) -> None:
+        self.journal.__setstate__(plain)
 
     def improve(self, best: Entry) -> None:
         """Take one evaluation as the new best."""

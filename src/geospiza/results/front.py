@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geospiza.core.arrays import Floats, take
+from geospiza.core.arrays import Floats
 from geospiza.core.ranking import FAILED
-from geospiza.evaluation.batch import Batch, as_numbers
+from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.describe import show
+from geospiza.evaluation.info import Info
 from geospiza.evaluation.outcome import Failure
+from geospiza.evaluation.values import as_numbers
 from geospiza.results.archive import Archive, Members, sift
-from geospiza.results.best import sign_of, why_unsuccessful
 from geospiza.results.journal import Entry, to_frame
-from geospiza.results.result import Prefix, Summary
+from geospiza.results.keeper import Prefix, Summary, sign_of, why_unsuccessful
 from geospiza.spaces.layout import Layout
 
 if TYPE_CHECKING:
@@ -43,20 +44,21 @@ class Front:
     nfev, nit
         The number of evaluations, and of whole generations.
     seed
-        The seed that repeats the run.
+        The seed that repeats the run, or None if workers made it unrepeatable.
     """
 
     directions: tuple[str, ...]
     feasible: bool
     nfev: int
     nit: int
-    seed: int
+    seed: int | None
     _summary: Summary = field(kw_only=True)
     _layout: Layout = field(kw_only=True)
     _held: Members = field(kw_only=True)
+    _violation: float = field(kw_only=True)
     _limit: int = field(kw_only=True)
     _thinned: bool = field(kw_only=True)
-    _infos: dict[int, dict[str, Any]] = field(kw_only=True)
+    _infos: dict[int, Info] = field(kw_only=True)
     _milestones: Prefix[_Milestone] = field(kw_only=True)
 
     def __len__(self) -> int:
@@ -146,14 +148,11 @@ class Front:
 
     def to_frame(self) -> "pd.DataFrame":
         """Return a table with a row a solution, as in `x`, indexed by its evaluation's number."""
-        members, violation = self._members, np.array([float(not self.feasible)])
-        values = members.costs * self._signs
-        entries = []
-        for row, (number, generation) in enumerate(members.stamps.tolist()):
-            one = slice(row, row + 1)
-            genome, infos = take(members.genomes, one), {0: self.info[row]}
-            entries.append(Entry(number, generation, genome, values[one], violation, infos))
-        return to_frame(entries, self._layout).loc[members.stamps[:, 0]]
+        layout, entries = self._evaluations()
+        return to_frame(entries, layout).loc[self._members.stamps[:, 0]]
+
+    def _evaluations(self) -> tuple[Layout, list[Entry]]:
+        return self._layout, self._members.entries(self._signs, self._violation, self._infos)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the front with Matplotlib, on `ax` if given, and return the axes."""
@@ -195,16 +194,35 @@ class FrontKeeper:
         signs = [sign_of(one, f"directions[{at}]") for at, one in enumerate(self.directions)]
         self.shape: tuple[int, ...] = (len(signs),)
         self.signs = np.array(signs)
-        self.archive = Archive(layout, self.signs)
-        self.milestones: list[_Milestone] = []
+        self.clear()
 
-    def record(self, batch: Batch, nfev: int, generation: int) -> tuple[Floats, bool]:
-        costs, improved, moved = self.archive.add(batch, nfev, generation)
+    def clear(self) -> None:
+        self.archive = Archive(self.layout, self.signs)
+        self.history: list[_Milestone] = []
+        self._calls = 0
+
+    def record(self, batch: Batch, generation: int) -> tuple[Floats, bool]:
+        costs, improved, moved = self.archive.add(batch, generation)
+        self._calls = max(self._calls, batch.first - 1 + len(costs))
         if moved:
-            if len(self.milestones) >= _LONGEST_HISTORY:
-                self.milestones = self.milestones[::2]
-            self.milestones.append((nfev + len(costs), generation, self.archive.ideal.copy()))
+            if len(self.history) >= _LONGEST_HISTORY:
+                self.history = self.history[::2]
+            self.history.append((self._calls, generation, self.archive.ideal.copy()))
         return costs, improved
+
+    def entries(self) -> list[Entry]:
+        return self.archive.entries()
+
+    def winners(self, after: int) -> list[Entry]:
+        return self.archive.entries(after)
+
+    def plain_history(self) -> Any:
+        return [np.array(column) for column in zip(*self.history, strict=True)]
+
+    def restore_history(self, plain: Any) -> None:
+        self.history = [
+            (int(nfev), int(nit), ideal) for nfev, nit, ideal in zip(*plain, strict=True)
+        ]
 
     def has_reached(self, target: float) -> bool:
         """A front has no one value to compare, so `pareto` refuses a target."""
@@ -229,8 +247,9 @@ class FrontKeeper:
             _summary=summary,
             _layout=self.layout,
             _held=archive.members(),
+            _violation=archive.ideal.item(-1),
             _limit=archive.limit,
             _thinned=archive.thinned,
             _infos=archive.infos,
-            _milestones=Prefix(self.milestones),
+            _milestones=Prefix(self.history),
         )

@@ -1,13 +1,16 @@
 """The evaluations that a run keeps for its result, in bounded memory."""
 
+import itertools
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from geospiza.core.arrays import Floats, Genomes, Indices, bytes_per_row, concatenate, take
 from geospiza.core.extras import needs_extra
-from geospiza.evaluation.batch import Batch
+from geospiza.evaluation.batch import Batch, within
 from geospiza.evaluation.describe import columns
+from geospiza.evaluation.info import Info
+from geospiza.evaluation.values import Outputs, rows_in, stacked
 from geospiza.spaces.layout import Layout
 
 if TYPE_CHECKING:
@@ -15,39 +18,63 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 10_000
 _MOST_BYTES = 8_000_000
+_MOST_INFO_BYTES = 16_000_000
 
 
 class Entry(NamedTuple):
-    """Consecutive evaluations. `first` is the number of the first, counting from 1."""
+    """Consecutive evaluations. `first` is the number of the first: from 1, or less if known."""
 
     first: int
     generation: int
     genomes: Genomes
     values: Floats
     violations: Floats
-    infos: dict[int, dict[str, Any]]
+    infos: dict[int, Info]
+    outputs: Outputs
+
+    @property
+    def info_bytes(self) -> int:
+        """About how much memory the large values of its infos take."""
+        return sum(info.nbytes for info in self.infos.values()) if self.infos else 0
+
+    def lightened(self) -> "Entry":
+        """Return it without the large values of its infos."""
+        return self._replace(infos={row: info.small_part() for row, info in self.infos.items()})
 
 
-def entry(batch: Batch, start: int, stop: int, nfev: int, generation: int) -> Entry:
-    """Copy rows of a batch that was evaluated after `nfev` other solutions."""
-    infos = batch.infos and {
-        row - start: batch.infos[row] for row in range(start, stop) if row in batch.infos
-    }
+def entry(batch: Batch, start: int, stop: int, generation: int) -> Entry:
+    """Copy rows of an evaluated batch."""
     return Entry(
-        nfev + start + 1,
+        batch.first + start,
         generation,
         [block[start:stop].copy() for block in batch.genomes],
         batch.values[start:stop].copy(),
         batch.violations[start:stop].copy(),
-        infos,
+        within(batch.infos, slice(start, stop)),
+        {name: block.copy() for name, block in batch.outputs(start, stop).items()},
     )
+
+
+def as_batch(entries: list[Entry], layout: Layout, shape: tuple[int, ...]) -> Batch:
+    """Return entries as one evaluated batch, whose numbers mean nothing."""
+    none = [np.empty((0, genes.size), genes.dtype) for genes in layout.blocks]
+    batch, row = Batch(concatenate(none, *(one.genomes for one in entries)), shape), 0
+    for one in entries:
+        rows = slice(row, row + len(one.values))
+        batch.store_outputs(row, one.outputs)
+        batch.values[rows], batch.violations[rows] = one.values, one.violations
+        batch.infos |= {row + at: info for at, info in one.infos.items()}
+        row = rows.stop
+    batch.mark(0, row)
+    return batch
 
 
 class Journal:
     """The first evaluations of a run, all of them, and a thinned list of its improvements.
 
     Each holds at most 10,000 solutions or 8 MB of them, and the first a tenth of that when the
-    objective is cheap. The lists only grow or are replaced, so a result can refer to them.
+    objective is cheap. Past 16 MB of large values in infos, only the best keeps its own. The
+    lists only grow or are replaced, so a result can refer to them.
     """
 
     def __init__(self, layout: Layout, cheap: bool = False) -> None:
@@ -56,6 +83,7 @@ class Journal:
         self.room = self.capacity // 10 if cheap else self.capacity
         self.opening: list[Entry] = []
         self.improvements: list[Entry] = []
+        self._opening_bytes = self._improvement_bytes = 0
 
     def __getstate__(self) -> tuple[Any, ...]:
         # Thousands of small arrays would be most of the cost of a snapshot.
@@ -64,41 +92,59 @@ class Journal:
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self.capacity, self.room, *packed = state
         self.opening, self.improvements = (_unpacked(*one) if one else [] for one in packed)
-
-    def add_opening(self, batch: Batch, nfev: int, generation: int) -> None:
-        """Keep as much of a batch as there is `room` for."""
-        self.extend_opening(entry(batch, 0, min(self.room, len(batch.done)), nfev, generation))
+        self._opening_bytes = sum(one.info_bytes for one in self.opening)
+        self._improvement_bytes = sum(one.info_bytes for one in self.improvements)
 
     def extend_opening(self, evaluations: Entry) -> None:
         """Keep the next evaluations, for which there is `room`."""
-        self.opening.append(evaluations)
+        self._opening_bytes += evaluations.info_bytes
+        is_full = self._opening_bytes > _MOST_INFO_BYTES
+        self.opening.append(evaluations.lightened() if is_full else evaluations)
         self.room -= len(evaluations.values)
 
     def add_improvement(self, improvement: Entry) -> None:
         """Keep a new best; when full, drop every other old one."""
         if len(self.improvements) >= self.capacity:
             self.improvements = self.improvements[::2]
+        if self._improvement_bytes > _MOST_INFO_BYTES:
+            self.improvements = [
+                one.lightened() if one.info_bytes else one for one in self.improvements
+            ]
+            self._improvement_bytes = 0
+        self._improvement_bytes += improvement.info_bytes
         self.improvements.append(improvement)
 
 
 def _packed(entries: list[Entry]) -> tuple[Any, ...]:
     if not entries:
         return ()
-    firsts, generations, genomes, values, violations, infos = zip(*entries, strict=True)
+    firsts, generations, genomes, values, violations, infos, _ = zip(*entries, strict=True)
     heads = np.array([firsts, generations, list(map(len, values))])
     scores = np.concatenate(values), np.concatenate(violations)
-    return heads, concatenate(*genomes), *scores, {at: one for at, one in enumerate(infos) if one}
+    by_entry = {at: one for at, one in enumerate(infos) if one}
+    return heads, concatenate(*genomes), *scores, by_entry, _outputs_of(entries)
 
 
 def _unpacked(
-    heads: Indices, genomes: Genomes, values: Floats, violations: Floats, infos: dict[int, Any]
+    heads: Indices,
+    genomes: Genomes,
+    values: Floats,
+    violations: Floats,
+    infos: dict[int, Any],
+    outputs: Outputs | None = None,
 ) -> list[Entry]:
+    """Undo `_packed`. Format 1 has no `outputs`."""
     entries, start = [], 0
     for at, (first, generation, size) in enumerate(heads.T.tolist()):
         rows, start = slice(start, start + size), start + size
-        scores = values[rows], violations[rows]
-        entries.append(Entry(first, generation, take(genomes, rows), *scores, infos.get(at, {})))
+        rest = values[rows], violations[rows], infos.get(at, {}), rows_in(outputs or {}, rows)
+        entries.append(Entry(first, generation, take(genomes, rows), *rest))
     return entries
+
+
+def _outputs_of(entries: list[Entry]) -> Outputs:
+    *starts, rows = itertools.accumulate((len(one.values) for one in entries), initial=0)
+    return stacked(zip(starts, (one.outputs for one in entries), strict=True), rows)
 
 
 def to_frame(entries: list[Entry], layout: Layout) -> "pd.DataFrame":
@@ -113,9 +159,11 @@ def to_frame(entries: list[Entry], layout: Layout) -> "pd.DataFrame":
     own: dict[str, Any] = {"generation": [entry.generation for entry, _ in rows]}
     own |= columns(list(values), "fun")
     own["feasible"] = np.concatenate([entry.violations for entry in entries]) == 0
+    for name, block in _outputs_of(entries).items():
+        own |= columns(list(block), name)
     solutions = list(layout.solutions(concatenate(*(entry.genomes for entry in entries))))
     table = {f"x.{name}" if name in own else name: x for name, x in columns(solutions).items()}
-    infos = [entry.infos.get(row, {}) for entry, row in rows]
+    infos = [entry.infos.get(row, Info()) for entry, row in rows]
     for key in {key: None for info in infos for key in info}:
         own[f"info.{key}"] = [info.get(key) for info in infos]
     index = pd.Index([entry.first + row for entry, row in rows], name="evaluation")

@@ -1,44 +1,22 @@
 """What a run found."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from geospiza.evaluation.describe import show
 from geospiza.evaluation.outcome import Failure
 from geospiza.results.journal import Entry, to_frame
+from geospiza.results.keeper import Prefix, Summary
 from geospiza.spaces.layout import Layout
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from geospiza.results.trace import Generation
-
-Item = TypeVar("Item")
-
-
-class Prefix(Generic[Item]):
-    """The items that a growing list holds now. A callback's result would be slow to copy them."""
-
-    def __init__(self, growing: list[Item]) -> None:
-        self._growing, self._length = growing, len(growing)
-
-    def __call__(self) -> list[Item]:
-        return self._growing[: self._length]
-
-
-class Summary(NamedTuple):
-    """What every kind of result says about its run."""
-
-    nfev: int
-    nit: int
-    message: str
-    seed: int
-    failures: Callable[[], list[Failure]]
-    breedings: Prefix[Any] | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,7 +39,7 @@ class Result:
     message
         Why the run stopped.
     seed
-        The seed that repeats the run.
+        The seed that repeats the run, or None if workers made it unrepeatable.
     """
 
     x: Any
@@ -72,7 +50,7 @@ class Result:
     nfev: int
     nit: int
     message: str
-    seed: int
+    seed: int | None
     _summary: Summary = field(kw_only=True)
     _layout: Layout = field(kw_only=True)
     _sign: float = field(kw_only=True)
@@ -116,7 +94,11 @@ class Result:
             for best in self._improvements()
         ]
         columns = [("nfev", int), ("nit", int), ("fun", float), ("feasible", bool)]
-        return np.array(rows, columns).view(np.recarray)
+        history = np.array(rows, columns).view(np.recarray)
+        # Known results have numbers below 1, and workers may finish calls out of order.
+        for name in "nfev", "nit":
+            history[name] = np.maximum.accumulate(history[name].clip(0))
+        return history
 
     @functools.cached_property
     def trace(self) -> Sequence["Generation"]:
@@ -145,4 +127,8 @@ class Result:
         It holds each of the first 10,000 (or 8 MB of them; a tenth as many for a compiled or
         vectorised objective), and after those the ones in `history`.
         """
-        return to_frame(self._opening() + self._improvements(), self._layout)
+        layout, entries = self._evaluations()
+        return to_frame(entries, layout)
+
+    def _evaluations(self) -> tuple[Layout, list[Entry]]:
+        return self._layout, self._opening() + self._improvements()

@@ -7,18 +7,24 @@ from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypedDict, TypeVar, Unpack
 
 from geospiza.algorithms.algorithm import Algorithm
+from geospiza.algorithms.auto.choice import Auto
+from geospiza.algorithms.start import encode_starts
 from geospiza.checkpoint.options import CheckpointLike
 from geospiza.core.checks import one_of, suggest
 from geospiza.core.numba.objectives import is_compiled
 from geospiza.evaluation.choice import choose_evaluator
+from geospiza.evaluation.constraints import Constraints, ConstraintsLike
+from geospiza.evaluation.evaluator import Overlaps
 from geospiza.evaluation.local import Objective
-from geospiza.evaluation.screen import Constraint, Constraints
-from geospiza.results.best import Best, Keeper
+from geospiza.results.best import Best
+from geospiza.results.keeper import Keeper
 from geospiza.results.result import Result
 from geospiza.run.evolution import Evolution
+from geospiza.run.known import read_known
 from geospiza.run.limits import driver_limits
 from geospiza.run.loop import drive
 from geospiza.run.optimisation import Optimisation
+from geospiza.run.progress import Progress
 from geospiza.spaces.layout import Layout
 
 Found = TypeVar("Found")
@@ -35,9 +41,11 @@ class Options(TypedDict, total=False):
     """The drivers' keywords, for type checkers."""
 
     algorithm: Algorithm | None
-    constraints: Constraint | Iterable[Constraint]
+    constraints: ConstraintsLike
+    equalities: ConstraintsLike
     x0: Any
     initial: Iterable[Any]
+    known: Any
     max_evals: int | None
     max_generations: int | None
     max_time: float | None
@@ -52,7 +60,7 @@ class Options(TypedDict, total=False):
     cache: bool
     checkpoint: CheckpointLike
     callback: Callable[[Any], Any] | None
-    progress: bool | None
+    progress: Progress
 
 
 def optimise(
@@ -60,9 +68,11 @@ def optimise(
     keeper: Keeper[Found],
     *,
     algorithm: Algorithm | None = None,
-    constraints: Constraint | Iterable[Constraint] = (),
+    constraints: ConstraintsLike = (),
+    equalities: ConstraintsLike = (),
     x0: Any = None,
     initial: Iterable[Any] = (),
+    known: Any = None,
     max_evals: int | None = None,
     max_generations: int | None = None,
     max_time: float | None = None,
@@ -77,7 +87,7 @@ def optimise(
     cache: bool = False,
     checkpoint: CheckpointLike = None,
     callback: Callable[[Found], Any] | None = None,
-    progress: bool | None = None,
+    progress: Progress = None,
 ) -> Found:
     """Run a search whose findings `keeper` collects. `minimize` explains the options."""
     layout = keeper.layout
@@ -93,29 +103,35 @@ def optimise(
     )
     if not callable(f):
         raise TypeError(f"f must be a function of one solution, not {f!r}")
-    evolution = Evolution(
-        keeper,
-        limits,
-        Constraints(constraints, layout, vectorized),
-        algorithm=algorithm,
-        x0=x0,
-        initial=initial,
-        seed=seed,
-        cache=cache,
-        cheap=is_cheap(f, vectorized),
-    )
-    evaluator = choose_evaluator(f, layout, vectorized, workers, timeout, checkpoint is not None)
+    screen = Constraints(layout, constraints, equalities, vectorized)
+    starts, results = encode_starts(layout, x0, initial), read_known(known, keeper, screen, f)
+    evaluator = choose_evaluator(f, layout, vectorized, workers, timeout)
     with contextlib.closing(evaluator):
-        shortcuts = callback is None and timeout is None
-        arguments = evolution, evaluator, vectorized, on_error, retries, shortcuts
-        if checkpoint is None:
-            engine, saver = Optimisation(*arguments), None
-        else:
-            from geospiza.run.logged import Logged
-            from geospiza.run.resume import SearchSaver
+        if isinstance(evaluator, Overlaps) and not vectorized and (algorithm or Auto()) == Auto():
+            limits = limits.overlapping(evaluator.size, is_seeded=seed is not None)
+        evolution = Evolution(
+            *(keeper, limits, screen),
+            algorithm=algorithm,
+            initial=starts,
+            seed=seed,
+            cache=cache,
+            cheap=is_cheap(f, vectorized),
+            probes=True,
+        )
+        evolution.add(results.inside)
+        evolution.start(outside=results.outside)
+        engine = Optimisation(
+            *(evolution, evaluator),
+            vectorized=vectorized,
+            on_error=on_error,
+            retries=retries,
+            fuses=callback is None and timeout is None and progress != "log",
+        )
+        saver = None
+        if checkpoint is not None:
+            from geospiza.run.resume import search_saver
 
-            engine = Logged(*arguments)
-            saver = SearchSaver(checkpoint, engine, f, seed)
+            saver = search_saver(checkpoint, engine, f, results, is_seeded=seed is not None)
         return drive(
             engine, max_time=max_time, callback=callback, progress=progress, checkpoint=saver
         )
@@ -161,17 +177,22 @@ def minimize(f: Objective, space: Any, **options: Unpack[Options]) -> Result:
         A space, a dict of spaces, a list of ``(low, high)`` pairs or SciPy's ``Bounds``.
     algorithm
         By default, the strongest method for the space and the budget.
-    constraints
-        Cheap functions, feasible when ``g(x) <= 0``. `f` is not called where one is broken.
+    constraints, equalities
+        Cheap functions, feasible when ``g(x) <= 0`` and when ``h(x)`` is within 1e-6 of 0, or
+        SciPy's constraint objects and dicts. `f` is not called where one is broken.
     x0, initial
         One starting solution, and several. They are tried first.
+    known
+        Results that cost no calls: ``(x, value)`` pairs, a result, a table, the path of a table or
+        of a checkpoint, a `Known`, or a list of these.
     max_evals, max_generations, max_time, target, patience
         Stop after so many evaluations, generations or seconds; once the value is at least as good
         as `target`; or after `patience` generations with no improvement. With none of them, stop
         after 10,000 evaluations and 2,000 more for each gene (a million at most), or a third of
         that with no improvement. With `target` alone, allow ten times as many.
     seed
-        Fixes the run, whatever the number of workers. One is drawn from a NumPy generator.
+        Fixes the run; under the default algorithm, for that number of workers. With none, the
+        default gives a free worker a new solution at once. One is drawn from a NumPy generator.
     vectorized
         `f` and the constraints take an array with a row a solution, or a dict of columns.
     workers
@@ -192,6 +213,7 @@ def minimize(f: Objective, space: Any, **options: Unpack[Options]) -> Result:
         Called with the result so far after each generation. It may return True to stop.
     progress
         Whether to show a bar. By default, on a terminal or in a notebook after a second.
+        "log" writes a line to standard error at each improvement instead.
 
     Examples
     --------

@@ -1,35 +1,43 @@
-"""One algorithm's search of one space, whoever evaluates it."""
+"""One algorithm's search of one space, whoever evaluates it. Only this changes its counters."""
 
 import functools
 import math
-from collections.abc import Iterable
-from typing import Any, Generic, NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from geospiza.algorithms.algorithm import Algorithm, Setup, State
-from geospiza.algorithms.start import encode_starts, start_state
-from geospiza.core.arrays import Floats, Genomes, Indices, take
+from geospiza.algorithms.algorithm import Algorithm, Observes, Proposes, Setup, State
+from geospiza.algorithms.generation_plan import GenerationPlan, PlansGenerations
+from geospiza.algorithms.islands import leaders
+from geospiza.algorithms.start import ability, offer, start_state
+from geospiza.core.arrays import Floats, Genomes, concatenate, take
 from geospiza.core.pool import Pool
 from geospiza.core.random import new_stream, resolve_seed
-from geospiza.core.ranking import FAILED
-from geospiza.evaluation.batch import Batch
+from geospiza.core.ranking import FAILED, to_costs
+from geospiza.evaluation.batch import Batch, Purpose
+from geospiza.evaluation.constraints import Constraints
 from geospiza.evaluation.errors import error_text
 from geospiza.evaluation.outcome import Failure
-from geospiza.evaluation.screen import Cache, Constraints
-from geospiza.results.best import Keeper
-from geospiza.results.result import Prefix, Summary
+from geospiza.results.journal import as_batch
+from geospiza.results.keeper import Keeper, KeepsTrace, Prefix, Summary
+from geospiza.run.generation import Generation
 from geospiza.run.limits import Limits
+from geospiza.run.outage import FEWEST_IN_A_ROW, OutageDetector
 from geospiza.run.progress import Status
+from geospiza.run.screening import Screening
 from geospiza.spaces.layout import Layout
+
+if TYPE_CHECKING:
+    from geospiza.algorithms.steady_state import SteadyState
 
 Found = TypeVar("Found")
 
-# So many candidates in a row, all cached or all no nearer to feasible, end a run.
-_MOST_BARREN = 100_000
-# A run that ends on so many failures in a row has likely lost its server or its disk.
-_OUTAGE = 20
-_NOTHING_NEW = "Found nothing new to evaluate."
+NOTHING_NEW = "Found nothing new to evaluate."
+# The most solutions that an algorithm is offered at once from outside its own generations.
+_MOST_MIGRANTS = 50
+# Each try at finding something new breeds twice as many as the last.
+_MOST_BREEDING_TRIES = 8
 
 
 class Failed(NamedTuple):
@@ -42,29 +50,20 @@ class Failed(NamedTuple):
     traceback: str
 
 
-class Backlog:
-    """A generation of which only some rows need evaluating, or which is evaluated in parts."""
-
-    def __init__(self, genomes: Genomes, shape: tuple[int, ...]) -> None:
-        size = len(genomes[0])
-        self.genomes = genomes
-        self.costs: Floats = np.full((size, *shape), FAILED)
-        self.violations: Floats = np.zeros(size)
-        self.waiting = np.ones(size, bool)
-        self.entries: Indices | None = None
-        self.fresh: Indices | None = None
-
-
 class Evolution(Generic[Found]):
-    """Proposes batches, and takes their values back in any parts.
+    """Hands out batches with `propose`, and takes them back with `settle`, in any parts.
 
     Attributes
     ----------
+    pending
+        The batches that have been handed out and not settled, by their numbers.
+    numbered
+        The highest number that an evaluation has been given.
     reason
         Why the search should stop, once it should.
-    failing
-        The failures since the last batch in which a call returned.
     """
+
+    state: State
 
     def __init__(
         self,
@@ -73,100 +72,205 @@ class Evolution(Generic[Found]):
         constraints: Constraints,
         *,
         algorithm: Algorithm | None,
-        x0: Any,
-        initial: Iterable[Any],
+        initial: Genomes,
         seed: int | None,
         cache: bool = False,
         cheap: bool = False,
+        probes: bool = False,
     ) -> None:
+        """`probes` says whether it may ask for an old solution again, to look for an outage."""
         self.keeper, self.limits, self.layout = keeper, limits, keeper.layout
-        self.constraints = constraints if constraints.functions else None
-        self.cache = Cache(self.layout, keeper.shape) if cache else None
-        self.algorithm, self.seed, self.cheap = algorithm, resolve_seed(seed), cheap
-        self.start(encode_starts(self.layout, x0, initial))
-        self.backlog: Backlog | None = None
-        self.failures: list[Failed] = []
-        self.nfev = self.nit = self.improved_nfev = self.improved_nit = self.barren = 0
-        self.least_violation, self.failing = FAILED, 0
-        self.reason: str | None = None
+        self.constraints = constraints if constraints.parts else None
+        self.algorithm, self.initial, self.seed = algorithm, initial, resolve_seed(seed)
+        self.wants_cache, self.cheap, self.probes = cache, cheap, probes
+        self.reset()
 
-    def start(self, initial: Genomes, *key: int) -> None:
-        """Start the algorithm from the seed, and from `key` for a further start."""
-        self.initial = [block.copy() for block in initial]
+    def reset(self) -> None:
+        """Forget all that has happened. `add` may come next, and then `start`."""
+        self.keeper.clear()
+        self.pending: list[Batch] = []
+        self.failures: list[Failed] = []
+        self.outage = OutageDetector()
+        self.nfev = self.nit = self.numbered = self.improved_nfev = self.improved_nit = 0
+        self.lowest_number, self.is_repeatable = 1, True
+        self.reason: str | None = None
+        self._screening = Screening(
+            self.layout, self.keeper.shape, self.constraints, self.wants_cache
+        )
+        self._generation: Generation | None = None
+        self._is_started = self._is_asking = self._has_told = False
+        self._migrants: list[Pool] = []
+        self._observer: Observes | None = None
+        self._breeder: SteadyState | None = None
+
+    def start(self, *key: int, outside: Iterable[Batch] = ()) -> None:
+        """Start the algorithm from the seed and any `key`, with what has been added.
+
+        The evaluations `outside` the space can only inform its models.
+        """
+        evaluated, best = self._migrants, [_leaders(self._migrants)] if self._migrants else []
+        # The best join the first generation, for which the cache supplies their scores.
+        self.state = self._started(concatenate(self.initial, *(one.genomes for one in best)), key)
+        self._migrants = []
+        if best and ability(self.state, Observes):
+            self.state, self._migrants = self._started(concatenate(self.initial), key), best
+        self._observer = ability(self.state, Observes)
+        self._planner: PlansGenerations | None = ability(self.state, PlansGenerations)
+        self._proposer: Proposes | None = ability(self.state, Proposes)
+        self._tracer: KeepsTrace | None = ability(self.state, KeepsTrace)
+        for pool in evaluated:
+            self._show(pool)
+        self.inform(outside)
+        self._is_started, self.reason = True, self.stop_reason()
+
+    def _started(self, initial: Genomes, key: tuple[int, ...]) -> State:
         setup = Setup(
             self.layout,
             new_stream(self.seed, *key),
             initial,
             budget=None if self.limits.evals == math.inf else int(self.limits.evals),
             objectives=math.prod(self.keeper.shape),
-            screen=self.constraints,  # type: ignore[arg-type]
+            screen=self.constraints,
             cheap=self.cheap,
+            workers=max(1, self.limits.window),
         )
-        self.state: State = start_state(self.algorithm, setup)
+        return start_state(self.algorithm, setup)
 
-    def restart(self, known: Pool) -> None:
-        """Start the algorithm again from solutions that need no evaluation."""
-        self.start(known.genomes, self.nfev)
-        self.backlog = backlog = self._screened(self.state.ask())
-        rows = slice(len(known))
-        backlog.costs[rows], backlog.violations[rows] = known.costs, known.violations
-        backlog.waiting[rows] = False
+    @property
+    def room(self) -> float:
+        """How many more evaluations the budget allows, after those that are pending."""
+        return self.limits.evals - self.nfev - sum(batch.calls for batch in self.pending)
 
-    def propose(self) -> Batch:
-        """Return the solutions that wait for a value, as many as the budget allows."""
-        shape, allowed = self.keeper.shape, self.limits.evals - self.nfev
-        if self.backlog is None:
-            genomes = self.state.ask()
-            if 0 < len(genomes[0]) <= allowed and not (self.constraints or self.cache):
-                return Batch(genomes, None, shape)
-            self.backlog = self._screened(genomes)
-        rows = np.flatnonzero(self.backlog.waiting)
-        rows = rows[: int(min(len(rows), allowed))]
-        return Batch(take(self.backlog.genomes, rows), rows, shape)
+    def top_up(self) -> Iterator[Batch]:
+        """Propose what the run should now have pending: a generation, or a window of calls."""
+        window = self.limits.window
+        self.is_repeatable &= self.limits.is_ordered or not window
+        while len(self.pending) < (window or 1) and not self.reason:
+            if (batch := self.propose(1 if window else math.inf, extras=window > 0)) is None:
+                return
+            yield batch
+            if not window:
+                return
+
+    def due(self) -> Batch | None:
+        """Return the pending batch that is next to be settled, if that is decided yet."""
+        if self.limits.is_ordered or not self.limits.window:
+            return self.pending[0]
+        finished = (batch for batch in self.pending if 0 not in batch.done)
+        return min(finished, key=lambda batch: batch.ended, default=None)
+
+    def propose(self, most: float = math.inf, extras: bool = False) -> Batch | None:
+        """Hand out up to `most` solutions, or return None if none can be had before a `settle`.
+
+        With `extras`, others are found while the algorithm waits for its own. The batch is empty
+        if a whole generation needed no evaluation.
+        """
+        if (
+            allowed := min(most, self.room if self.pending else self.limits.evals - self.nfev)
+        ) <= 0:
+            return None
+        if self.probes and self.outage.needs_probe and len(best := leaders(self.held(), 1)):
+            is_out = any(batch.purpose is Purpose.PROBE for batch in self.pending)
+            return None if is_out else self._hand_out(best.genomes, None, Purpose.PROBE)
+        if not self._is_asking:
+            genomes = self._ask()
+            if 0 < len(genomes[0]) <= allowed and not self._screening.is_active:
+                return self._hand_out(genomes)
+            self._generation = self._screening.generation(genomes)
+        if (generation := self._generation) is not None:
+            if len(rows := np.flatnonzero(generation.waiting)):
+                rows = rows[: int(min(len(rows), allowed))]
+                generation.waiting[rows] = False
+                return self._hand_out(take(generation.genomes, rows), rows)
+            if self._complete(generation):
+                self.reason = self.stop_reason()
+                return Batch(take(generation.genomes, rows), self.keeper.shape)
+        if extras and len((genomes := self._extras(int(allowed)))[0]):
+            return self._hand_out(genomes, None, Purpose.EXTRA)
+        return None
 
     def settle(self, batch: Batch) -> None:
-        """Take the rows of a proposed batch that are done. The rest are proposed again."""
+        """Take the rows of a pending batch that are done. The rest stay pending."""
+        at, parts = self.pending.index(batch), [batch]
         if 0 in batch.done:
-            self.hold(batch)
-            batch = batch.finished()
-        costs = self._record(batch) if batch.done else batch.values
-        backlog = self.backlog
-        if backlog is None:
-            self._advance(costs, batch.violations)
+            self._track_rows(batch)
+            self.pending[at : at + 1] = [batch.part(*span) for span in batch.spans(is_done=False)]
+            parts = [batch.part(*span) for span in batch.spans(is_done=True)]
         else:
-            rows = batch.rows
-            backlog.costs[rows], backlog.violations[rows] = costs, batch.violations
-            backlog.waiting[rows] = False
-            if not backlog.waiting.any():
-                self._complete(backlog)
+            del self.pending[at]
+        for part in parts:
+            costs = self._record(part, self.nit + 1)
+            if part.purpose is not Purpose.PROBE:
+                self._learn(part, costs)
         self.reason = self.stop_reason()
 
-    def hold(self, batch: Batch) -> None:
-        """Have a proposed batch proposed again."""
-        if batch.rows is None:
-            batch.rows = np.arange(len(batch.done))
-            self.backlog = Backlog(batch.genomes, self.keeper.shape)
+    def add(self, batch: Batch, generation: int | None = None) -> None:
+        """Take evaluations that the algorithm did not ask for.
 
-    def absorb(self, batch: Batch) -> Floats:
-        """Record a generation that was made elsewhere, and return its costs."""
-        costs = self._record(batch)
-        self.nit += 1
-        return costs
+        With a `generation` they are this run's own, from a checkpoint, and count in its budget.
+        Otherwise they are free, and get numbers below 1.
+        """
+        if not batch.done:
+            return
+        if generation is None:
+            batch.first = self.lowest_number - len(batch.done)
+        self.lowest_number = min(self.lowest_number, batch.first)
+        if batch.first > 0:
+            assert generation is not None
+            self.nit = max(self.nit, generation - 1)
+            self.numbered = max(self.numbered, batch.first + len(batch.done) - 1)
+            costs, kept = self._record(batch, generation), np.ones(len(batch.done), bool)
+        else:
+            costs, _ = self.keeper.record(batch, 0)
+            # What failed in another run may work in this one.
+            kept = batch.violations < FAILED
+        pool = self._pool(batch, costs)
+        self._screening.remember(pool.take(kept))
+        self._migrants.append(pool)
+        if self._is_started:
+            self._show(pool)
+            self.reason = self.stop_reason()
 
-    def stop_reason(self) -> str | None:
-        """Return the first stopping rule that holds."""
-        limits = self.limits
-        if limits.target is not None and self.keeper.has_reached(limits.target):
-            return "Reached the target."
-        if self.nfev >= limits.evals:
-            return limits.evals_message
-        if self.nit >= limits.generations:
-            return "Reached max_generations."
-        if self.nit - self.improved_nit >= limits.patience:
-            return f"No improvement in {limits.patience} generations (patience)."
-        if self.nfev - self.improved_nfev >= limits.stall:
-            return f"Converged: no improvement in {limits.stall:,} evaluations."
-        return _NOTHING_NEW if self.barren >= _MOST_BARREN else None
+    def inform(self, outside: Iterable[Batch]) -> None:
+        """Show the algorithm's models evaluations that lie outside the space."""
+        for batch in outside if self._observer else ():
+            self._observer.observe(self._pool(batch, self._costs(batch)))  # type: ignore[union-attr]
+
+    def expect(self, batch: Batch) -> None:
+        """Make pending a batch that was handed out before the algorithm was started again."""
+        batch.purpose = Purpose.EXTRA
+        self.pending.append(batch)
+
+    def raise_counts(self, nfev: int, nit: int, numbered: int) -> None:
+        """Count the evaluations and generations of which a checkpoint holds no rows."""
+        self.improved_nfev += max(0, nfev - self.nfev)
+        self.nfev, self.nit = max(self.nfev, nfev), max(self.nit, nit)
+        self.numbered = max(self.numbered, numbered, self.nfev)
+
+    def set_limits(self, limits: Limits) -> None:
+        """Change the limits, and take back whatever is pending beyond the new budget."""
+        self.limits = limits
+        while self.pending and (excess := int(-min(self.room, 0))):
+            self._track_rows(batch := self.pending.pop())
+            kept = max(0, len(batch.done) - excess)
+            self.pending += [batch.part(0, kept)] * (kept > 0)
+            if self._generation is not None and batch.rows is not None:
+                self._generation.waiting[batch.rows[kept:]] = True
+        self.reason = self.stop_reason()
+
+    def close(self) -> None:
+        """Record what is done of the pending batches, for the result. The search cannot go on."""
+        while self.pending:
+            (batch := self.pending.pop(0)).cancel_retries()
+            for span in batch.spans(is_done=True):
+                self._record(batch.part(*span), self.nit + 1)
+
+    def generation_plan(self) -> GenerationPlan | None:
+        """Return the algorithm's plan for the fused loop, if nothing must see each generation."""
+        is_watched = self._screening.is_active or self._observer or self._migrants
+        if self._planner is None or self._is_asking or is_watched or self.limits.window:
+            return None
+        return self._planner.generation_plan()
 
     def generations_left(self, rows: int) -> float:
         """Return how many generations of so many evaluations fit before a limit could be met."""
@@ -175,80 +279,178 @@ class Evolution(Generic[Found]):
         generations = min(limits.generations, self.improved_nit + limits.patience) - self.nit
         return min(evals / rows, generations)
 
+    def count_fused(self, generations: int, rows: int, improved: int, rest: Batch | None) -> None:
+        """Count the fused loop's generations. `improved` is the last that did, from 1, or 0.
+
+        `rest` is the generation at which it broke off, which becomes pending.
+        """
+        if improved:
+            self.improved_nfev, self.improved_nit = self.nfev + improved * rows, self.nit + improved
+        self.nfev += generations * rows
+        self.numbered += generations * rows
+        self.nit += generations
+        self.reason = self.stop_reason()
+        if rest is not None:
+            rest.first, self._is_asking = self.numbered + 1, True
+            self.numbered += rows
+            self.pending.append(rest)
+
+    def stop_reason(self) -> str | None:
+        """Return the first stopping rule that holds."""
+        limits = self.limits
+        if limits.target is not None and self.keeper.has_reached(limits.target):
+            return "Reached the target."
+        if self.outage.streak and self.outage.is_outage:
+            return (
+                "Stopped for an outage: even a solution that had worked now fails, with "
+                f"{self.failures[-1].error.splitlines()[0]}. Mend the cause and run again; a "
+                "checkpoint then tries the failed solutions again."
+            )
+        if self.nfev >= limits.evals:
+            return limits.evals_message
+        if self.nit >= limits.generations:
+            return "Reached max_generations."
+        if self.nit - self.improved_nit >= limits.patience:
+            return f"No improvement in {limits.patience} generations (patience)."
+        if self.nfev - self.improved_nfev >= limits.stall:
+            return f"Converged: no improvement in {limits.stall:,} evaluations."
+        return NOTHING_NEW if self._screening.is_exhausted else None
+
     def spent(self) -> float:
         """Return the share of the budget spent, 0 if there is no budget."""
         return max(self.nfev / self.limits.evals, self.nit / self.limits.generations)
 
-    def status(self, in_flight: int = 0) -> Status:
+    def held(self) -> Pool:
+        """Return the evaluations that the keeper still holds."""
+        batch = as_batch(self.keeper.entries(), self.layout, self.keeper.shape)
+        return Pool(batch.genomes, self._costs(batch), batch.violations)
+
+    def status(self) -> Status:
         """Say how far the search is, counting evaluations that have yet to be settled."""
-        nfev, limits = self.nfev + in_flight, self.limits
-        bounded = min(limits.evals, limits.generations) < math.inf
-        share = max(self.spent(), nfev / limits.evals) if bounded else None
+        nfev = self.nfev + sum(batch.done.count(1) for batch in self.pending.copy())
+        bounded = min(self.limits.evals, self.limits.generations) < math.inf
+        share = max(self.spent(), nfev / self.limits.evals) if bounded else None
         failed = f", {len(self.failures):,} failed" if self.failures else ""
-        return Status(share, f"{nfev:,} evaluations{failed}, {self.keeper.describe()}")
+        best = self.keeper.describe()
+        return Status(share, f"{nfev:,} evaluations{failed}, {best}", best)
 
     def result(self, message: str) -> Found:
         """Return what has been found so far."""
-        trace = getattr(self.state, "trace", None)
-        if self.failing >= _OUTAGE and self.improved_nfev:
-            message += f" The last {self.failing:,} solutions all failed."
+        trace = self._tracer.trace if self._tracer else None
+        if self.outage.streak >= FEWEST_IN_A_ROW and not self.outage.is_all_failed:
+            message += f" The last {self.outage.streak:,} solutions all failed."
         return self.keeper.result(
             Summary(
-                *(
-                    self.nfev,
-                    self.nit,
-                    message,
-                    self.seed,
-                    functools.partial(_failures, Prefix(self.failures), self.layout),
-                ),
+                *(self.nfev, self.nit, message, self.seed if self.is_repeatable else None),
+                failures=functools.partial(_failures, Prefix(self.failures), self.layout),
                 breedings=None if trace is None else Prefix(trace),
             )
         )
 
-    def _screened(self, genomes: Genomes) -> Backlog:
-        backlog = Backlog(genomes, self.keeper.shape)
-        size = len(backlog.waiting)
-        self.barren += size or _MOST_BARREN
-        if size and self.constraints is not None:
-            backlog.violations = self.constraints.violations(genomes)
-            backlog.waiting = backlog.violations == 0
-            if (least := backlog.violations.min()) < self.least_violation:
-                self.least_violation, self.barren = float(least), 0
-        if size and self.cache is not None:
-            backlog.entries, backlog.fresh = self.cache.look_up(genomes)
-            is_fresh = np.zeros(size, bool)
-            is_fresh[backlog.fresh] = True
-            backlog.waiting &= is_fresh
-        return backlog
+    def _ask(self) -> Genomes:
+        if self._migrants and self._has_told:
+            if len(migrants := _leaders(self._migrants)):
+                offer(self.state, migrants)
+            self._migrants = []
+        self._is_asking = True
+        return self.state.ask()
 
-    def _record(self, batch: Batch) -> Floats:
-        costs, improved = self.keeper.record(batch, self.nfev, self.nit + 1)
-        for row in sorted(batch.errors) if batch.errors else ():
-            genomes, stamp = take(batch.genomes, np.array([row])), self.nfev + row + 1
-            self.failures.append(
-                Failed(stamp, self.nit + 1, genomes, *error_text(batch.errors[row]))
+    def _hand_out(self, genomes: Genomes, rows: Any = None, why: Purpose = Purpose.ASKED) -> Batch:
+        batch = Batch(genomes, self.keeper.shape, self.numbered + 1, rows, why)
+        self.numbered += len(batch.done)
+        self.pending.append(batch)
+        return batch
+
+    def _track_rows(self, batch: Batch) -> None:
+        """Get ready for a generation that went out whole to come back in parts."""
+        if batch.purpose is Purpose.ASKED and batch.rows is None:
+            batch.rows = np.arange(len(batch.done))
+            self._generation = Generation(
+                batch.genomes, self.keeper.shape, np.zeros(len(batch.done))
             )
-        self.nfev += len(batch.done) + (sum(batch.retried.values()) if batch.retried else 0)
-        self.barren = 0
-        self.failing = (self.failing + len(batch.errors)) * (len(batch.errors) == len(batch.done))
+            self._generation.waiting[:] = False
+
+    def _extras(self, count: int) -> Genomes:
+        """Return up to `count` new, feasible solutions: the algorithm's own if it has any."""
+        if self._breeder is None:
+            from geospiza.algorithms.steady_state import SteadyState
+
+            held, stream = self.held(), new_stream(self.seed, self.numbered, 1)
+            self._breeder = SteadyState(self.layout, stream, held)
+            asked = [batch.genomes for batch in self.pending if batch.purpose is not Purpose.PROBE]
+            self._screening.cache_all(held, asked)
+        proposed = self._proposer.propose(count) if self._proposer else None
+        genomes = self._screening.new(proposed or take(self.initial, slice(0)), count)
+        for tries in range(_MOST_BREEDING_TRIES):
+            if len(genomes[0]):
+                break
+            genomes = self._screening.new(self._breeder.breed(2 * count << tries, 1 + tries), count)
+        return genomes
+
+    def _record(self, batch: Batch, generation: int) -> Floats:
+        costs, improved = self.keeper.record(batch, generation)
+        for row in sorted(batch.errors) if batch.errors else ():
+            genomes, texts = take(batch.genomes, np.array([row])), error_text(batch.errors[row])
+            self.failures.append(Failed(batch.first + row, generation, genomes, *texts))
+        self.nfev += batch.calls
+        self.numbered += batch.calls - len(batch.done)
+        self._screening.fruitless = 0
+        self.outage.note(batch)
         if improved:
-            self.improved_nfev, self.improved_nit = self.nfev, self.nit + 1
+            self.improved_nfev, self.improved_nit = self.nfev, generation
         return costs
 
-    def _complete(self, backlog: Backlog) -> None:
-        self.backlog = None
-        costs, violations, cache = backlog.costs, backlog.violations, self.cache
-        if cache is not None and backlog.entries is not None:
-            entries, fresh = backlog.entries, backlog.fresh
-            cache.costs[entries[fresh]] = costs[fresh]
-            cache.violations[entries[fresh]] = violations[fresh]
-            costs, violations = cache.costs[entries], cache.violations[entries]
-        if len(costs):
-            self._advance(costs, violations)
+    def _learn(self, batch: Batch, costs: Floats) -> None:
+        """Pass a recorded batch on to the cache and the algorithm."""
+        self._screening.score(batch.genomes, costs, batch.violations)
+        if self._observer or self._breeder or batch.purpose is Purpose.EXTRA:
+            self._show(pool := self._pool(batch, costs))
+            self._migrants += [pool] * (batch.purpose is Purpose.EXTRA)
+        if self._generation is not None:
+            if batch.purpose is Purpose.ASKED and batch.rows is not None:
+                self._generation.score(batch.rows, costs, batch.violations)
+            self._complete(self._generation)
+        elif batch.purpose is Purpose.ASKED:
+            self._tell(costs, batch.violations)
 
-    def _advance(self, costs: Floats, violations: Floats) -> None:
+    def _complete(self, generation: Generation) -> bool:
+        if not generation.complete(self._screening.cache):
+            return False
+        self._generation, self._is_asking = None, False
+        if len(generation.costs):
+            self._tell(generation.costs, generation.violations)
+        if self.cheap:
+            # Looking every solution up would cost more than repeating a known one.
+            self._screening.forget_known()
+        return True
+
+    def _tell(self, costs: Floats, violations: Floats) -> None:
         self.nit += 1
+        self._is_asking, self._has_told = False, True
         self.state.tell(costs, violations, self.spent())
+
+    def _show(self, pool: Pool) -> None:
+        for observer in self._observer, self._breeder:
+            if observer is not None:
+                observer.observe(pool)
+
+    def _costs(self, batch: Batch) -> Floats:
+        costs = np.empty_like(batch.values)
+        to_costs(batch.values, self.keeper.signs, costs, batch.violations)
+        return costs
+
+    @staticmethod
+    def _pool(batch: Batch, costs: Floats) -> Pool:
+        outputs = batch.outputs()
+        constraints = outputs.get("constraints"), outputs.get("equalities")
+        return Pool(batch.genomes, costs, batch.violations, *constraints)
+
+
+def _leaders(pools: list[Pool]) -> Pool:
+    genomes = concatenate(*(pool.genomes for pool in pools))
+    costs = np.concatenate([pool.costs for pool in pools])
+    violations = np.concatenate([pool.violations for pool in pools])
+    return leaders(Pool(genomes, costs, violations), _MOST_MIGRANTS)
 
 
 def _failures(failed: Prefix[Failed], layout: Layout) -> list[Failure]:

@@ -1,14 +1,28 @@
-"""The rules that stop a search, time aside."""
+"""The rules that stop a search, time aside, and how far it runs ahead of its results."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from geospiza.core.checks import number, whole
+
+# Past this budget the default's generations are wide enough for a few workers to share.
+_FEW_WORKERS, _SMALL_BUDGET = 3, 1000
 
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """Each is infinite where there is none. `stall` counts evaluations without improvement."""
+    """Each stopping rule is infinite where there is none.
+
+    Attributes
+    ----------
+    stall
+        The evaluations without improvement that end a run.
+    window
+        How many calls to keep pending, or 0 to evaluate a generation at a time.
+    is_ordered
+        Whether results are taken in the order that they were asked for, so that a seed fixes the
+        run. Otherwise they are taken as they come.
+    """
 
     evals: float = math.inf
     generations: float = math.inf
@@ -16,6 +30,23 @@ class Limits:
     stall: float = math.inf
     target: float | None = None
     evals_message: str = "Reached max_evals."
+    window: int = 0
+    is_ordered: bool = True
+
+    def overlapping(self, workers: int, is_seeded: bool) -> "Limits":
+        """Return these limits, with the window that keeps so many workers busy."""
+        if not is_seeded:
+            return replace(self, window=free_window(workers), is_ordered=False)
+        if workers == 1 or (workers <= _FEW_WORKERS and _SMALL_BUDGET < self.evals < math.inf):
+            return replace(self, window=0, is_ordered=True)
+        # The window waits for its slowest call, and the slowest of more calls is slower. This keeps
+        # workers over 80% busy when the logarithm of a call's time has a deviation of 0.8.
+        return replace(self, window=round(workers * (1 + math.log2(workers))), is_ordered=True)
+
+
+def free_window(workers: int) -> int:
+    """Return the window for results taken as they come: a few more, ready for a free worker."""
+    return 0 if workers == 1 else workers + 1 + workers // 8
 
 
 def default_budget(genes: int) -> int:

@@ -4,19 +4,21 @@ import contextlib
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
 from geospiza.core.checks import number
 from geospiza.core.clock import Clock, is_compiling
-from geospiza.run.progress import Status, showing_progress
+from geospiza.run.progress import ImprovementLog, Progress, Status, showing_progress
 
 if TYPE_CHECKING:
     from geospiza.checkpoint.saver import Saver
 
 Found = TypeVar("Found")
 Found_co = TypeVar("Found_co", covariant=True)
+
+RUNNING = "Running."
 
 
 class Engine(Protocol[Found_co]):
@@ -35,12 +37,20 @@ class Engine(Protocol[Found_co]):
         """Say how far the run is. Another thread calls this in the middle of a step."""
 
 
+@runtime_checkable
+class Drains(Protocol):
+    """An engine that may have work under way between its steps."""
+
+    def drain(self, clock: Clock) -> None:
+        """Wait for that work, as the run has stopped."""
+
+
 def drive(
     engine: Engine[Found],
     *,
     max_time: float | None = None,
     callback: Callable[[Found], Any] | None = None,
-    progress: bool | None = None,
+    progress: Progress = None,
     checkpoint: "Saver | None" = None,
 ) -> Found:
     """Step `engine` until something stops it, and return its result.
@@ -54,7 +64,11 @@ def drive(
     kept = contextlib.nullcontext() if checkpoint is None else checkpoint.keeping(engine, clock)
     try:
         with _interrupts_deferred(clock), showing_progress(engine.status, clock, progress), kept:
-            message = _step_until_stopped(engine, (checkpoint or engine).step, clock, callback)
+            step = (checkpoint or engine).step
+            step = ImprovementLog(step, engine.status).step if progress == "log" else step
+            message = _step_until_stopped(engine, step, clock, callback)
+            if isinstance(engine, Drains):
+                engine.drain(clock)
             if checkpoint is not None:
                 checkpoint.message = message
     except BaseException as error:
@@ -75,7 +89,7 @@ def _step_until_stopped(
         message = step(clock)
         if clock.interrupted:
             raise KeyboardInterrupt
-        if callback is not None and _asks_to_stop(callback, engine.result("Running."), clock):
+        if callback is not None and _asks_to_stop(callback, engine.result(RUNNING), clock):
             return message or "The callback asked to stop."
         if message is not None:
             return message

@@ -1,131 +1,167 @@
 """The engine that runs a search against an objective, and decides what a failure means."""
 
+import dataclasses
+from collections.abc import Callable
 from typing import Generic, TypeVar
-
-import numpy as np
 
 from geospiza.core.checks import one_of, whole
 from geospiza.core.clock import Clock
-from geospiza.evaluation.batch import Batch, Watched
+from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.describe import note_solution
-from geospiza.evaluation.local import Evaluator
+from geospiza.evaluation.evaluator import Evaluator, Overlaps
 from geospiza.run.evolution import Evolution
+from geospiza.run.fused_loop import FusedLoop
+from geospiza.run.limits import free_window
+from geospiza.run.loop import RUNNING
+from geospiza.run.outage import FEWEST_IN_A_ROW
 from geospiza.run.progress import Status
-from geospiza.run.sprint import Sprint
 
 Found = TypeVar("Found")
 
 
 class Optimisation(Generic[Found]):
-    """Each step evaluates one batch or, if it `takes_shortcuts`, perhaps many generations."""
+    """Each step settles one batch, after any quick generations that the fused loop can run.
+
+    Attributes
+    ----------
+    is_whole
+        False if an exception has left the evolution half way through a change.
+    may_fuse
+        Says whether the fused loop, which reports no single evaluation, may run now.
+    """
 
     def __init__(
         self,
         evolution: Evolution[Found],
         evaluator: Evaluator,
+        *,
         vectorized: bool,
         on_error: str,
         retries: int,
-        takes_shortcuts: bool,
+        fuses: bool,
     ) -> None:
         self.evolution, self.evaluator, self.vectorized = evolution, evaluator, vectorized
         self.raises = one_of("on_error", on_error, ("raise", "skip")) == "raise"
         self.retries = whole("retries", retries, least=0)
-        self.takes_shortcuts = takes_shortcuts and not self.retries
+        self.is_whole = True
+        self.may_fuse: Callable[[], bool] = lambda: True
         self._fail_fast = self.raises and not self.retries
-        self._in_flight = bytearray()
-        self.prepare()
-
-    def prepare(self) -> None:
-        """Find the shortcuts that the evolution allows, as it now is."""
-        evolution, evaluator = self.evolution, self.evaluator
-        sprints = self.takes_shortcuts and self.raises
-        self._sprint = Sprint.of(evolution, evaluator) if sprints else None
+        self._fused = FusedLoop.of(evolution, evaluator) if fuses and self._fail_fast else None
 
     def step(self, clock: Clock) -> str | None:
-        evolution = self.evolution
-        if self._sprint and not evolution.reason:
+        evolution, self.is_whole = self.evolution, False
+        if self._fused and not evolution.reason and self.may_fuse():
             try:
-                self._sprint.run(clock)
+                self._fused.run(clock)
             finally:
-                if batch := self._sprint.unsettled:
-                    self._carry_out(batch, clock, is_evaluated=True)
-            if batch or (evolution.nfev and clock.expired()):
-                return evolution.reason
-        return evolution.reason or self._carry_out(evolution.propose(), clock)
+                self.is_whole = bool(evolution.pending)
+        self.is_whole = False
+        if not evolution.reason and not (evolution.nfev and clock.expired()):
+            self._hand_out(clock)
+        self.is_whole = True
+        if evolution.pending and not evolution.reason and (batch := self._evaluated(clock)):
+            if batch.errors and self.raises:
+                raise self._noted(batch)
+            self.is_whole = False
+            evolution.settle(batch)
+            self.is_whole = True
+            if batch.errors and self._is_hopeless():
+                error = self._noted(batch)
+                error.add_note(
+                    "All the first solutions failed, so on_error='skip' does not apply. If only "
+                    "part of the space fails, start a new run from an x0 that works."
+                )
+                raise error
+        return evolution.reason
+
+    def drain(self, clock: Clock) -> None:
+        """Wait for the calls that are still on workers, so that none is lost."""
+        if self.evolution.limits.window:
+            workers = self._workers()
+            while workers.is_busy and not clock.interrupted:
+                workers.wait(clock, self._fail_fast)
 
     def result(self, message: str) -> Found:
+        if message != RUNNING:
+            self.evolution.close()
         return self.evolution.result(message)
 
     def status(self) -> Status:
-        return self.evolution.status(self._in_flight.count(1))
+        return self.evolution.status()
 
-    def _carry_out(self, batch: Batch, clock: Clock, is_evaluated: bool = False) -> str | None:
-        """Evaluate a batch, and settle what was done of it however that ends."""
-        evolution, error = self.evolution, None
-        self._in_flight = batch.done
-        try:
-            clock.exposed = True
-            if batch.done and not (is_evaluated or clock.interrupted):
-                self._evaluate(batch, clock)
-            while batch.errors and (rows := self._owed_retries(batch)) and not clock.expired():
-                self._evaluate_rows(batch, rows, clock, is_retry=True)
-        finally:
-            clock.exposed = False
-            is_whole = 0 not in batch.done
-            if batch.errors and self._owed_retries(batch):
-                is_whole = False
-            elif batch.errors and (self.raises or self._all_first_failed(batch)):
-                error, is_whole = self._noted(batch), False
-            self._in_flight = bytearray()
-            if not is_whole:
-                self._cut_short(batch)
-            evolution.settle(batch)
-        if error is not None:
-            raise error
-        return evolution.reason
+    def ends_run(self, batch: Batch) -> bool:
+        """Return whether a pending batch has a failure that will be raised."""
+        has_last_try = any(batch.retried.get(row, 0) >= self.retries for row in batch.errors)
+        return self.raises and (has_last_try or self.evolution.room <= 0)
 
-    def _evaluate(self, batch: Batch, clock: Clock) -> None:
-        self.evaluator.evaluate(batch, clock, self._fail_fast)
+    def _workers(self) -> Overlaps:
+        evaluator: Overlaps = self.evaluator  # type: ignore[assignment]
+        return evaluator
 
-    def _cut_short(self, batch: Batch) -> None:
-        """Hear that the run is about to end, with this batch unfinished."""
+    def _hand_out(self, clock: Clock) -> None:
+        evolution, limits = self.evolution, self.evolution.limits
+        if not limits.is_ordered and (window := free_window(self._workers().size)) != limits.window:
+            # Workers have joined the cluster, or left it.
+            evolution.limits = limits = dataclasses.replace(limits, window=window)
+        for batch in evolution.pending if limits.window else ():
+            self._submit(batch)
+        for batch in evolution.top_up():
+            if limits.window:
+                self._submit(batch)
+            if not batch.done and clock.expired():
+                return
+
+    def _submit(self, batch: Batch) -> None:
+        if 0 in batch.done:
+            self._workers().submit(batch)
+
+    def _evaluated(self, clock: Clock) -> Batch | None:
+        """Return the batch that is due once it is done, or None if the clock expires first."""
+        evolution = self.evolution
+        # However short the time, a run gets one evaluation.
+        has_waited = evolution.nfev > 0
+        while True:
+            batch = evolution.due()
+            if batch is not None and batch.errors and self._fail_fast:
+                return batch
+            if batch is not None and 0 not in batch.done:
+                if not (batch.errors and (rows := self._owed_retries(batch))):
+                    return batch
+                if clock.expired():
+                    return None
+                batch.retry(rows)
+            elif clock.interrupted or (has_waited and clock.expired()):
+                return None
+            clock.exposed = has_waited = True
+            try:
+                if batch is not None and (
+                    evolution.limits.is_ordered or len(evolution.pending) < 2
+                ):
+                    self.evaluator.evaluate(batch, clock, self._fail_fast)
+                    continue
+                if batch is not None:
+                    self._submit(batch)
+                self._workers().wait(clock, self._fail_fast)
+            finally:
+                clock.exposed = False
 
     def _owed_retries(self, batch: Batch) -> list[int]:
         """Return the failed rows that are next to be retried, as many as the budget allows."""
-        evolution, retried = self.evolution, batch.retried
+        retried = batch.retried
         level = min(retried.get(row, 0) for row in batch.errors)
         if level >= self.retries:
             return []
         rows = [row for row in sorted(batch.errors) if retried.get(row, 0) == level]
-        left = evolution.limits.evals - evolution.nfev - len(batch.done) - sum(retried.values())
-        return rows[: int(max(0, min(left, len(rows))))]
+        return rows[: int(max(0, min(self.evolution.room, len(rows))))]
 
-    def _evaluate_rows(self, batch: Batch, rows: list[int], clock: Clock, is_retry: bool) -> None:
-        """Evaluate some rows, and put each into the batch as it ends."""
-        part = batch.part(np.array(rows))
-
-        def take_over(indices: range) -> None:
-            for index in indices:
-                if is_retry:
-                    batch.retried[rows[index]] = batch.retried.get(rows[index], 0) + 1
-                batch.copy_row(rows[index], part, index)
-
-        part.done = Watched(part.done, take_over)
-        self.evaluator.evaluate(part, clock, self._fail_fast)
-
-    def _all_first_failed(self, batch: Batch) -> bool:
-        return not self.evolution.nfev and len(batch.errors) == len(batch.done)
+    def _is_hopeless(self) -> bool:
+        evolution = self.evolution
+        has_tried = evolution.nit > 0 and evolution.outage.streak >= FEWEST_IN_A_ROW
+        return evolution.outage.is_all_failed and (has_tried or evolution.reason is not None)
 
     def _noted(self, batch: Batch) -> BaseException:
-        """Return the first of a batch's errors, with notes for the user."""
+        """Return the first of a batch's errors, with a note of its solution."""
         row = min(batch.errors)
-        error = batch.errors[row]
         called = "the objective" + ", on a batch that begins" * self.vectorized
-        note_solution(error, called, self.evolution.layout.solution(batch.genomes, row))
-        if not self.raises:
-            error.add_note(
-                "The whole first batch failed, so on_error='skip' does not apply. If only part of "
-                "the space fails, start a new run from an x0 that works."
-            )
-        return error
+        note_solution(batch.errors[row], called, self.evolution.layout.solution(batch.genomes, row))
+        return batch.errors[row]

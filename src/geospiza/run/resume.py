@@ -1,239 +1,213 @@
 """The checkpoint of `minimize`, `maximize` and `pareto`."""
 
-import os
-import platform
 from typing import Any
 
 import numpy as np
 
-from geospiza.algorithms.auto.choice import Auto
-from geospiza.algorithms.start import Checked
-from geospiza.checkpoint import history, snapshot
-from geospiza.checkpoint.fingerprint import fingerprint, users_parts
-from geospiza.checkpoint.options import Checkpoint, CheckpointError
-from geospiza.checkpoint.rows import rows_of
-from geospiza.checkpoint.saver import Saver, contrast
-from geospiza.checkpoint.store import Row
-from geospiza.core.arrays import concatenate
+from geospiza.checkpoint.fingerprint import users_parts
+from geospiza.checkpoint.identity import STARTS, Identity, check_behaviour, check_space, refuse
+from geospiza.checkpoint.log import EvaluationLog
+from geospiza.checkpoint.options import Checkpoint, CheckpointLike
+from geospiza.checkpoint.rescoring import rescored
+from geospiza.checkpoint.rows import batch_of, known_rows, unstored_rows, value_of
+from geospiza.checkpoint.saver import Restored, Saver, contrast
+from geospiza.checkpoint.snapshot import OutdatedError
+from geospiza.checkpoint.store import Row, Store
 from geospiza.core.clock import Clock
-from geospiza.evaluation.batch import Batch
-from geospiza.evaluation.command import Command
-from geospiza.evaluation.errors import ElsewhereError
+from geospiza.core.ranking import best_first
+from geospiza.evaluation.evaluator import Overlaps
 from geospiza.evaluation.local import Objective
-from geospiza.results.best import Best
-from geospiza.run.evolution import Evolution
+from geospiza.evaluation.outcome import Described
+from geospiza.run.evolution import NOTHING_NEW
+from geospiza.run.known import KnownResults
 from geospiza.run.limits import Limits
-from geospiza.run.logged import Logged
+from geospiza.run.optimisation import Optimisation
+from geospiza.run.restoring import KIND, StoredEvolution
 
-KIND = "search"
-_GIVEN = ("layout", "limits", "constraints", "algorithm")
-_MOST_IMPROVEMENTS = 32
-_STARTS = "the starting solutions"
-_PYTHON = ".".join(platform.python_version_tuple()[:2])
+# Of a cheap batch that was cut short, only the best so many are kept.
+_MOST_UNFINISHED_ROWS = 2000
+_TYPICAL_ROWS = 100
 
 
-class SearchSaver(Saver):
-    """Saves a `Logged` optimisation.
+def search_saver(
+    checkpoint: CheckpointLike,
+    engine: Optimisation[Any],
+    objective: Objective,
+    known: KnownResults,
+    is_seeded: bool,
+) -> Saver:
+    """Return what `drive` takes as the checkpoint of a search."""
+    assert checkpoint is not None
+    evolution, limits = engine.evolution, engine.evolution.limits
+    contents = SearchContents(Checkpoint.of(checkpoint), engine, objective, known, is_seeded)
+    problem = {
+        "direction": contents.stored.directions,
+        "seed": evolution.seed if is_seeded else None,
+        "cache": evolution.wants_cache,
+        "vectorized": engine.vectorized,
+    }
+    rules = limits.evals, limits.generations, limits.patience, limits.stall, limits.target
+    return Saver(checkpoint, KIND, problem, {"rules": rules}, contents)
 
-    A resume takes the first way that is open: the snapshot, if this code wrote it; a replay of the
-    whole run, if every evaluation was logged and the algorithm still asks for them; or a new start
-    from the best. A user's own algorithm has no snapshot, so it is always logged.
-    """
 
-    engine: Logged[Any]
+class SearchContents:
+    """The `Contents` for an `Optimisation`: its evolution, and a log round its evaluator."""
 
     def __init__(
         self,
-        checkpoint: Checkpoint | str | os.PathLike[str],
-        engine: Logged[Any],
+        options: Checkpoint,
+        engine: Optimisation[Any],
         objective: Objective,
-        seed: int | None,
+        known: KnownResults,
+        is_seeded: bool,
     ) -> None:
-        self.evolution: Evolution[Any] = engine.evolution
-        evolution, engine.saver = self.evolution, self
-        self.directions = ["min" if s > 0 else "max" for s in np.ravel(evolution.keeper.signs)]
-        problem = {
-            "space": evolution.layout.space,
-            "direction": self.directions,
-            "algorithm": evolution.algorithm or Auto(),
-            "seed": None if seed is None else evolution.seed,
-            "cache": evolution.cache is not None,
-            "vectorized": engine.vectorized,
-        }
-        super().__init__(checkpoint, KIND, problem, {})
-        self.algorithm = self.problem["algorithm"]
-        self.code = {
-            "f": objective,
-            "constraints": evolution.constraints.functions if evolution.constraints else [],
-            _STARTS: evolution.initial,
-        }
-        self.code |= users_parts("algorithm", evolution.algorithm)
-        self.code |= users_parts("space", evolution.layout.space)
-        if isinstance(objective, Command):
-            self.code |= objective.identity | {"f": None}
-        self.prints: dict[str, str | None] = dict(fingerprint(self.code))
-        self.names = objective.objective_names if isinstance(objective, Command) else None
-        self.budgets: list[list[float]] = []
-        self._sampled = 0
+        self.engine, self.evolution = engine, engine.evolution
+        self.objective, self.known, self.is_seeded = objective, known, is_seeded
+        self.accepts_changes, evolution = options.accept_changes, engine.evolution
+        self.stored = StoredEvolution(evolution)
+        self.workers = engine.evaluator.size if isinstance(engine.evaluator, Overlaps) else 1
+        parts = evolution.constraints.parts if evolution.constraints else []
+        roots = {"f": objective, "constraints": parts, STARTS: evolution.initial}
+        roots |= users_parts("algorithm", evolution.algorithm)
+        roots |= users_parts("space", evolution.layout.space)
+        if isinstance(objective, Described):
+            roots |= objective.identity | {"f": None}
+        self.identity = Identity(roots)
+        self.budgets: list[list[Any]] = []
+        # What the first commit of this call changes in the table of evaluations.
+        self._rewritten: list[Row] = []
 
-    def step(self, clock: Clock) -> str | None:
-        engine = self.engine
-        if self._finished is not None:
-            return self._finished
-        self.is_whole = False
-        message = engine.step(clock)
-        self.is_whole = True
-        if message is None and self._is_due():
-            self.save()
-            if not (engine.is_logging or engine.is_spoiled):
-                # The log may begin again only here, where it leaves no gap after the snapshot.
-                engine.is_logging = engine.is_costly(clock)
-                engine.start_timing(clock)
-        return message
-
-    def _begin(self) -> None:
-        evolution, limits = self.evolution, self.evolution.limits
-        self.problem["seed"] = str(evolution.seed)
-        if not self.budgets or self.budgets[-1][1:] != [limits.evals, limits.generations]:
-            self.budgets.append([evolution.nfev, limits.evals, limits.generations])
-        self.engine.store = self.store
-        self.save(
-            kind=KIND,
-            problem=self.problem,
-            fingerprint=self.prints,
-            python=_PYTHON,
-            budgets=self.budgets,
-            directions=self.directions,
-            names=self.names,
-            method=type(getattr(evolution.state, "state", evolution.state)).__name__,
-            logarithmic=_logarithmic(evolution),
+    def restore(self, store: Store, clock: Clock) -> Restored:
+        engine, evolution, about = self.engine, self.evolution, store.about
+        evaluator, limits = engine.evaluator, evolution.limits
+        engine.evaluator = self.log = EvaluationLog(
+            evaluator, store, evolution.layout, evolution.cheap, lambda: evolution.nit + 1
         )
-        self.engine.start_timing(self.clock)
-
-    def _find_anchors(self) -> dict[str, Any]:
-        evolution = self.evolution
-        anchors = snapshot.find_anchors({"layout": evolution.layout}, {})
-        anchors |= snapshot.find_anchors({"algorithm": evolution.algorithm}, self._state())
-        # `Checked` holds the state of a user's algorithm, on an island or not.
-        self.has_snapshots = not snapshot.holds(self._state(), Checked)
-        return anchors
-
-    def _state(self) -> dict[str, Any]:
-        return snapshot.attributes(self.evolution, _GIVEN)
-
-    def _commit(self, about: dict[str, Any]) -> None:
-        if self.engine.is_spoiled:
-            self.store.commit(about)
-            return
-        evolution, rows = self.evolution, self._sample()
-        about |= {"nfev": evolution.nfev, "nit": evolution.nit}
-        saved = {"history": history.dump(evolution.keeper)}
-        if self.has_snapshots:
-            anchors = self.anchors | {"history": history.holder(evolution.keeper)}
-            saved["state"] = snapshot.dump(self._state(), anchors)
-        self.store.commit(about, snapshots=saved, samples=rows)
-        self._sampled = evolution.nfev
-
-    def _finish(self) -> None:
-        # What the run itself has changed, such as a list of calls, is no part of the problem.
-        now = fingerprint(self.code)
-        steady = {path: one if now.get(path) == one else None for path, one in self.prints.items()}
-        if steady != self.prints:
-            self.store.commit({"fingerprint": steady})
-        super()._finish()
-
-    def _check(self, about: dict[str, Any]) -> None:
-        super()._check(about | {"problem": about["problem"] | {"algorithm": self.algorithm}})
-        then, method = about["fingerprint"], about["problem"]["algorithm"]
-        changed = [path for path, one in self.prints.items() if then.get(path) not in (None, one)]
-        if not about["nfev"] and not self.store.has_values():
-            # The first calls all failed, and the user has mended the cause: no value can be stale.
-            changed = [path for path in changed if path.startswith((_STARTS, "algorithm"))]
-        if method != self.algorithm:
-            changed.insert(0, f"the algorithm ({contrast(method, self.algorithm)})")
-        if changed and not self.options.accept_changes:
-            doubt = f", or only seems to, as Python {about['python']} compiled it"
-            raise CheckpointError(
-                f"the checkpoint {self.options.path} is of another objective or problem: "
-                f"{', '.join(changed[:3])} changed{doubt * (about['python'] != _PYTHON)}. The "
-                "checkpoint is unchanged. If its stored values still hold, resume with "
-                "checkpoint=Checkpoint(path, accept_changes=True), or "
-                "--accept-changes on the command line; otherwise name another file."
-            )
-        self.prints |= {path: None for path, one in then.items() if one is None}
-
-    def _resume(self, about: dict[str, Any]) -> None:
-        evolution, engine = self.evolution, self.engine
-        with self.store.explaining():
-            self.budgets, self._sampled = about["budgets"], about["nfev"]
-            evolution.seed, nit = int(about["problem"]["seed"]), about["nit"]
-        engine.store, limits, obstacle = self.store, evolution.limits, None
-        blank = snapshot.dump(self._state() | {"state": None}, self.anchors)
-
-        def start_over(limits: Limits) -> None:
-            snapshot.assign(evolution, snapshot.load(blank, self.anchors))
-            evolution.limits = limits
-            evolution.start(evolution.initial)
-
+        engine.may_fuse = lambda: not self.log.is_active
+        self.log.is_required = not self.stored.has_snapshots or limits.window > 0
+        if not about:
+            self._rewritten = known_rows(evolution.layout, self.known.inside, store)
+            return Restored()
+        with store.explaining():
+            check_space(store, evolution.layout)
+            if about.get("outage") or not store.has_values():
+                store.hide_failures(about.get("outage") or 1)
+            self.budgets, evolution.seed = about["budgets"], int(about["problem"]["seed"])
+            if about.get("seeded") and not limits.is_ordered:
+                limits = limits.overlapping(self.workers, is_seeded=True)
+            self.is_seeded |= about.get("seeded", False)
+            rows, obstacle = self._checked_rows(store, clock)
+        fresh = unstored_rows(evolution.layout, self.known.inside, store, rows)
+        if fresh:
+            obstacle = obstacle or OutdatedError("more results are known")
         try:
-            if about["problem"]["algorithm"] != self.algorithm:
-                raise snapshot.OutdatedError("its algorithm was another")
-            if not self._restore():
-                start_over(Limits(*self.budgets[0][1:]))
-            engine.replay(self.budgets, self._sampled, self.clock)
-        except snapshot.OutdatedError as error:
-            start_over(limits)
-            engine.carry_on(self._sampled, nit)
-            obstacle = error
-        evolution.limits = limits
-        self._finished = evolution.reason = evolution.stop_reason()
-        if obstacle is not None:
-            self._say_inexact(obstacle)
-        engine.prepare()
+            if obstacle is not None:
+                raise obstacle
+            self._resume_exactly(store, rows, clock)
+        except OutdatedError as error:
+            obstacle, evolution.limits = error, limits
+            evolution.reset()
+            self.stored.absorb(store, rows, keeps_history=not self._rewritten)
+            self._rewritten += fresh
+            self.stored.absorb_rows(store, fresh)
+            evolution.start(evolution.nfev, outside=self.known.outside)
+            evolution.is_repeatable = about.get("repeatable", True)
+        evolution.set_limits(limits)
+        is_exhausted = about["message"] == NOTHING_NEW and not (fresh or self.accepts_changes)
+        return Restored(evolution.reason or (NOTHING_NEW if is_exhausted else None), obstacle)
 
-    def _restore(self) -> bool:
-        """Load the snapshot, or return False if the run must be replayed from its start."""
-        if not self.has_snapshots:
-            return False
-        keeper = self.evolution.keeper
-        with self.store.explaining():
-            history.load(keeper, self.store.snapshot("history"))
-            anchors = self.anchors | {"history": history.holder(keeper)}
-            try:
-                state = snapshot.load(self.store.snapshot("state"), anchors)
-            except snapshot.OutdatedError:
-                if self.store.count(self._sampled) < self._sampled:
-                    raise
-                return False
-        snapshot.assign(self.evolution, state)
-        return True
+    def save(self, store: Store, about: dict[str, Any], is_whole: bool) -> None:
+        evolution, outage = self.evolution, self.evolution.outage
+        is_first, is_last = "kind" in about, about["message"] is not None
+        if is_first:
+            about |= self._opening(store, about["problem"])
+        if is_first or is_last:
+            about |= self.identity.about(has_run=is_last)
+        if outage.is_outage or (is_last and outage.is_all_failed):
+            about |= {"outage": outage.since, "finished": None}
+        # No snapshot is taken in what may be an outage, so that a resume can go back to before it.
+        is_doubtful = about.get("outage") or (outage.streak and not (is_first or is_last))
+        if is_doubtful or not self.engine.is_whole:
+            return store.commit(about)
+        with store.transaction():
+            store.commit(rows=self._rewritten)
+            self.stored.save(store, about | {"repeatable": evolution.is_repeatable})
+            if not self.log.is_active:
+                self._log_unfinished()
+        self._rewritten = []
+        return self.log.review(evolution.nfev, self.workers)
 
-    def _sample(self) -> list[Row]:
-        """Return the new bests and failures, which the table must have even if none was logged."""
-        evolution, keeper = self.evolution, self.evolution.keeper
-        if evolution.nfev == self._sampled:
-            return []
-        if isinstance(keeper, Best):
-            fresh = [one for one in keeper.journal.improvements if one.first > self._sampled]
-            entries = fresh[:: -1 - len(fresh) // _MOST_IMPROVEMENTS]
-        else:
-            entries = keeper.archive.entries(self._sampled)  # type: ignore[attr-defined]
-        failures = [one for one in evolution.failures if one.number > self._sampled]
-        both: list[Any] = [*entries, *failures]
-        if not both:
-            return []
-        batch = Batch(concatenate(*(one.genomes for one in both)), None, keeper.shape)
-        for row, one in enumerate(entries):
-            batch.values[row], batch.violations[row] = one.values[0], one.violations[0]
-            batch.infos[row] = one.infos.get(0, {})
-        for row, failure in enumerate(failures, len(entries)):
-            batch.fail(row, ElsewhereError(failure.error, failure.traceback))
-        stamps = [one[:2] for one in both]
-        return rows_of(evolution.layout, batch, range(len(stamps)), stamps)
+    def _opening(self, store: Store, problem: dict[str, str]) -> dict[str, Any]:
+        """Return what this call records when it begins."""
+        evolution, limits, objective = self.evolution, self.evolution.limits, self.objective
+        budget = [limits.evals, limits.generations, limits.window, limits.is_ordered]
+        if not self.budgets or self.budgets[-1][1:] != budget:
+            self.budgets.append([evolution.nfev, *budget])
+        about = self.stored.about(problem) | {"budgets": self.budgets, "outage": None}
+        about |= {"seeded": self.is_seeded, "workers": self.workers}
+        if isinstance(objective, Described):
+            about |= {"names": objective.objective_names, "limits": objective.describe_limits()}
+        if self.accepts_changes and store.about:
+            about["accepted"] = store.last_number()
+        return about
 
+    def _checked_rows(self, store: Store, clock: Clock) -> tuple[list[Row], OutdatedError | None]:
+        """Refuse another problem. Return the rows as they now stand, and what prevents a replay."""
+        about, evolution, rows = store.about, self.evolution, store.rows()
+        changed, algorithm = self.identity.changed(about), about["problem"]["algorithm"]
+        if not store.has_values():
+            # The first calls all failed, and the user has mended the cause: no value can be stale.
+            changed = [path for path in changed if path.startswith((STARTS, "algorithm"))]
+        if algorithm != self.stored.algorithm:
+            changed.insert(0, f"the algorithm ({contrast(algorithm, self.stored.algorithm)})")
+        if changed and not self.accepts_changes:
+            refuse(store, f"{', '.join(changed[:3])} changed")
+        judged = rescored(store, rows, self.objective, evolution.constraints, evolution.layout)
+        self._rewritten = [new for old, new in zip(rows, judged, strict=True) if new is not old]
+        if not self.accepts_changes:
+            if self._rewritten:
+                refuse(store, "the constraints changed")
+            self._check_best(store, rows, clock)
+        if self._rewritten:
+            return judged, OutdatedError("its constraints were others")
+        is_other = algorithm != self.stored.algorithm
+        return rows, OutdatedError("its algorithm was another") if is_other else None
 
-def _logarithmic(evolution: Evolution[Any]) -> list[str]:
-    """Return the names of the parameters that are searched on a log scale."""
-    places = evolution.layout.places
-    logs = (place for place in places if getattr(getattr(place.space, "box", None), "log", False))
-    return [".".join(map(str, place.path)) or "x" for place in logs]
+    def _check_best(self, store: Store, rows: list[Row], clock: Clock) -> None:
+        """Evaluate the best of the rows that this objective made, once more."""
+        keeper, accepted = self.evolution.keeper, store.about.get("accepted", 0)
+        own = [row for row in rows if row.number > accepted and row.error is None]
+        values = np.reshape([value_of(row) for row in own], (len(own), len(keeper.signs)))
+        if len(usable := np.flatnonzero(np.isfinite(values).all(axis=1))):
+            violations = np.array([own[at].violation for at in usable])
+            best = own[usable[best_first(values[usable, 0] * keeper.signs[0], violations)[0]]]
+            typical = np.median(np.abs(values[usable[:_TYPICAL_ROWS]]), axis=0)
+            stored = batch_of(keeper.layout, keeper.shape, [best._replace(info=None)], store)
+            check_behaviour(store, stored, typical, self.log.evaluator, clock)
+
+    def _resume_exactly(self, store: Store, rows: list[Row], clock: Clock) -> None:
+        evolution = self.evolution
+        try:
+            self.stored.load(store)
+        except OutdatedError:
+            if sum(row.tries for row in rows if row.number > 0) < store.about["nfev"]:
+                raise
+            _, evals, generations, *overlap = self.budgets[0]
+            evolution.limits = Limits(evals, generations, window=(overlap or [0])[0])
+            evolution.reset()
+            self.stored.absorb_rows(store, [row for row in rows if row.number < 1])
+            evolution.start(outside=self.known.outside)
+        self.stored.replay(self.log, self.budgets, clock)
+        for batch in evolution.pending:
+            if batch.errors and self.engine.ends_run(batch):
+                # The failure that ended the run is tried again.
+                batch.clear()
+                self.log.replay(batch, failures=False)
+
+    def _log_unfinished(self) -> None:
+        """Log what is done of a cheap batch that was cut short, as a snapshot leaves that out."""
+        for batch in self.evolution.pending:
+            done = np.flatnonzero(batch.done)
+            costs = batch.values[done].reshape(len(done), -1) if len(done) else np.empty((0, 1))
+            order = best_first(costs[:, 0] * self.evolution.keeper.signs[0], batch.violations[done])
+            self.log.write(batch, done[order[:_MOST_UNFINISHED_ROWS]].tolist())

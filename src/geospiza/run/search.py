@@ -1,19 +1,30 @@
 """A search whose loop the user owns."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+import contextlib
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from geospiza.algorithms.algorithm import Algorithm
+from geospiza.algorithms.start import encode_starts
+from geospiza.checkpoint.options import CheckpointLike
 from geospiza.core.checks import whole
 from geospiza.evaluation.batch import Batch
-from geospiza.evaluation.screen import Constraint, Constraints
+from geospiza.evaluation.constraints import Constraints, ConstraintsLike
+from geospiza.evaluation.values import are_plain
 from geospiza.results.best import Best
 from geospiza.results.result import Result
 from geospiza.run.evolution import Evolution
+from geospiza.run.known import read_known
 from geospiza.run.limits import Limits, count_limit
+from geospiza.run.loop import RUNNING
 from geospiza.spaces.layout import Layout
+
+if TYPE_CHECKING:
+    from geospiza.run.search_file import SearchFile
 
 
 class Candidates(list[Any]):
@@ -31,7 +42,8 @@ class ReportedFailure(Exception):
 class Search:
     """Ask for candidates, evaluate them in any way, and tell their values.
 
-    `direction` is "min" or "max"; `minimize` explains the other arguments.
+    `direction` is "min" or "max"; `minimize` explains the other arguments. With a `checkpoint`,
+    every call is saved, and a new `Search` with the same arguments goes on from there.
 
     Examples
     --------
@@ -49,32 +61,41 @@ class Search:
         *,
         direction: str = "min",
         algorithm: Algorithm | None = None,
-        constraints: Constraint | Iterable[Constraint] = (),
+        constraints: ConstraintsLike = (),
+        equalities: ConstraintsLike = (),
         x0: Any = None,
         initial: Iterable[Any] = (),
+        known: Any = None,
         max_evals: int | None = None,
         seed: int | None = None,
+        checkpoint: CheckpointLike = None,
     ) -> None:
         layout = Layout(space)
-        self._evolution = Evolution(
-            Best(layout, direction),
-            Limits(count_limit("max_evals", max_evals)),
-            Constraints(constraints, layout, vectorized=False),
+        keeper, screen = Best(layout, direction), Constraints(layout, constraints, equalities)
+        self._evolution = evolution = Evolution(
+            *(keeper, Limits(count_limit("max_evals", max_evals)), screen),
             algorithm=algorithm,
-            x0=x0,
-            initial=initial,
+            initial=encode_starts(layout, x0, initial),
             seed=seed,
         )
-        self._batch: Batch | None = None
-        self._ids: list[int] = []
+        results = read_known(known, keeper, screen)
+        evolution.add(results.inside)
+        evolution.start(outside=results.outside)
+        self._file: SearchFile | None = None
+        if checkpoint is not None:
+            from geospiza.run import search_file
+
+            self._file = search_file.SearchFile(checkpoint, evolution, results, seed is not None)
 
     def __getstate__(self) -> tuple[dict[str, Any], bytes]:
         # Pickle alone would part an algorithm's arrays from their views.
         from geospiza.checkpoint import snapshot
 
         evolution = self._evolution
+        if self._file is not None:
+            raise TypeError("a Search with a checkpoint is already saved: make it again to go on")
         given = {"layout": evolution.layout, "algorithm": evolution.algorithm}
-        anchors = snapshot.find_anchors(given, vars(self))
+        anchors = snapshot.find_anchors(given | {"constraints": evolution.constraints}, vars(self))
         return anchors, snapshot.dump(vars(self), anchors)
 
     def __setstate__(self, state: tuple[dict[str, Any], bytes]) -> None:
@@ -85,23 +106,29 @@ class Search:
 
     @property
     def done(self) -> bool:
-        """Whether the budget is spent or nothing new can be found."""
-        return self._evolution.reason is not None
+        """Whether the budget is spent, or nothing new can be found and all has been told."""
+        return self._evolution.reason is not None and not self._evolution.pending
 
-    def ask(self) -> Candidates:
-        """Return this generation's candidates that have not been told; none once `done`."""
-        evolution = self._evolution
-        while not self._ids and not self.done:
-            self._batch = evolution.propose()
-            self._ids = list(range(evolution.nfev, evolution.nfev + len(self._batch.done)))
-            if not self._ids:
-                evolution.settle(self._batch)
-        if not self._ids or self._batch is None:
-            return Candidates((), [])
-        return Candidates(evolution.layout.solutions(self._batch.genomes), self._ids.copy())
+    def ask(self, n: int | None = None) -> Candidates:
+        """Return the candidates that have not been told, or else the next generation.
+
+        With `n`, return so many new ones, whatever is still untold; fewer only at the end of the
+        budget or of the space. There are none once the search is `done`.
+        """
+        evolution, before = self._evolution, len(self._evolution.pending)
+        wanted = math.inf if n is None else whole("n", n, least=0)
+        while wanted and not evolution.reason and not (n is None and evolution.pending):
+            if (batch := evolution.propose(wanted, extras=True)) is None:
+                break
+            wanted -= len(batch.done)
+        if self._file is not None and len(evolution.pending) > before:
+            self._file.save()
+        batches = evolution.pending[0 if n is None else before :]
+        solutions = (x for batch in batches for x in evolution.layout.solutions(batch.genomes))
+        return Candidates(solutions, _ids(batches))
 
     def tell(self, values: Iterable[Any], ids: Iterable[int] | None = None) -> None:
-        """Give the values of all that `ask` would return, in order, or of some by their `ids`.
+        """Give the values of all that ``ask()`` would return, in order, or of some by their `ids`.
 
         A value is a number, an `Outcome`, or None for a failure. A dict, or a pandas Series that
         is indexed by the ids, is matched by id. After an error nothing is told.
@@ -115,47 +142,68 @@ class Search:
         if hasattr(values, "items"):
             values, ids = self._by_label(values, ids)
         values = values.tolist() if isinstance(values, np.ndarray) else list(values)
-        rows = range(len(self._ids)) if ids is None else self._rows(ids)
-        if len(values) != len(rows):
+        pending = self._evolution.pending.copy()
+        places = None if ids is None else self._places(ids)
+        count = sum(len(batch.done) for batch in pending) if places is None else len(places)
+        if len(values) != count:
             expected = "ids" if ids is not None else "candidates waiting; ask() returns them"
-            raise ValueError(
-                f"values has {len(values)} items, but there are {len(rows)} {expected}"
-            )
-        if not values or self._batch is None:
-            return
-        batch = Batch(self._batch.genomes, self._batch.rows, ())
-        if ids is None and set(map(type, values)) <= {float, int, np.float64}:
-            batch.store_many(0, len(values), values)
-        else:
-            for row, value in zip(rows, values, strict=True):
-                if value is None:
-                    batch.fail(row, ReportedFailure("told None"))
-                else:
-                    batch.store(row, value)
-        self._evolution.settle(batch)
-        if 0 in batch.done:
-            self._ids = [id_ for row, id_ in enumerate(self._ids) if not batch.done[row]]
-            self._batch = self._evolution.propose()
-        else:
-            self._ids, self._batch = [], None
+            raise ValueError(f"values has {len(values)} items, but there are {count} {expected}")
+        try:
+            if places is None and len(pending) == 1 and are_plain(values):
+                pending[0].store_many(0, count, values)
+            else:
+                for place, value in zip(places or self._places(_ids(pending)), values, strict=True):
+                    _store(*place, value)
+        except BaseException:
+            for batch in pending:
+                batch.clear()
+            raise
+        told = [batch for batch in pending if 1 in batch.done]
+        with self._file.saving(told) if self._file else contextlib.nullcontext():
+            for batch in told:
+                self._evolution.settle(batch)
+
+    def add(self, x: Any, value: Any) -> None:
+        """Give the value of a solution that it never asked for. Like `known`, it is free."""
+        evolution = self._evolution
+        screen = evolution.constraints or Constraints(evolution.layout, ())
+        inside, outside = read_known([(x, value)], evolution.keeper, screen)
+        evolution.add(inside)
+        evolution.inform(outside)
+        if self._file is not None:
+            self._file.save(added=inside)
 
     def result(self) -> Result:
         """Return the best of all that has been told."""
-        return self._evolution.result(self._evolution.reason or "Running.")
+        return self._evolution.result(self._evolution.reason or RUNNING)
 
     def _by_label(self, values: Any, ids: Iterable[int] | None) -> tuple[Any, list[int] | None]:
         """Return a dict's or a Series' values with their ids, unless its labels are not ids."""
         labelled, listed = dict(values.items()), None if ids is None else list(ids)
-        if set(labelled) != set(self._ids if listed is None else listed):
+        if set(labelled) != set(_ids(self._evolution.pending) if listed is None else listed):
             if not isinstance(values, Mapping):
                 return values, listed
             if listed is not None:
                 raise ValueError("values is a dict by id, and its keys are not these ids")
         return labelled.values(), list(labelled)
 
-    def _rows(self, ids: Iterable[int]) -> Sequence[int]:
-        waiting = {id_: row for row, id_ in enumerate(self._ids)}
+    def _places(self, ids: Iterable[int]) -> list[tuple[Batch, int]]:
+        pending = self._evolution.pending
+        places = ((batch, row) for batch in pending for row in range(len(batch.done)))
+        waiting = dict(zip(_ids(pending), places, strict=True))
         try:
             return [waiting.pop(whole("ids", id_)) for id_ in ids]
         except KeyError as error:
             raise ValueError(f"ids has {error}, which is unknown or has been told") from None
+
+
+def _ids(batches: list[Batch]) -> list[int]:
+    spans = (range(batch.first - 1, batch.first - 1 + len(batch.done)) for batch in batches)
+    return list(itertools.chain.from_iterable(spans))
+
+
+def _store(batch: Batch, row: int, value: Any) -> None:
+    if value is None:
+        batch.fail(row, ReportedFailure("told None"))
+    else:
+        batch.store(row, value)

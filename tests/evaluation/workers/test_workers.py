@@ -46,6 +46,7 @@ def test_one_seed_gives_one_result(workers, vectorized):
         return gs.Outcome(value, [x.T[0] - 1], {"first": x.T[0]})
 
     options = {"max_evals": 300, "seed": 3, "vectorized": vectorized}
+    options["algorithm"] = gs.Auto(batch=32)
     alone = gs.minimize(f, BOX, **options)
     assert outline(gs.minimize(f, BOX, workers=workers, **options)) == outline(alone)
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Protocol
 
 import cloudpickle
 
+from geospiza.evaluation.awaiting import awaited
 from geospiza.evaluation.errors import ElsewhereError, SetupError, error_text, wait_if_terminated
 from geospiza.evaluation.workers.modules import Modules
 from geospiza.evaluation.workers.pickling import CodePickler
@@ -149,7 +150,7 @@ class Payload:
         """Call the objective."""
         began = perf_counter()
         try:
-            return Reply(Status.RETURNED, self.objective(argument), perf_counter() - began)
+            return Reply(Status.RETURNED, awaited(self.objective(argument)), perf_counter() - began)
         except SetupError as error:
             return Reply(Status.BROKEN, error)
         except (Exception, KeyboardInterrupt) as error:

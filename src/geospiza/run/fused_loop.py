@@ -1,7 +1,7 @@
-"""Running many quick generations with their book-keeping left to the end.
+"""The fused loop: many quick generations, with their book-keeping left to the end.
 
-A sprint makes the same calls as the ordinary steps would, so the run is the same either way. When
-the objective and the algorithm are both compiled, no Python runs between generations at all.
+It makes the same calls as the ordinary steps would, so the run is the same either way. When the
+objective and the algorithm are both compiled, no Python runs between generations at all.
 """
 
 import math
@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from geospiza.algorithms.generation_plan import GenerationPlan, PlansGenerations
-from geospiza.algorithms.start import ability
+from geospiza.algorithms.generation_plan import GenerationPlan
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.calls import Call
 from geospiza.core.clock import Clock, Pace, work_time
@@ -22,7 +21,7 @@ from geospiza.core.numba.intrinsics import copy_row
 from geospiza.core.ranking import is_better, to_costs
 from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.compiled import Compiled
-from geospiza.evaluation.local import Evaluator
+from geospiza.evaluation.evaluator import Evaluator
 from geospiza.results.best import Best
 from geospiza.results.journal import Entry
 from geospiza.run.evolution import Evolution
@@ -40,102 +39,94 @@ _MOST_BEST_GENES = 2**16
 # A tally holds the generations done, those to do, the new bests found, and the rows that the
 # journal's opening has taken and has room for.
 _DONE, _DUE, _BESTS, _KEPT, _ROOM = range(5)
+# The standing holds the sign of a cost, the best score so far, and the cost that is the target.
 _SIGN, _COST, _VIOLATION, _GOAL = range(4)
 
 
-class _DetourError(Exception):
+class _BrokeOffError(Exception):
     """A batch came back with more than numbers, or unfinished."""
 
 
-class Sprint:
-    """Runs stretches of an evolution's generations.
-
-    Attributes
-    ----------
-    unsettled
-        The batch at which a stretch broke off, evaluated as far as it got.
-    """
+class FusedLoop:
+    """Runs generations by the algorithm's `GenerationPlan`, for a moment at a time."""
 
     def __init__(self, evolution: Evolution[Any], best: Best, evaluator: Evaluator) -> None:
         self.evolution, self.best, self.evaluator = evolution, best, evaluator
-        self.unsettled: Batch | None = None
-        self._course: _Course | None = None
+        self._loop: _BoundLoop | None = None
         self._then, self._nit_then = -math.inf, -1
-        self._has_detoured = False
-        self._planner = ability(evolution.state, PlansGenerations)
+        self._has_broken_off = False
 
     @classmethod
-    def of(cls, evolution: Evolution[Any], evaluator: Evaluator) -> "Sprint | None":
-        """Return a sprint, unless something needs to look at every generation."""
-        best, screened = evolution.keeper, evolution.constraints or evolution.cache
-        if isinstance(best, Best) and len(best.layout.blocks) == 1 and not screened:
+    def of(cls, evolution: Evolution[Any], evaluator: Evaluator) -> "FusedLoop | None":
+        """Return a fused loop, if the search is for one best solution with one block of genes."""
+        best = evolution.keeper
+        if isinstance(best, Best) and len(best.layout.blocks) == 1:
             return cls(evolution, best, evaluator)
         return None
 
     def run(self, clock: Clock) -> None:
         """Run what generations it can. It stops short of any limit but the target and the time."""
-        evolution, self.unsettled = self.evolution, None
-        routine = self._planner.generation_plan() if self._planner else None
-        if routine is None or routine.ended[0] or evolution.backlog or self._has_detoured:
+        evolution = self.evolution
+        plan = None if self._has_broken_off else evolution.generation_plan()
+        if plan is None or plan.ended[0]:
             return
         now, nit = work_time(), evolution.nit
         is_quick = now - self._then < _SLOWEST_GENERATION_SECONDS * (nit - self._nit_then)
         self._then, self._nit_then = now, nit
-        rows, room = len(routine.phases[0].offspring), self.best.journal.room
-        count, course = evolution.generations_left(rows) - 1, self._course
-        if course is None or course.routine is not routine:
+        rows, room = len(plan.phases[0].offspring), self.best.journal.room
+        count, loop = evolution.generations_left(rows) - 1, self._loop
+        if loop is None or loop.plan is not plan:
             if count < _FEWEST_GENERATIONS + room / rows or not is_quick:
                 return
-            course = self._course = _Course(routine, self.evaluator, clock, room)
+            loop = self._loop = _BoundLoop(plan, self.evaluator, clock, room)
         if is_quick and count >= 1:
-            self._run(course, count)
+            self._run(loop, count)
 
-    def _run(self, course: "_Course", count: float) -> None:
+    def _run(self, loop: "_BoundLoop", count: float) -> None:
         best, target = self.best, self.evolution.limits.target
         goal = math.nan if target is None else best.sign * target
-        course.standing[:] = best.sign, best.cost, best.violation, goal
-        course.tally[:] = 0, 0, 0, 0, best.journal.room
+        loop.standing[:] = best.sign, best.cost, best.violation, goal
+        loop.tally[:] = 0, 0, 0, 0, best.journal.room
         try:
-            course.run(count)
-        except _DetourError:
-            self._has_detoured = True
+            loop.run(count)
+        except _BrokeOffError:
+            self._has_broken_off = True
         finally:
-            self.unsettled, course.unsettled = course.unsettled, None
-            self._account(course)
+            self._account(loop)
 
-    def _account(self, course: "_Course") -> None:
-        evolution, routine, rows = self.evolution, course.routine, course.rows
-        generations, _, bests, kept, _ = course.tally.tolist()
-        first, nit = evolution.nfev + 1, evolution.nit + 1
-        genomes, values, violations = (log[:kept].copy() for log in course.opening)
+    def _account(self, loop: "_BoundLoop") -> None:
+        evolution, plan, rows = self.evolution, loop.plan, loop.rows
+        generations, _, bests, kept, _ = loop.tally.tolist()
+        first, nit, improved = evolution.numbered + 1, evolution.nit + 1, 0
+        genomes, values, violations = (log[:kept].copy() for log in loop.opening)
         for at in range(0, kept, rows):
             span = slice(at, at + rows)
             parts = [genomes[span]], values[span], violations[span]
-            self.best.journal.extend_opening(Entry(first + at, nit + at // rows, *parts, {}))
-        logs = (log[:bests, None].copy() for log in course.bests)
-        for (at, row), genome, value, violation in zip(
-            course.places[:bests].tolist(), *logs, strict=True
-        ):
-            self.best.improve(
-                Entry(first + at * rows + row, nit + at, [genome], value, violation, {})
-            )
-            evolution.improved_nfev = evolution.nfev + (at + 1) * rows
-            evolution.improved_nit = nit + at
-        evolution.nfev += generations * rows
-        evolution.nit += generations
-        evolution.reason = evolution.stop_reason()
-        routine.turn[0] = (routine.turn[0] + generations) % len(routine.phases)
+            self.best.journal.extend_opening(Entry(first + at, nit + at // rows, *parts, {}, {}))
+        logs = (log[:bests, None].copy() for log in loop.bests)
+        for (at, row), genome, *score in zip(loop.places[:bests].tolist(), *logs, strict=True):
+            number, improved = first + at * rows + row, at + 1
+            self.best.improve(Entry(number, nit + at, [genome], score[0], score[1], {}, {}))
+        evolution.count_fused(generations, rows, improved, loop.unfinished)
+        plan.turn[0] = (plan.turn[0] + generations) % len(plan.phases)
+        if loop.unfinished is not None:
+            # That batch now belongs to the evolution, and cannot be filled again.
+            self._loop = None
 
 
-class _Course:
-    """A routine's phases with evaluation and scoring put in, and logs of what the journal keeps."""
+class _BoundLoop:
+    """A plan's phases with evaluation and scoring put in, and logs of what the journal keeps.
 
-    def __init__(
-        self, routine: GenerationPlan, evaluator: Evaluator, clock: Clock, room: int
-    ) -> None:
-        self.routine, self.evaluator, self.clock = routine, evaluator, clock
-        self.batches = [Batch(phase.offspring.genomes, None, ()) for phase in routine.phases]
-        self.unsettled: Batch | None = None
+    Attributes
+    ----------
+    unfinished
+        The batch at which it broke off, evaluated as far as it got.
+    """
+
+    def __init__(self, plan: GenerationPlan, evaluator: Evaluator, clock: Clock, room: int) -> None:
+        self.plan, self.evaluator, self.clock = plan, evaluator, clock
+        self.batches = [Batch(phase.offspring.genomes, ()) for phase in plan.phases]
+        self.unfinished: Batch | None = None
         (block,) = self.batches[0].genomes
         self.rows, self.pace = len(block), Pace(_SECONDS, size=256)
         self.tally, self.standing = np.zeros(5, np.int64), np.zeros(4)
@@ -157,8 +148,8 @@ class _Course:
 
     def _run_in_python(self, count: int) -> None:
         self.tally[_DUE] = count
-        tally, phases, turn = self.tally.data, self._plain, self.routine.turn[0]
-        ended, deadline = self.routine.ended.data, perf_counter() + _SECONDS
+        tally, phases, turn = self.tally.data, self._plain, self.plan.turn[0]
+        ended, deadline = self.plan.ended.data, perf_counter() + _SECONDS
         while tally[_DONE] < tally[_DUE] and not (
             ended[0] or perf_counter() > deadline or self.clock.expired()
         ):
@@ -167,14 +158,14 @@ class _Course:
 
     def _run_compiled(self, evaluator: Compiled, count: int) -> None:
         self.tally[_DUE] = count
-        turn, began = self.routine.turn[0], perf_counter()
+        turn, began = self.plan.turn[0], perf_counter()
         try:
-            _run_addressed(self._addressed, turn, self.tally, self.routine.ended)
+            _run_addressed(self._addressed, turn, self.tally, self.plan.ended)
         except Exception as error:
-            self.unsettled = self.batches[(turn + self.tally[_DONE]) % len(self.batches)]
-            self.unsettled.done[:] = bytes(self.rows)
-            evaluator.note_failure(self.unsettled, 0, evaluator.cursor, error)
-            raise _DetourError from None
+            self.unfinished = self.batches[(turn + self.tally[_DONE]) % len(self.batches)]
+            self.unfinished.done[:] = bytes(self.rows)
+            evaluator.note_failure(self.unfinished, 0, evaluator.cursor, error)
+            raise _BrokeOffError from None
         self.pace.record(int(self.tally[_DONE]), perf_counter() - began)
 
     @cached_property
@@ -194,23 +185,23 @@ class _Course:
         log: Any = self.tally, self.standing, self.places, *self.bests, *self.opening
         phases = []
         for (ask, pool, tell), batch, evaluation in zip(
-            self.routine.phases, self.batches, evaluations, strict=True
+            self.plan.phases, self.batches, evaluations, strict=True
         ):
             offspring = pool.genomes[0], pool.costs, pool.violations
-            score = partial(_score, batch.values, batch.violations, *offspring, *log)
+            score = partial(_score, batch.values, *offspring, *log)
             phases.append([*ask, evaluation, score, *tell])
         return phases
 
     def _evaluate(self, batch: Batch) -> None:
         clock, batch.done[:] = self.clock, bytes(self.rows)
-        self.unsettled, clock.exposed = batch, True
+        self.unfinished, clock.exposed = batch, True
         try:
             self.evaluator.evaluate(batch, clock, True)
         finally:
             clock.exposed = False
-        if batch.errors or batch.infos or 0 in batch.done:
-            raise _DetourError
-        self.unsettled = None
+        if not batch.is_bare:
+            raise _BrokeOffError
+        self.unfinished = None
 
 
 def _new_log(rows: int, block: Array) -> tuple[Array, Floats, Floats]:
@@ -227,7 +218,6 @@ def _run_addressed(phases: Any, turn: int, tally: Indices, ended: Floats) -> Non
 @kernel
 def _score(
     values: Floats,
-    reported_violations: Floats,
     genomes: Array,
     costs: Floats,
     violations: Floats,
@@ -241,9 +231,9 @@ def _score(
     kept_values: Floats,
     kept_violations: Floats,
 ) -> None:
-    """Score a generation, log what the journal keeps of it, and end the stretch if it must."""
+    """Score a generation, log what the journal keeps of it, and end the loop if it must."""
     for row in range(len(violations)):
-        violations[row], reported_violations[row] = reported_violations[row], 0.0
+        violations[row] = 0.0
     best = to_costs(values, standing[_SIGN:], costs, violations)
     for row in range(min(len(values), tally[_ROOM] - tally[_KEPT])):
         at = tally[_KEPT]

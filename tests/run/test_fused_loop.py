@@ -1,4 +1,4 @@
-"""Sprints with an objective in Python. A callback rules sprints out, and so gives the reference."""
+"""The fused loop in Python. A callback rules it out, and so gives the reference."""
 
 import itertools
 
@@ -8,20 +8,20 @@ import pytest
 import geospiza as gs
 from geospiza import operators as op
 from geospiza.results import journal
-from geospiza.run import sprint
+from geospiza.run import fused_loop
 
 SPACE, GA = gs.Real(-5, 5, size=6), gs.GA(population=11)
 STEPWISE = {"callback": lambda result: None}
 
 
 @pytest.fixture(autouse=True)
-def stretches(monkeypatch):
-    """Start sprints however busy the machine, and fail a test in which none ran."""
-    calls, real = [], sprint._Course._run_in_python
+def fused_calls(monkeypatch):
+    """Start the fused loop however busy the machine, and fail a test in which it never ran."""
+    calls, real = [], fused_loop._BoundLoop._run_in_python
     monkeypatch.setattr(journal, "_MOST_ROWS", 100)
-    monkeypatch.setattr(sprint, "_SLOWEST_GENERATION_SECONDS", np.inf)
+    monkeypatch.setattr(fused_loop, "_SLOWEST_GENERATION_SECONDS", np.inf)
     monkeypatch.setattr(
-        sprint._Course, "_run_in_python", lambda *given: (calls.append(1), real(*given))
+        fused_loop._BoundLoop, "_run_in_python", lambda *given: (calls.append(1), real(*given))
     )
     yield
     assert calls
@@ -61,14 +61,14 @@ def late_info(x):
         (late_info, {"max_evals": 3000}),
     ],
 )
-def test_a_sprint_makes_the_stepwise_run(f, options):
+def test_the_fused_loop_makes_the_stepwise_run(f, options):
     options = {"algorithm": GA, "seed": 1} | options
-    sprinted = gs.minimize(f, SPACE, **options)
-    assert summary(sprinted) == summary(gs.minimize(f, SPACE, **options, **STEPWISE))
+    fused = gs.minimize(f, SPACE, **options)
+    assert summary(fused) == summary(gs.minimize(f, SPACE, **options, **STEPWISE))
 
 
 @pytest.mark.parametrize("f", [bowl, partly_nan, sometimes_constrained])
-def test_a_sprint_keeps_the_first_evaluations_as_steps_do(f):
+def test_the_fused_loop_keeps_the_first_evaluations_as_steps_do(f):
     options = {"algorithm": GA, "max_evals": 2000, "seed": 1}
     frame = gs.minimize(f, SPACE, **options).to_frame()
     assert frame.index[:100].tolist() == list(range(1, 101))
@@ -76,7 +76,7 @@ def test_a_sprint_keeps_the_first_evaluations_as_steps_do(f):
 
 
 @pytest.mark.parametrize("kind", [ValueError, KeyboardInterrupt])
-def test_an_exception_in_a_sprint_keeps_every_evaluation(kind):
+def test_an_exception_in_the_fused_loop_keeps_every_evaluation(kind):
     outcomes = []
     for options in {}, STEPWISE:
         calls = itertools.count(1)
@@ -93,7 +93,7 @@ def test_an_exception_in_a_sprint_keeps_every_evaluation(kind):
     assert outcomes[0] == outcomes[1]
 
 
-def test_a_sprint_stops_when_time_is_up(monkeypatch):
+def test_the_fused_loop_stops_when_time_is_up(monkeypatch):
     calls = []
     monkeypatch.setattr("geospiza.core.clock.work_time", lambda: len(calls))
     result = gs.minimize(lambda x: calls.append(x) or 0.0, SPACE, algorithm=GA, max_time=1000)

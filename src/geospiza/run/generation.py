@@ -1,0 +1,51 @@
+"""A generation whose scores come in parts."""
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Floats, Genomes, Indices
+from geospiza.core.ranking import FAILED
+from geospiza.evaluation.cache import Cache
+
+
+class Generation:
+    """Collects the scores of the solutions that an algorithm asked for, until all are in.
+
+    Attributes
+    ----------
+    waiting
+        For each row, whether it has yet to be handed out for evaluation.
+    unscored
+        How many rows are waiting or being evaluated.
+    """
+
+    def __init__(self, genomes: Genomes, shape: tuple[int, ...], violations: Floats) -> None:
+        """`violations` are those of the cheap constraints. A row that has one is not evaluated."""
+        self.genomes, self.violations = genomes, violations
+        self.costs: Floats = np.full((len(violations), *shape), FAILED)
+        self.waiting = violations == 0
+        self.unscored = int(self.waiting.sum())
+        self._repeats: tuple[Indices, Array] | None = None
+
+    def skip_repeats(self, cache: Cache, adds: bool) -> None:
+        """Leave to the cache what it has. If it `adds`, it claims the rest."""
+        rows = np.flatnonzero(self.waiting)
+        keys = cache.keys(self.genomes)[rows]
+        is_repeat = ~(cache.claim(keys) if adds else cache.seen.lacks(keys))
+        if is_repeat.any():
+            self._repeats = rows[is_repeat], keys[is_repeat]
+            self.waiting[rows[is_repeat]] = False
+            self.unscored -= len(self._repeats[0])
+
+    def score(self, rows: Indices, costs: Floats, violations: Floats) -> None:
+        """Take the scores of some rows that were handed out."""
+        self.costs[rows], self.violations[rows] = costs, violations
+        self.unscored -= len(rows)
+
+    def complete(self, cache: Cache | None) -> bool:
+        """Fill in the repeats and return True, unless some score is still to come."""
+        if self.unscored or self._repeats is None or cache is None:
+            return not self.unscored
+        rows, keys = self._repeats
+        if (scores := cache.scores(keys)) is not None:
+            self.costs[rows], self.violations[rows] = scores
+        return scores is not None

@@ -1,0 +1,269 @@
+"""Results that are known before a run begins, from pairs, a result, a table or a checkpoint."""
+
+import json
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from geospiza.core.arrays import concatenate, take
+from geospiza.evaluation.batch import Batch
+from geospiza.evaluation.constraints import Constraints
+from geospiza.evaluation.outcome import Described, Outcome, Rescores
+from geospiza.files.json_values import jsonable
+from geospiza.results.keeper import HoldsEvaluations, Keeper
+from geospiza.spaces.layout import Layout
+
+_SQLITE = b"SQLite format 3\0"
+_OUTPUTS = ("constraints", "equalities", "features")
+# The columns that ``to_frame()`` and ``report --csv`` add to the parameters and values.
+_BOOKKEEPING = ("evaluation", "generation", "seconds", "Unnamed: 0", "column 1")
+# The violation of a row that is only known to be infeasible.
+_SOME_VIOLATION = 1.0
+
+
+@dataclass(frozen=True)
+class Known:
+    """Earlier results with options. Without them, the source alone will do as `known`.
+
+    Parameters
+    ----------
+    source
+        ``(x, value)`` pairs, a result, a table, or the path of a table or of a checkpoint.
+    fixed
+        By name, the value that a new parameter had in the old runs, or the value that a dropped
+        parameter has from now on. Rows with another value of a dropped one never win.
+    values
+        The table's column with the objective's values, or a list with one for each objective.
+    """
+
+    source: Any
+    _: KW_ONLY
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    values: str | Sequence[str] | None = None
+
+
+class KnownResults(NamedTuple):
+    """Evaluated batches: those in the space, and those that can only inform a model."""
+
+    inside: Batch
+    outside: list[Batch]
+
+
+class _Record(NamedTuple):
+    """An earlier evaluation. A `violation` counts if its outcome has no constraints to show it."""
+
+    name: str
+    parameters: dict[str, Any]
+    outcome: Any
+    violation: float = 0.0
+
+
+def read_known(
+    known: Any, keeper: Keeper[Any], constraints: Constraints, objective: Any = None
+) -> KnownResults:
+    """Check the `known` argument, and return it as genomes with their scores."""
+    layout = keeper.layout
+    none = [np.empty((0, genes.size), genes.dtype) for genes in layout.blocks]
+    if known is None:
+        return KnownResults(Batch(none, keeper.shape), [])
+    from geospiza.spaces.recorded import encode_recorded, name_of
+
+    names = objective.objective_names if isinstance(objective, Described) else None
+    own, left_out = set(map(name_of, layout.places)), []
+    groups: dict[bool, list[tuple[_Record, Any]]] = {True: [], False: []}
+    for source in _sources(known):
+        for record in _records(source, keeper, names):
+            genomes, is_inside = encode_recorded(
+                layout, {**source.fixed, **record.parameters}, record.name
+            )
+            is_inside &= _is_as_fixed(record, own, source.fixed)
+            if genomes is None:
+                left_out.append(record.name)
+            else:
+                groups[is_inside].append((record, genomes))
+    if left_out:
+        logging.getLogger("geospiza").warning(
+            f"{left_out[0]} has a value that the space cannot hold, such as an option that it "
+            f"lacks. {len(left_out)} such rows of known are left out."
+        )
+    inside, outside = (
+        Batch(concatenate(none, *(one for _, one in groups[side])), keeper.shape)
+        for side in (True, False)
+    )
+    for batch, group in (inside, groups[True]), (outside, groups[False]):
+        for row, (record, _) in enumerate(group):
+            _store(batch, row, record, layout, objective)
+    if constraints.parts and inside.done:
+        inside.violations += constraints.violations(inside.genomes)
+    return KnownResults(inside, [outside] if outside.done else [])
+
+
+def _sources(known: Any) -> list[Known]:
+    def is_source(item: Any) -> bool:
+        is_named = isinstance(item, Known | str | os.PathLike | HoldsEvaluations)
+        return is_named or type(item).__name__ == "DataFrame"
+
+    several = known if isinstance(known, list) and known and all(map(is_source, known)) else [known]
+    return [one if isinstance(one, Known) else Known(one) for one in several]
+
+
+def _records(known: Known, keeper: Keeper[Any], names: list[str] | None) -> Iterator[_Record]:
+    from geospiza.spaces.recorded import parameters_of
+
+    source, layout = known.source, keeper.layout
+    values = [known.values] if isinstance(known.values, str) else known.values or names
+    found: Iterable[tuple[str, Any, Any, float]]
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        with path.open("rb") as file:
+            is_checkpoint = file.read(len(_SQLITE)) == _SQLITE
+        if not is_checkpoint:
+            from geospiza.files.tables import read_table
+
+            return _table_records(read_table(path), str(path), keeper, values, known.fixed)
+        found = _stored(path)
+    elif type(source).__name__ == "DataFrame":
+        return _table_records(source, "known", keeper, values, known.fixed)
+    else:
+        found = _held(source) if isinstance(source, HoldsEvaluations) else _paired(source)
+    return (_Record(name, parameters_of(layout, x, name), *rest) for name, x, *rest in found)
+
+
+def _paired(pairs: Any) -> Iterator[tuple[str, Any, Any, float]]:
+    if isinstance(pairs, Mapping) or not isinstance(pairs, Iterable):
+        raise TypeError(
+            f"known must be (x, value) pairs, a result, a table or a path, not {pairs!r}"
+        )
+    for at, pair in enumerate(pairs):
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise TypeError(f"known[{at}] must be a pair of a solution and its value, not {pair!r}")
+        yield f"known[{at}]", pair[0], pair[1], 0.0
+
+
+def _held(result: HoldsEvaluations) -> Iterator[tuple[str, Any, Any, float]]:
+    layout, entries = result._evaluations()
+    seen = set()
+    for entry in entries:
+        for row, x in enumerate(layout.solutions(entry.genomes)):
+            if (number := entry.first + row) not in seen:
+                seen.add(number)
+                outputs = {name: block[row] for name, block in entry.outputs.items()}
+                outcome = _outcome(entry.values[row], outputs, entry.infos.get(row, {}))
+                yield f"known's evaluation {number}", x, outcome, entry.violations.item(row)
+
+
+def _stored(path: Path) -> Iterator[tuple[str, Any, Any, float]]:
+    from geospiza.checkpoint.rows import outputs_of, value_of
+    from geospiza.checkpoint.store import Store
+    from geospiza.evaluation.info import Info
+
+    with Store(path) as store:
+        if "record" in store.about:
+            raise ValueError(
+                f"known: {path} is a checkpoint of {store.about['kind']}, not a search"
+            )
+        if outage := store.about.get("outage"):
+            store.hide_failures(outage)
+        for row in store.rows():
+            outputs = {name: block[0] for name, block in outputs_of(row).items()}
+            outcome = _outcome(value_of(row), outputs, Info.from_json(row.info or "{}", store))
+            yield f"{path}'s evaluation {row.number}", json.loads(row.x), outcome, row.violation
+
+
+def _table_records(
+    table: Any, source: str, keeper: Keeper[Any], values: Any, fixed: Mapping[str, Any]
+) -> Iterator[_Record]:
+    import pandas as pd
+
+    from geospiza.spaces.recorded import take_array, take_parameters
+
+    columns = [str(column) for column in table.columns]
+    for label, row in zip(table.index, table.astype(object).itertuples(False, None), strict=True):
+        name = f"{source}'s {table.index.name or 'row'} {label}"
+        cells = dict(zip(columns, row, strict=True))
+        parameters = take_parameters(keeper.layout, cells)
+        outputs = {kind: take_array(cells, kind) for kind in _OUTPUTS}
+        numbers = [cells.pop(one) for one in _value_columns(list(cells), keeper, values, source)]
+        cells = {key: cell for key, cell in cells.items() if np.ndim(cell) or not pd.isna(cell)}
+        feasible, error = cells.pop("feasible", True), cells.pop("error", None)
+        if pd.isna(numbers).all() and error is None and "feasible" not in columns:
+            # The experiment has yet to be made.
+            continue
+        # In a table that we wrote, every other column before "feasible" is a parameter.
+        before = columns[: columns.index("feasible")] if "feasible" in columns else []
+        dropped = [
+            key for key in cells if key in fixed or (key in before and key not in _BOOKKEEPING)
+        ]
+        parameters |= {key: cells.pop(key) for key in dropped}
+        info = {key.removeprefix("info."): cells[key] for key in cells if key not in _BOOKKEEPING}
+        outcome = _outcome(numbers if keeper.shape else numbers[0], outputs, info)
+        is_feasible = str(feasible).lower() not in ("false", "no", "0", "0.0")
+        yield _Record(name, parameters, outcome, 0.0 if is_feasible else _SOME_VIOLATION)
+
+
+def _value_columns(left: list[str], keeper: Keeper[Any], given: Any, source: str) -> list[str]:
+    """Return the columns of the objectives, from those that are not parameters."""
+    count = len(keeper.signs)
+    usual = [["fun"], ["value"]]
+    usual += [[form.format(at) for at in range(count)] for form in ("fun[{}]", "objective {}")]
+    own = left[: left.index("feasible")] if "feasible" in left else left
+    others = [one for one in own if one not in _BOOKKEEPING]
+    for names in [given] if given else [*usual, others]:
+        if len(names) == count and set(names) <= set(left):
+            return list(names)
+    raise ValueError(
+        f"{source} needs {'the column' if count == 1 else 'columns for'} "
+        f"{', '.join(given or usual[2 * (count > 1)])}. Besides parameters it has {left}: name the "
+        "objective's with Known(..., values=...)"
+    )
+
+
+def _outcome(value: Any, outputs: Mapping[str, Any], info: Mapping[str, Any]) -> Outcome:
+    given: dict[str, Any] = {}
+    for kind, cells in outputs.items():
+        given[kind] = numbers = list(cells)
+        # Another row had more, and this one was padded.
+        while numbers and numbers[-1] != numbers[-1]:
+            numbers.pop()
+    return Outcome(value, info=info, **given)
+
+
+def _is_as_fixed(record: _Record, own: set[str], fixed: Mapping[str, Any]) -> bool:
+    """Return whether the parameters that the space has dropped had today's values."""
+    dropped = [key for key in record.parameters if key not in own]
+    for key in dropped:
+        if key not in fixed:
+            raise ValueError(
+                f"{record.name} has {key!r}, which the space lacks. If it no longer varies, give "
+                f"its value as Known(..., fixed={{{key!r}: value}})"
+            )
+    return all(jsonable(record.parameters[key]) == jsonable(fixed[key]) for key in dropped)
+
+
+def _store(batch: Batch, row: int, record: _Record, layout: Layout, objective: Any) -> None:
+    outcome = np.full(batch.values.shape[1:], np.nan) if record.outcome is None else record.outcome
+    try:
+        batch.store(row, outcome)
+        values, violation = batch.values[row].ravel().tolist(), record.violation
+        if (
+            isinstance(objective, Rescores)
+            and isinstance(objective, Described)
+            and not np.isnan(values).any()
+        ):
+            given = batch.infos.get(row, {}) | dict(
+                zip(objective.objective_names, values, strict=True)
+            )
+            x = jsonable(layout.solution(take(batch.genomes, slice(row, row + 1))))
+            batch.violations[row] = violation = 0.0
+            batch.store(row, replace(objective.rescore(x, given), value=batch.values[row], info={}))
+    except (TypeError, ValueError) as error:
+        raise (TypeError if isinstance(error, TypeError) else ValueError)(
+            f"{record.name}: {error}"
+        ) from None
+    if not batch.violations[row]:
+        batch.violations[row] = violation

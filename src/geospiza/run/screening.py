@@ -1,0 +1,93 @@
+"""Deciding which candidates are worth a call: feasible ones that the cache does not have."""
+
+import numpy as np
+
+from geospiza.core.arrays import Floats, Genomes, take
+from geospiza.core.pool import Pool
+from geospiza.core.ranking import FAILED
+from geospiza.evaluation.cache import Cache
+from geospiza.evaluation.constraints import Constraints
+from geospiza.run.generation import Generation
+from geospiza.spaces.layout import Layout
+
+# So many candidates in a row, all cached or all no nearer to feasible, end a run.
+_MOST_FRUITLESS = 100_000
+# A repair calls the constraints about so many times.
+_CALLS_A_REPAIR = 50
+
+
+class Screening:
+    """Applies the cheap constraints and the cache.
+
+    Attributes
+    ----------
+    caches_all
+        Whether every solution goes into the cache. Otherwise only the known ones do.
+    fruitless
+        How many candidates have been turned down since the last evaluation.
+    """
+
+    def __init__(
+        self, layout: Layout, shape: tuple[int, ...], constraints: Constraints | None, cache: bool
+    ) -> None:
+        self.layout, self.shape, self.constraints = layout, shape, constraints
+        self.cache = Cache(layout, shape) if cache else None
+        self.caches_all, self.fruitless, self._least_violation = cache, 0, FAILED
+
+    @property
+    def is_active(self) -> bool:
+        """Whether it can turn anything down."""
+        return self.cache is not None or self.constraints is not None
+
+    @property
+    def is_exhausted(self) -> bool:
+        """Whether the algorithm has nothing left that is worth a call."""
+        return self.fruitless >= _MOST_FRUITLESS
+
+    def generation(self, genomes: Genomes) -> Generation:
+        """Return a generation in which only the rows that are worth a call are waiting."""
+        size, constraints = len(genomes[0]), self.constraints
+        violations = np.zeros(size)
+        self.fruitless += size or _MOST_FRUITLESS
+        if size and constraints is not None:
+            violations = constraints.screen(genomes)
+            if violations.all() and constraints.needs_repair:
+                self.fruitless += size * _CALLS_A_REPAIR
+            if (least := violations.min()) < self._least_violation:
+                self._least_violation, self.fruitless = float(least), 0
+        generation = Generation(genomes, self.shape, violations)
+        if size and self.cache is not None:
+            generation.skip_repeats(self.cache, self.caches_all)
+        return generation
+
+    def new(self, genomes: Genomes, count: int) -> Genomes:
+        """Claim and return the first `count` that are feasible and have not been handed out."""
+        assert self.cache is not None
+        if self.constraints is not None and len(genomes[0]):
+            genomes = take(genomes, self.constraints.screen(genomes) == 0)
+        keys = self.cache.keys(genomes)
+        rows = np.flatnonzero(self.cache.seen.lacks(keys))[:count]
+        return take(genomes, rows[self.cache.claim(keys[rows])])
+
+    def remember(self, evaluated: Pool) -> None:
+        """Put solutions that did not pass through here into the cache."""
+        self.cache = cache = self.cache or Cache(self.layout, self.shape)
+        cache.claim(keys := cache.keys(evaluated.genomes))
+        cache.store(keys, evaluated.costs, evaluated.violations)
+
+    def cache_all(self, evaluated: Pool, pending: list[Genomes]) -> None:
+        """Cache every solution from now on, beginning with these."""
+        self.remember(evaluated)
+        assert self.cache is not None
+        for genomes in pending:
+            self.cache.claim(self.cache.keys(genomes))
+        self.caches_all = True
+
+    def score(self, genomes: Genomes, costs: Floats, violations: Floats) -> None:
+        """Take the scores of solutions that it let through."""
+        if self.caches_all and self.cache is not None:
+            self.cache.store(self.cache.keys(genomes), costs, violations)
+
+    def forget_known(self) -> None:
+        """Stop looking solutions up, unless all are cached."""
+        self.cache = self.cache if self.caches_all else None
