@@ -21,7 +21,6 @@ def run(*arguments):
 @pytest.fixture
 def rows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("geospiza.rules.learner._GENERATIONS", 10)
     random = np.random.default_rng(0)
     rows = pd.DataFrame(
         {

@@ -1,11 +1,12 @@
 """Sorts each column's values into bins, and turns a mask of bins back into a condition."""
 
+import itertools
 import math
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -65,11 +66,14 @@ class Feature:
         if not self.is_ordered:
             named = [m for m, on in zip(self.marks, passing, strict=False) if on != passing[-1]]
             return replace(plain, values=tuple(sorted(named)), negated=passing[-1])
+        if self.order:
+            passes = np.array(passing)[np.searchsorted(self.marks, range(len(self.order)))]
+            values = tuple(itertools.compress(self.order, passes))
+            # A checkpoint from before the order was known may hold any set.
+            is_range = np.ptp(np.flatnonzero(passes)) < len(values)
+            return replace(plain, values=values, order=self.order if is_range else ())
         bounds, first = (None, *self.marks, None), passing.index(True)
         above, up_to = bounds[first], bounds[first + sum(passing)]
-        if self.order:
-            start, stop = (None if bound is None else int(bound) + 1 for bound in (above, up_to))
-            return replace(plain, values=self.order[start:stop], order=self.order)
         return replace(plain, above=above, up_to=up_to)
 
     def mask(self, condition: Condition) -> int:
@@ -85,9 +89,13 @@ class Feature:
         return sum(1 << index for index in np.flatnonzero(condition.passes(values)).tolist())
 
 
+Binned: TypeAlias = list[tuple[Feature, Array]]
+"""Features, each with the bin of every row."""
+
+
 def bin_table(
     table: Mapping[str, pd.Series], draw: Draw, keep: Collection[str]
-) -> tuple[list[tuple[Feature, Array]], dict[str, str]]:
+) -> tuple[Binned, dict[str, str]]:
     """Return the features with the bin of each drawn row, and why any column was left out.
 
     A column of numbers in `keep` is never taken for an identifier or a counter.
@@ -150,7 +158,7 @@ def _bin_numbers(
     return Feature(name, kind, tuple(cuts.tolist())), bins.astype(np.uint8)
 
 
-def _bin_categories(name: str, values: Categories, are_names: bool) -> list[tuple[Feature, Array]]:
+def _bin_categories(name: str, values: Categories, are_names: bool) -> Binned:
     """Give the commonest categories a bin each. Of names, only whether one is missing counts."""
     counts: Counter[str] = Counter()
     if not are_names:

@@ -1,10 +1,9 @@
-"""From a table to a list of rules: draw, bin, search, refine and measure."""
+"""From a table to a list of rules: subsample, bin, search, refine, distil and measure."""
 
 import numbers
 import warnings
 import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,28 +13,40 @@ from geospiza.checkpoint.options import saver_for
 from geospiza.core.checks import one_of
 from geospiza.core.clock import Clock
 from geospiza.core.random import new_stream, resolve_seed
+from geospiza.files.columns import Values
 from geospiza.files.frames import as_table
-from geospiza.files.spellings import lookalikes_in
-from geospiza.rules.binning import COUNTS_ROWS, bin_table
-from geospiza.rules.drawing import Targets, draw_rows
+from geospiza.rules.binning import COUNTS_ROWS, Binned, bin_table
+from geospiza.rules.distillation import Teacher, can_distil
+from geospiza.rules.drawing import Draw, Targets, draw_rows
 from geospiza.rules.fitted import FittedRules
 from geospiza.rules.leakage import gives_away
-from geospiza.rules.model import DecisionList, Rule
+from geospiza.rules.measuring import measure
+from geospiza.rules.model import DecisionList, Rule, first_applying
 from geospiza.rules.sample import USUAL_RULES, make_sample
 from geospiza.rules.search import ListSearch
 from geospiza.rules.settings import Settings
 from geospiza.rules.targets import read_targets
-from geospiza.rules.thresholds import refine
+from geospiza.rules.thresholds import class_counts, refine, rounded
 from geospiza.run.loop import drive
 
-_GENERATIONS = 500
-_SEARCH_ROWS = 16_000
+_FEWEST_GENERATIONS, _MOST_GENERATIONS = 4, 500
+_ROWS_PER_GENERATION, _SMALL_TABLE = 9, 1000
+"""A small table has few thresholds to try, and a longer search of it only fits more noise."""
+_LONG_LIST = 15
+"""A short search that ends with so many conditions is often in a local optimum, and restarts."""
+_SEARCH_ROWS, _FEWEST_SEARCH_ROWS = 16_000, 2000
 _SEARCH_CELLS = 4_000_000
-_FEWEST_SEARCH_ROWS = 2000
+"""A wide table is searched on fewer rows, so that its bins stay in the processor's cache."""
 _REFINING_ROWS = 100_000
 _SEARCH_SHARE_OF_TIME = 0.85
 _FULL_PRICE_ROWS = 40
 """Fewer rows could not pay for even a perfect rule, so prices fall in proportion."""
+_TEACHER_ALLOWANCE, _STUDENT_ALLOWANCE = 4.0, 2.0
+"""By how much, for each condition of a list, the Brier score of a teacher and of its student may
+exceed the list's. The list's is flattered by its search. Less keeps more lists as they were found,
+as those of tables that do follow a few rules should be."""
+_STUDENT_PENALTY = 1.3
+_STUDENT_GENERATIONS = 16
 
 
 def learn(X: Any, y: Any, sample_weight: Any, settings: Settings) -> FittedRules:
@@ -48,15 +59,17 @@ def learn(X: Any, y: Any, sample_weight: Any, settings: Settings) -> FittedRules
     if not isinstance(settings.random_state, numbers.Integral):
         saved["random_state"] = None
 
-    def fitted(found: list[Rule]) -> FittedRules:
-        rules = learner.finish(found, classes.tolist())
-        learner.remark_on(rules)
-        return FittedRules(saved, target, table.names, table.named, learner.ignored, classes, rules)
+    def fitted(rules: list[Rule]) -> FittedRules:
+        measured = measure(rules, learner.table, targets, classes.tolist())
+        learner.remark_on(measured)
+        return FittedRules(
+            saved, target, table.names, table.named, learner.ignored, classes, measured
+        )
 
     try:
         found = learner.search()
     except KeyboardInterrupt as error:
-        error.result = fitted(getattr(error, "result", []))  # type: ignore[attr-defined]
+        error.result = fitted(learner.refined(getattr(error, "result", [])))  # type: ignore[attr-defined]
         raise
     return fitted(found)
 
@@ -82,39 +95,89 @@ class _Learner:
         self.features, self.ignored = bin_table(table, self.draw, keep)
 
     def search(self) -> list[Rule]:
-        """Return the best list found. Whatever stops the search early carries it as `result`."""
+        """Return the best list. A KeyboardInterrupt carries one that is still to be `refined`."""
         settings = self.settings
         if not self.features or not self.draw.losses.any() or self.max_rules == 1:
-            return []
-        engine = ListSearch(
-            make_sample(self.features, self.draw, self.penalty, self.max_rules),
-            [feature for feature, _ in self.features],
-            self.max_rules,
-            settings.max_conditions,
-            settings.voting,
-            settings.max_generations or min(_GENERATIONS, 10 + len(self.draw.rows)),
-            new_stream(self.seed),
+            return self.refined([])
+        rows = len(self.draw.rows)
+        usual = (
+            rows
+            / _ROWS_PER_GENERATION
+            * max(1, rows / _SMALL_TABLE)
+            * max(1, self.max_rules / USUAL_RULES)
         )
+        generations = settings.max_generations or min(
+            _MOST_GENERATIONS, _FEWEST_GENERATIONS + int(usual)
+        )
+        engine = self._engine(self.features, self.draw, self.penalty, generations)
         seconds = max(0.0, _SEARCH_SHARE_OF_TIME * self.clock.remaining())
         problem = {} if settings.checkpoint is None else self._problem()
-        limits = {"generations": engine.generations}
+        limits = {"generations": generations}
         saver = saver_for(settings.checkpoint, "RuleClassifier", problem, limits)
-        return drive(engine, max_time=seconds, progress=settings.progress, checkpoint=saver)
+        found = drive(engine, max_time=seconds, progress=settings.progress, checkpoint=saver)
+        if not engine.may_improve or self.clock.expired():
+            return self.refined(found)
+        try:
+            size = sum(len(rule.conditions) for rule in found)
+            is_short = not settings.max_generations and 2 * generations <= _MOST_GENERATIONS
+            if is_short and size >= _LONG_LIST and self._error([*found, Rule((), 0)]):
+                restart = self._engine(self.features, self.draw, self.penalty, 2 * generations)
+                restart.stream = engine.stream
+                other = self._run(restart)
+                found = other if restart.best_cost < engine.best_cost else found
+            return self._distilled(self.refined(found), min(generations, _STUDENT_GENERATIONS))
+        except KeyboardInterrupt as stop:
+            stop.result = found  # type: ignore[attr-defined]
+            raise
 
-    def finish(self, found: list[Rule], classes: Sequence[Any]) -> DecisionList:
-        """Return a list in the table's own terms, with exact bounds, measured on every row."""
+    def refined(self, found: list[Rule]) -> list[Rule]:
+        """Return a list that the search found, with exact bounds and a last rule."""
         rules = [*found, Rule((), 0)]
-        if found:
-            draw = draw_rows(self.targets, _REFINING_ROWS, self.random)
-            columns = DecisionList(tuple(rules)).read(self.table, draw.rows)
-            rules = refine(rules, columns, draw, self.penalty)
-        measured = self._measured(DecisionList(tuple(rules)), classes)
-        lookalikes = {
-            name: texts
-            for name, named in measured.categories.items()
-            if (texts := lookalikes_in(self.table[name], named))
-        }
-        return replace(measured, lookalikes=lookalikes)
+        if not found:
+            return rules
+        draw = draw_rows(self.targets, _REFINING_ROWS, self.random)
+        return refine(rules, self._columns(rules, draw), draw, self.penalty)
+
+    def _distilled(self, rules: list[Rule], generations: int) -> list[Rule]:
+        """Return a list that imitates a teacher, unless `rules` are likely to be as good."""
+        error, size = self._error(rules), sum(len(rule.conditions) for rule in rules)
+        if not error or not can_distil(self.features, self.draw):
+            return rules
+        teacher = Teacher(self.features, self.draw)
+        if not teacher.beats_guessing or teacher.error > error + _TEACHER_ALLOWANCE * size:
+            return rules
+        features, draw = teacher.synthetic_table(self.random)
+        if not draw.losses.any():
+            return rules
+        engine = self._engine(features, draw, _STUDENT_PENALTY * self.penalty, generations)
+        found = self._run(engine)
+        student = rounded([*found, Rule((), 0)], self._columns(found, self.draw))
+        return student if self._error(student) < error + _STUDENT_ALLOWANCE * size else rules
+
+    def _run(self, engine: ListSearch) -> list[Rule]:
+        """Run a further search, which is too short to need a checkpoint or a progress bar."""
+        return drive(engine, max_time=max(0.0, self.clock.remaining()), progress=False)
+
+    def _engine(self, features: Binned, draw: Draw, penalty: float, generations: int) -> ListSearch:
+        return ListSearch(
+            make_sample(features, draw, penalty, self.max_rules),
+            [feature for feature, _ in features],
+            self.max_rules,
+            self.settings.max_conditions,
+            self.settings.voting,
+            generations,
+            new_stream(self.seed),
+        )
+
+    def _columns(self, rules: list[Rule], draw: Draw) -> dict[str, Values]:
+        return DecisionList(tuple(rules)).read(self.table, draw.rows)
+
+    def _error(self, rules: list[Rule]) -> float:
+        """Return a list's Brier score, summed over the rows of the search."""
+        deciding = first_applying(rules, self._columns(rules, self.draw), len(self.draw.rows))
+        counts = class_counts(deciding, self.draw.labels, len(rules), self.draw)
+        counts = counts[counts.any(axis=1)]
+        return float(counts.sum() - ((counts**2).sum(axis=1) / counts.sum(axis=1)).sum())
 
     def remark_on(self, rules: DecisionList) -> None:
         """Warn of the counters that were left out, and of a column that gives the class away."""
@@ -147,29 +210,6 @@ class _Learner:
             "sample_weight": weights,
             "class_weight": class_weights.tolist(),
         }
-
-    def _measured(self, rules: DecisionList, classes: Sequence[Any]) -> DecisionList:
-        labels, weights, totals, class_weights = self.targets
-        counts = np.zeros((len(rules), len(classes)))
-        for rows, deciding in rules.decide(self.table, len(labels)):
-            cells = deciding.astype(np.int64) * len(classes) + labels[rows]
-            part = None if weights is None else weights[rows]
-            counts += np.bincount(cells, part, counts.size).reshape(counts.shape)
-        # One more row, split as the classes are, keeps a small rule from claiming certainty.
-        weighted = (counts + totals / totals.sum()) * class_weights
-        measured = [
-            replace(
-                rule,
-                label=classes[smoothed.argmax()],
-                probabilities=tuple((smoothed / smoothed.sum()).tolist()),
-                rows=float(decided.sum()),
-                coverage=float(decided.sum() / counts.sum()),
-                accuracy=float(decided[smoothed.argmax()] / (decided.sum() or 1)),
-            )
-            for rule, decided, smoothed in zip(rules, counts, weighted, strict=True)
-            if decided.any() or not rule.conditions
-        ]
-        return DecisionList(tuple(measured))
 
 
 def _checksum(column: pd.Series) -> str:

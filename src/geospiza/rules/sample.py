@@ -6,7 +6,7 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.bitsets import pack
-from geospiza.rules.binning import Feature
+from geospiza.rules.binning import Binned
 from geospiza.rules.drawing import Draw
 from geospiza.rules.scoring import FEATURE, Prices, Sample
 
@@ -29,9 +29,7 @@ def smoothing_for(draw: Draw) -> Floats:
     return _SMOOTHING_ROWS * (draw.shares + 1 / len(draw.shares)) / 2
 
 
-def make_sample(
-    features: list[tuple[Feature, Array]], draw: Draw, penalty: float, max_rules: int
-) -> Sample:
+def make_sample(features: Binned, draw: Draw, penalty: float, max_rules: int) -> Sample:
     """Lay the binned rows out for the search, and set the prices."""
     edges = np.append(0, np.cumsum(-(-draw.sizes // 64)))
     padding = 64 * edges[:-1] - (np.cumsum(draw.sizes) - draw.sizes)

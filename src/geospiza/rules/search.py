@@ -52,6 +52,7 @@ class ListSearch:
         )
         self.test_price = float(np.median(sample.features["price"]))
         self.generation = 0
+        self.may_improve = True  # By a restart or by distillation, once this search has ended.
         self.best: list[Rule] = []
         self.best_cost = self.lists.costs[0]
 
@@ -72,7 +73,8 @@ class ListSearch:
             {"conditions": list(map(asdict, rule.conditions)), "needed": rule.needed}
             for rule in self.best
         ]
-        return {"summary": self.status().text, "generation": self.generation, "rules": rules}
+        about = {"generation": self.generation, "may_improve": self.may_improve}
+        return {"summary": self.status().text, **about, "rules": rules}
 
     def carry_on(self, record: dict[str, Any]) -> None:
         """Go on from the list that another release recorded."""
@@ -90,6 +92,8 @@ class ListSearch:
         for member in range(1, len(lists.lengths)):
             _clone(lists, 0, member)
         self.generation = record["generation"]
+        # A fit of format 1 gave the rules that it recorded, and must give them again.
+        self.may_improve = record.get("may_improve", False)
         self.best, self.best_cost = self._rules_of(0), lists.costs[0]
 
     def _advance(self, clock: Clock) -> None:

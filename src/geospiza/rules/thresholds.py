@@ -17,6 +17,7 @@ _TOLERANCE = 1.0
 """The nats by which a round threshold may fall short of the best one."""
 _LEAST_GAIN = 1.5
 """Under the price of any test. A part that gains less only made up for the edge of a bin."""
+_ROWS_MOVED = 2
 _TIME_STEPS = (86_400.0, 3600.0, 60.0, 1.0)
 
 
@@ -30,7 +31,21 @@ def refine(
     return refitted if len(needed) == len(rules) else _refitted(needed, columns, draw, least)
 
 
-def _counts(deciding: Array, labels: Array, rules: int, draw: Draw) -> Floats:
+def rounded(rules: list[Rule], columns: Mapping[str, Values]) -> list[Rule]:
+    """Move each bound to a round number, which may take a row or two to its other side."""
+
+    def moved(condition: Condition) -> Condition:
+        values = columns[condition.column]
+        if isinstance(values, Categories) or condition.kind == FLAG:
+            return condition
+        values = values[np.isfinite(values)]
+        gains = np.where(condition.passes(values), _TOLERANCE, -_TOLERANCE) / (_ROWS_MOVED + 0.5)
+        return _refine_bounds(condition, values, gains)
+
+    return [replace(rule, conditions=tuple(map(moved, rule.conditions))) for rule in rules]
+
+
+def class_counts(deciding: Array, labels: Array, rules: int, draw: Draw) -> Floats:
     """Return the weight of each class that each rule decides."""
     classes = len(draw.sizes)
     rows = np.bincount(deciding.astype(np.int64) * classes + labels, minlength=rules * classes)
@@ -59,7 +74,7 @@ def _refitted(
     rules: list[Rule], columns: Mapping[str, Values], draw: Draw, least: float
 ) -> list[Rule]:
     labels, count = draw.labels, len(draw.rows)
-    counts = _counts(first_applying(rules, columns, count), labels, len(rules), draw)
+    counts = class_counts(first_applying(rules, columns, count), labels, len(rules), draw)
     worth = _worth(counts, draw) * draw.weights
     reaching, refitted = np.ones(count, bool), []
     for index, later in enumerate(_fallbacks(rules, columns, count)):
@@ -76,10 +91,10 @@ def _needed(
     """Drop each rule whose rows the later ones would take at a loss under `least`."""
     labels, count, needed = draw.labels, len(draw.rows), []
     deciding = first_applying(rules, columns, count)
-    counts = _counts(deciding, labels, len(rules), draw)
+    counts = class_counts(deciding, labels, len(rules), draw)
     for index, later in enumerate(_fallbacks(rules, columns, count)):
         own = deciding == index
-        without = counts + _counts(later[own], labels[own], len(rules), draw)
+        without = counts + class_counts(later[own], labels[own], len(rules), draw)
         without[index] = 0
         if np.vdot(counts, _worth(counts, draw)) - np.vdot(without, _worth(without, draw)) < least:
             counts, deciding[own] = without, later[own]

@@ -1,0 +1,74 @@
+"""Each rule's record on all the training rows, and its probabilities."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geospiza.core.arrays import Floats
+from geospiza.files.spellings import lookalikes_in
+from geospiza.rules.drawing import Targets
+from geospiza.rules.model import DecisionList, Rule
+
+_LEAST_SIGNIFICANCE = 2.0
+"""The standard errors by which a list must beat always guessing, to predict anything else."""
+_SHRINKING_STEP = 1.5
+
+
+def measure(
+    rules: list[Rule], table: Mapping[str, pd.Series], targets: Targets, classes: Sequence[Any]
+) -> DecisionList:
+    """Return the rules that decide any row, with their labels, probabilities and records."""
+    counts = np.zeros((len(rules), len(classes)))
+    for rows, deciding in DecisionList(tuple(rules)).decide(table, len(targets.labels)):
+        cells = deciding.astype(np.int64) * len(classes) + targets.labels[rows]
+        weights = None if targets.weights is None else targets.weights[rows]
+        counts += np.bincount(cells, weights, counts.size).reshape(counts.shape)
+    measured = [
+        replace(
+            rule,
+            label=classes[shares.argmax()],
+            probabilities=tuple(shares.tolist()),
+            rows=float(decided.sum()),
+            coverage=float(decided.sum() / counts.sum()),
+            accuracy=float(decided[shares.argmax()] / (decided.sum() or 1)),
+        )
+        for rule, decided, shares in zip(
+            rules, counts, _probabilities(counts, targets.class_weights), strict=True
+        )
+        if decided.any() or not rule.conditions
+    ]
+    lookalikes = {
+        name: texts
+        for name, named in DecisionList(tuple(measured)).categories.items()
+        if (texts := lookalikes_in(table[name], named))
+    }
+    return DecisionList(tuple(measured), lookalikes)
+
+
+def _probabilities(counts: Floats, class_weights: Floats) -> Floats:
+    """Return m-estimates (Cestnik 1990): each rule gets m more rows, split as the whole table is.
+
+    One such row keeps a small rule from claiming certainty. The search picks the rules that were
+    lucky, so m then grows until the rules that still predict another class than the commonest beat
+    it clearly, by McNemar's test. A list that is never wrong where it does so is left as it is.
+    """
+    prior = counts.sum(axis=0) / counts.sum()
+    commonest, m = (prior * class_weights).argmax(), 1.0
+    while True:
+        weighted = (counts + m * prior) * class_weights
+        labels = weighted.argmax(axis=1)
+        others = np.flatnonzero(labels != commonest)
+        won, won_by = counts[others, labels[others]], class_weights[labels[others]]
+        lost, lost_by = counts[others, commonest].sum(), class_weights[commonest]
+        spread = np.sqrt(won @ won_by**2 + lost * lost_by**2)
+        is_clear = not lost or won @ won_by - lost * lost_by >= _LEAST_SIGNIFICANCE * spread
+        # Where classes are even, no m makes a rule change its class, and guessing is no better.
+        if is_clear or m > counts.sum():
+            break
+        m *= _SHRINKING_STEP
+    if not is_clear:
+        weighted = (counts + prior) * class_weights
+    return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))
