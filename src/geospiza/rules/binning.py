@@ -23,7 +23,7 @@ from geospiza.files.columns import (
     read,
 )
 from geospiza.files.identifiers import FEW_VALUES, is_counter, why_identifier
-from geospiza.rules.drawing import Draw
+from geospiza.rules.subsample import Subsample
 from geospiza.rules.model import Condition
 
 _MOST_CUTS = 62
@@ -94,24 +94,24 @@ Binned: TypeAlias = list[tuple[Feature, Array]]
 
 
 def bin_table(
-    table: Mapping[str, pd.Series], draw: Draw, keep: Collection[str]
+    table: Mapping[str, pd.Series], subsample: Subsample, keep: Collection[str]
 ) -> tuple[Binned, dict[str, str]]:
     """Return the features with the bin of each drawn row, and why any column was left out.
 
     A column of numbers in `keep` is never taken for an identifier or a counter.
     """
     features, ignored, counters = [], {}, []
-    _, distinct_rows = np.unique(draw.rows, return_index=True)
+    _, distinct_rows = np.unique(subsample.rows, return_index=True)
     for name, column in table.items():
-        kind, why = kind_of(column, draw.rows), None
-        values = read(column.iloc[draw.rows], kind)
+        kind, why = kind_of(column, subsample.rows), None
+        values = read(column.iloc[subsample.rows], kind)
         if not isinstance(values, Categories):
             if kind == NUMBER and name not in keep:
                 why = why_identifier(name, values[distinct_rows])
                 if not why and _counts_rows(column, values[distinct_rows]):
                     counters.append(name)
             found = [] if why else [_bin_numbers(name, kind, values)]
-        elif order := order_of(column.iloc[draw.rows]):
+        elif order := order_of(column.iloc[subsample.rows]):
             found = [_bin_ranks(name, values, order)]
         else:
             why = why_identifier(name, values._replace(codes=values.codes[distinct_rows]))

@@ -11,7 +11,7 @@ from scipy.linalg import cholesky, lapack
 
 from geospiza.core.arrays import Array, Floats
 from geospiza.rules.binning import Binned, Feature
-from geospiza.rules.drawing import Draw
+from geospiza.rules.subsample import Subsample
 
 _FEWEST_ROWS, _MOST_ROWS = 50, 1200
 """Fewer rows teach nothing reliable, and the teacher's time grows with the cube of their number."""
@@ -36,17 +36,17 @@ class Teacher:
     `error` is its Brier score on rows that it was not fitted to, summed over the rows.
     """
 
-    def __init__(self, binned: Binned, draw: Draw) -> None:
+    def __init__(self, binned: Binned, subsample: Subsample) -> None:
         self.features = [feature for feature, _ in binned]
         # Equal rows become one, so that none is predicted from its own copy.
         bins = np.column_stack([column for _, column in binned])
         _, firsts, places = np.unique(
             bins.view(f"V{len(binned)}"), return_index=True, return_inverse=True
         )
-        counts = np.zeros((len(firsts), len(draw.sizes)))
-        np.add.at(counts, (places.ravel(), draw.labels), draw.weights[draw.labels])
+        counts = np.zeros((len(firsts), len(subsample.sizes)))
+        np.add.at(counts, (places.ravel(), subsample.labels), subsample.weights[subsample.labels])
         self.rows, counts = bins[firsts][counts.any(axis=1)], counts[counts.any(axis=1)]
-        self.weights, self.prior = counts.sum(axis=1), draw.shares
+        self.weights, self.prior = counts.sum(axis=1), subsample.shares
         self.codes = [
             _code_of(feature, column, self.weights) / np.sqrt(len(binned))
             for feature, column in zip(self.features, self.rows.T, strict=True)
@@ -67,7 +67,7 @@ class Teacher:
         self.error = float(counts.sum() * impurity - gain)
         self.beats_guessing = gain * (len(self.prior) - 1) > _LEAST_SIGNAL**2 * impurity
 
-    def synthetic_table(self, random: np.random.Generator) -> tuple[Binned, Draw]:
+    def synthetic_table(self, random: np.random.Generator) -> tuple[Binned, Subsample]:
         """Return rows like the table's, with classes that are drawn from the predictions."""
         ends = np.cumsum(self.weights)
         count = int(min(_MOST_SYNTHETIC, _ROWS_PER_ROW * ends[-1]))
@@ -81,7 +81,7 @@ class Teacher:
             np.argsort(labels, kind="stable"),
             np.bincount(labels, minlength=len(self.prior)),
         )
-        return list(zip(self.features, bins[order].T, strict=True)), Draw(
+        return list(zip(self.features, bins[order].T, strict=True)), Subsample(
             order, sizes, np.ones(len(sizes))
         )
 
@@ -115,9 +115,9 @@ def _code_of(feature: Feature, bins: Array, weights: Floats) -> Floats:
     return np.asarray(code / (np.sqrt(shares @ (code**2).sum(axis=1)) or 1))
 
 
-def can_distil(binned: Binned, draw: Draw) -> bool:
+def can_distil(binned: Binned, subsample: Subsample) -> bool:
     """Return whether a table is of a size at which a teacher may help."""
-    rows = max(draw.sizes @ draw.weights, len(np.unique(draw.rows)))
+    rows = max(subsample.sizes @ subsample.weights, len(np.unique(subsample.rows)))
     return bool(_FEWEST_ROWS <= rows <= _MOST_ROWS and 1 < len(binned) <= rows)
 
 

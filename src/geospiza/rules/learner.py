@@ -17,12 +17,12 @@ from geospiza.files.columns import Values
 from geospiza.files.frames import as_table
 from geospiza.rules.binning import COUNTS_ROWS, Binned, bin_table
 from geospiza.rules.distillation import Teacher, can_distil
-from geospiza.rules.drawing import Draw, Targets, draw_rows
+from geospiza.rules.subsample import Subsample, Targets, subsample_of
 from geospiza.rules.fitted import FittedRules
 from geospiza.rules.leakage import gives_away
 from geospiza.rules.measuring import measure
 from geospiza.rules.model import DecisionList, Rule, first_applying
-from geospiza.rules.sample import USUAL_RULES, make_sample
+from geospiza.rules.pricing import USUAL_RULES, lay_out
 from geospiza.rules.search import ListSearch
 from geospiza.rules.settings import Settings
 from geospiza.rules.targets import read_targets
@@ -89,17 +89,17 @@ class _Learner:
         self.seed = resolve_seed(seed, "random_state")
         self.random = np.random.default_rng(self.seed)
         limit = min(_SEARCH_ROWS, max(_FEWEST_SEARCH_ROWS, _SEARCH_CELLS // len(table)))
-        self.draw = draw_rows(targets, limit, self.random)
+        self.subsample = subsample_of(targets, limit, self.random)
         keep = [settings.keep] if isinstance(settings.keep, str) else settings.keep or ()
         keep = [one_of("each column to keep", str(name), table) for name in keep]
-        self.features, self.ignored = bin_table(table, self.draw, keep)
+        self.features, self.ignored = bin_table(table, self.subsample, keep)
 
     def search(self) -> list[Rule]:
         """Return the best list. A KeyboardInterrupt carries one that is still to be `refined`."""
         settings = self.settings
-        if not self.features or not self.draw.losses.any() or self.max_rules == 1:
+        if not self.features or not self.subsample.losses.any() or self.max_rules == 1:
             return self.refined([])
-        rows = len(self.draw.rows)
+        rows = len(self.subsample.rows)
         usual = (
             rows
             / _ROWS_PER_GENERATION
@@ -109,7 +109,7 @@ class _Learner:
         generations = settings.max_generations or min(
             _MOST_GENERATIONS, _FEWEST_GENERATIONS + int(usual)
         )
-        engine = self._engine(self.features, self.draw, self.penalty, generations)
+        engine = self._engine(self.features, self.subsample, self.penalty, generations)
         seconds = max(0.0, _SEARCH_SHARE_OF_TIME * self.clock.remaining())
         problem = {} if settings.checkpoint is None else self._problem()
         limits = {"generations": generations}
@@ -121,7 +121,7 @@ class _Learner:
             size = sum(len(rule.conditions) for rule in found)
             is_short = not settings.max_generations and 2 * generations <= _MOST_GENERATIONS
             if is_short and size >= _LONG_LIST and self._error([*found, Rule((), 0)]):
-                restart = self._engine(self.features, self.draw, self.penalty, 2 * generations)
+                restart = self._engine(self.features, self.subsample, self.penalty, 2 * generations)
                 restart.stream = engine.stream
                 other = self._run(restart)
                 found = other if restart.best_cost < engine.best_cost else found
@@ -135,32 +135,32 @@ class _Learner:
         rules = [*found, Rule((), 0)]
         if not found:
             return rules
-        draw = draw_rows(self.targets, _REFINING_ROWS, self.random)
-        return refine(rules, self._columns(rules, draw), draw, self.penalty)
+        subsample = subsample_of(self.targets, _REFINING_ROWS, self.random)
+        return refine(rules, self._columns(rules, subsample), subsample, self.penalty)
 
     def _distilled(self, rules: list[Rule], generations: int) -> list[Rule]:
         """Return a list that imitates a teacher, unless `rules` are likely to be as good."""
         error, size = self._error(rules), sum(len(rule.conditions) for rule in rules)
-        if not error or not can_distil(self.features, self.draw):
+        if not error or not can_distil(self.features, self.subsample):
             return rules
-        teacher = Teacher(self.features, self.draw)
+        teacher = Teacher(self.features, self.subsample)
         if not teacher.beats_guessing or teacher.error > error + _TEACHER_ALLOWANCE * size:
             return rules
-        features, draw = teacher.synthetic_table(self.random)
-        if not draw.losses.any():
+        features, subsample = teacher.synthetic_table(self.random)
+        if not subsample.losses.any():
             return rules
-        engine = self._engine(features, draw, _STUDENT_PENALTY * self.penalty, generations)
+        engine = self._engine(features, subsample, _STUDENT_PENALTY * self.penalty, generations)
         found = self._run(engine)
-        student = rounded([*found, Rule((), 0)], self._columns(found, self.draw))
+        student = rounded([*found, Rule((), 0)], self._columns(found, self.subsample))
         return student if self._error(student) < error + _STUDENT_ALLOWANCE * size else rules
 
     def _run(self, engine: ListSearch) -> list[Rule]:
         """Run a further search, which is too short to need a checkpoint or a progress bar."""
         return drive(engine, max_time=max(0.0, self.clock.remaining()), progress=False)
 
-    def _engine(self, features: Binned, draw: Draw, penalty: float, generations: int) -> ListSearch:
+    def _engine(self, features: Binned, subsample: Subsample, penalty: float, generations: int) -> ListSearch:
         return ListSearch(
-            make_sample(features, draw, penalty, self.max_rules),
+            lay_out(features, subsample, penalty, self.max_rules),
             [feature for feature, _ in features],
             self.max_rules,
             self.settings.max_conditions,
@@ -169,13 +169,13 @@ class _Learner:
             new_stream(self.seed),
         )
 
-    def _columns(self, rules: list[Rule], draw: Draw) -> dict[str, Values]:
-        return DecisionList(tuple(rules)).read(self.table, draw.rows)
+    def _columns(self, rules: list[Rule], subsample: Subsample) -> dict[str, Values]:
+        return DecisionList(tuple(rules)).read(self.table, subsample.rows)
 
     def _error(self, rules: list[Rule]) -> float:
         """Return a list's Brier score, summed over the rows of the search."""
-        deciding = first_applying(rules, self._columns(rules, self.draw), len(self.draw.rows))
-        counts = class_counts(deciding, self.draw.labels, len(rules), self.draw)
+        deciding = first_applying(rules, self._columns(rules, self.subsample), len(self.subsample.rows))
+        counts = class_counts(deciding, self.subsample.labels, len(rules), self.subsample)
         counts = counts[counts.any(axis=1)]
         return float(counts.sum() - ((counts**2).sum(axis=1) / counts.sum(axis=1)).sum())
 
@@ -189,9 +189,9 @@ class _Learner:
             )
         if len({feature.column for feature, _ in self.features}) < 2:
             return
-        rows, places = np.unique(self.draw.rows, return_index=True)
+        rows, places = np.unique(self.subsample.rows, return_index=True)
         for name, values in rules.read(self.table, rows).items():
-            if gives_away(values, self.draw.labels[places]):
+            if gives_away(values, self.subsample.labels[places]):
                 warnings.warn(
                     f"the column {name!r} alone gives the answer away; leave it out if it is only "
                     "known afterwards, or was made from the target",

@@ -9,7 +9,7 @@ import pandas as pd
 
 from geospiza.core.arrays import Floats
 from geospiza.files.spellings import lookalikes_in
-from geospiza.rules.drawing import Targets
+from geospiza.rules.subsample import Targets
 from geospiza.rules.model import DecisionList, Rule
 
 _LEAST_SIGNIFICANCE = 2.0

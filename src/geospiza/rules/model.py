@@ -135,7 +135,7 @@ class Rule:
         Its prediction, and the probability of each class.
     rows, coverage, accuracy
         How many rows it decided, their share of all, and the share of them that it got right.
-        Sample weights count in these; class weights do not.
+        BinnedRows weights count in these; class weights do not.
     """
 
     conditions: tuple[Condition, ...]

@@ -2,7 +2,8 @@
 
 A column's values fall into at most 64 bins, so a test is one word: the bins that pass. A set of
 rows is a row of words too, and each word holds rows of one class, so counting is a population
-count. A list's cost, in nats, is its loss on the rows plus the price of its rules.
+count. A list's cost, in nats, is its loss on the rows plus the price of its rules: a
+minimum description length (Rissanen 1978) for a decision list (Rivest 1987).
 """
 
 import math
@@ -17,6 +18,8 @@ from geospiza.core.numba.intrinsics import copy_row, count_ones, trailing_zeros
 
 MISSING = ONE
 """Bin 0 holds the gaps. The last bin of a category holds every value without a bin of its own."""
+NEGATION_PRICE = 0.01
+"""Of two tests that pass the same rows, "is" reads better than "is not"."""
 
 FEATURE = np.dtype(
     [
@@ -39,7 +42,7 @@ class Prices(NamedTuple):
     brier: float
 
 
-class Sample(NamedTuple):
+class BinnedRows(NamedTuple):
     """Binned rows, sorted by class. Class c fills the words from ``edges[c]`` to the next edge.
 
     `upto` holds, for each bin of each feature, the rows in that bin or an earlier one. `smoothing`
@@ -74,7 +77,7 @@ class Rules(NamedTuple):
 
 
 @helper
-def _select(sample: Sample, feature: int, mask: np.uint64, passing: Array) -> None:
+def _select(sample: BinnedRows, feature: int, mask: np.uint64, passing: Array) -> None:
     """Fill `passing` with the rows that pass a test: those between the steps in its mask."""
     for word in range(len(passing)):
         passing[word] = NONE
@@ -87,7 +90,7 @@ def _select(sample: Sample, feature: int, mask: np.uint64, passing: Array) -> No
 
 
 @helper(inline=False)
-def count_misses(sample: Sample, rules: Rules, slot: int, within: Array, passing: Array) -> None:
+def count_misses(sample: BinnedRows, rules: Rules, slot: int, within: Array, passing: Array) -> None:
     """Fill ``within[k]`` with the rows that fail at most k of a rule's tests, up to its misses."""
     for misses in range(rules.misses[slot] + 1):
         copy_row(sample.rows, within[misses])
@@ -108,7 +111,7 @@ def value_bins(last: int) -> np.uint64:
 
 
 @helper
-def _test_price(sample: Sample, feature: int, mask: np.uint64) -> float:
+def _test_price(sample: BinnedRows, feature: int, mask: np.uint64) -> float:
     about, values = sample.features[feature], mask & ~MISSING
     reaches_last = (values & bit(about.last)) != NONE
     if values == NONE:
@@ -118,13 +121,12 @@ def _test_price(sample: Sample, feature: int, mask: np.uint64) -> float:
     else:
         parts = about.last - count_ones(values) if reaches_last else count_ones(values)
     price = about.price + about.extra_price * max(parts - 1, 0)
-    # Of two tests that pass the same rows, "is" reads better than "is not".
-    price += 0.01 * (reaches_last and not about.ordered)
+    price += NEGATION_PRICE * (reaches_last and not about.ordered)
     return float(price + (sample.prices.missing if mask & MISSING else 0.0))
 
 
 @helper
-def settle(sample: Sample, rules: Rules, slot: int, within: Array, passing: Array) -> None:
+def update_rule(sample: BinnedRows, rules: Rules, slot: int, within: Array, passing: Array) -> None:
     """Work out the rows that a changed rule covers, and its price."""
     count_misses(sample, rules, slot, within, passing)
     copy_row(within[rules.misses[slot]], rules.covers[slot])
@@ -144,7 +146,7 @@ def settle(sample: Sample, rules: Rules, slot: int, within: Array, passing: Arra
 
 
 @helper
-def _loss_of(sample: Sample, rows: Array, counts: Floats) -> float:
+def _loss_of(sample: BinnedRows, rows: Array, counts: Floats) -> float:
     """Return the loss of a rule that decides `rows`, and put each class's weight in `counts`."""
     loss, total, smoothed, squares = 0.0, 0.0, 0.0, 0.0
     for label in range(len(counts)):
@@ -164,7 +166,7 @@ def _loss_of(sample: Sample, rows: Array, counts: Floats) -> float:
 
 @helper(inline=False)
 def cost_of(
-    sample: Sample, rules: Rules, order: Indices, counts: Floats, room: Array, keeping: np.bool_
+    sample: BinnedRows, rules: Rules, order: Indices, counts: Floats, room: Array, keeping: np.bool_
 ) -> float:
     """Return the cost of the list in `order`, whose last rule covers every row.
 

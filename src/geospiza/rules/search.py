@@ -1,4 +1,4 @@
-"""Evolves a small population of rule lists while the temperature falls."""
+"""Population annealing of rule lists (Hukushima and Iba 2003): the cooling and the selection."""
 
 from dataclasses import asdict
 from typing import Any
@@ -8,14 +8,15 @@ import numpy as np
 from geospiza.core.clock import Clock
 from geospiza.core.random import Stream
 from geospiza.rules.binning import Feature
-from geospiza.rules.breeding import FEATURES_PICKED, PLAN, Lists, appraise, breed
-from geospiza.rules.guidance import Room
+from geospiza.rules.annealing import FEATURES_PICKED, MOVE, Lists, evaluate, anneal
+from geospiza.rules.best_test import Workspace
 from geospiza.rules.model import Condition, Rule
-from geospiza.rules.scoring import Rules, Sample
+from geospiza.rules.scoring import Rules, BinnedRows
 from geospiza.run.progress import Status
 
 _POPULATION = 4
 _CHILDREN = 150
+"""The moves that each list tries in a generation."""
 _SELECTIONS = 12
 """How often in a run a copy of the best list replaces the worst."""
 _HOT, _COLD = 2.5, 0.12
@@ -29,7 +30,7 @@ class ListSearch:
 
     def __init__(
         self,
-        sample: Sample,
+        sample: BinnedRows,
         features: list[Feature],
         max_rules: int,
         max_tests: int,
@@ -41,7 +42,7 @@ class ListSearch:
         self.generations, self.stream = generations, stream
         self.lists = _empty_lists(sample, max_rules, max_tests, voting)
         words, classes = len(sample.rows), len(sample.weights)
-        self.room = Room(
+        self.work = Workspace(
             np.zeros((max_tests + 2, words), np.uint64),
             np.zeros(words, np.uint64),
             np.zeros_like(self.lists.rules.counts),
@@ -88,7 +89,7 @@ class ListSearch:
                 rules.features[slot, :size], rules.masks[slot, :size] = tests
                 rules.sizes[slot], rules.misses[slot] = size, size - rule["needed"]
                 lists.lengths[0] += 1
-        appraise(self.sample, lists, self.room, 0)
+        evaluate(self.sample, lists, self.work, 0)
         for member in range(1, len(lists.lengths)):
             _clone(lists, 0, member)
         self.generation = record["generation"]
@@ -100,7 +101,7 @@ class ListSearch:
         # A time limit that comes first speeds the cooling up, so that the search still ends cold.
         spent = max(self.generation / self.generations, clock.elapsed() / max(clock.limit, 1e-9))
         temperature = self.test_price * _HOT * (_COLD / _HOT) ** min(spent, 1.0)
-        breed(self.sample, self.lists, self.room, _CHILDREN, temperature, self.stream)
+        anneal(self.sample, self.lists, self.work, _CHILDREN, temperature, self.stream)
         self.generation += 1
         best, worst = int(self.lists.costs.argmin()), int(self.lists.costs.argmax())
         if self.lists.costs[best] < self.best_cost - 1e-9:
@@ -124,7 +125,7 @@ class ListSearch:
         return index, self.features[index].mask(condition)
 
 
-def _empty_lists(sample: Sample, max_rules: int, max_tests: int, voting: bool) -> Lists:
+def _empty_lists(sample: BinnedRows, max_rules: int, max_tests: int, voting: bool) -> Lists:
     """Return a population in which each list is one rule that covers every row."""
     orders = np.arange(_POPULATION * (max_rules + 1)).reshape(_POPULATION, -1)
     rows = np.diff(np.append(0, np.bitwise_count(sample.rows).cumsum())[sample.edges])
@@ -149,7 +150,7 @@ def _empty_lists(sample: Sample, max_rules: int, max_tests: int, voting: bool) -
         np.full(len(orders), cost),
         voting,
         np.zeros(max_rules + 1, np.int64),
-        np.zeros(1, PLAN),
+        np.zeros(1, MOVE),
     )
 
 

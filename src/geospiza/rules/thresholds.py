@@ -9,26 +9,28 @@ import numpy as np
 from geospiza.core.arrays import Array, Floats
 from geospiza.files.columns import FLAG, Categories, Values
 from geospiza.files.times import DURATION, TIMES
-from geospiza.rules.drawing import Draw
+from geospiza.rules.subsample import Subsample
 from geospiza.rules.model import Condition, Rule, first_applying
-from geospiza.rules.sample import BRIER, smoothing_for
+from geospiza.rules.pricing import BRIER, smoothing_for
 
 _TOLERANCE = 1.0
 """The nats by which a round threshold may fall short of the best one."""
 _LEAST_GAIN = 1.5
 """Under the price of any test. A part that gains less only made up for the edge of a bin."""
 _ROWS_MOVED = 2
+_NARROW_GAP = 0.03
+"""In a gap wider than this share of a column's range, a bound keeps away from both sides."""
 _TIME_STEPS = (86_400.0, 3600.0, 60.0, 1.0)
 
 
 def refine(
-    rules: list[Rule], columns: Mapping[str, Values], draw: Draw, penalty: float
+    rules: list[Rule], columns: Mapping[str, Values], subsample: Subsample, penalty: float
 ) -> list[Rule]:
     """Refit the bounds, one at a time, to the drawn rows, and drop what that leaves idle."""
     least = _LEAST_GAIN * penalty
-    refitted = _refitted(rules, columns, draw, least)
-    needed = _needed(refitted, columns, draw, 2 * least)
-    return refitted if len(needed) == len(rules) else _refitted(needed, columns, draw, least)
+    refitted = _refitted(rules, columns, subsample, least)
+    needed = _needed(refitted, columns, subsample, 2 * least)
+    return refitted if len(needed) == len(rules) else _refitted(needed, columns, subsample, least)
 
 
 def rounded(rules: list[Rule], columns: Mapping[str, Values]) -> list[Rule]:
@@ -45,16 +47,16 @@ def rounded(rules: list[Rule], columns: Mapping[str, Values]) -> list[Rule]:
     return [replace(rule, conditions=tuple(map(moved, rule.conditions))) for rule in rules]
 
 
-def class_counts(deciding: Array, labels: Array, rules: int, draw: Draw) -> Floats:
+def class_counts(deciding: Array, labels: Array, rules: int, subsample: Subsample) -> Floats:
     """Return the weight of each class that each rule decides."""
-    classes = len(draw.sizes)
+    classes = len(subsample.sizes)
     rows = np.bincount(deciding.astype(np.int64) * classes + labels, minlength=rules * classes)
-    return np.asarray(rows.reshape(rules, classes) * draw.weights)
+    return np.asarray(rows.reshape(rules, classes) * subsample.weights)
 
 
-def _worth(counts: Floats, draw: Draw) -> Floats:
+def _row_scores(counts: Floats, subsample: Subsample) -> Floats:
     """Return minus the loss of a unit of each class under each rule, up to a constant."""
-    weights = counts + smoothing_for(draw)
+    weights = counts + smoothing_for(subsample)
     shares = weights / weights.sum(axis=1, keepdims=True)
     squares = (shares**2).sum(axis=1, keepdims=True)
     return np.asarray(np.log(shares) + BRIER * (2 * shares - squares))
@@ -71,14 +73,14 @@ def _fallbacks(rules: list[Rule], columns: Mapping[str, Values], count: int) -> 
 
 
 def _refitted(
-    rules: list[Rule], columns: Mapping[str, Values], draw: Draw, least: float
+    rules: list[Rule], columns: Mapping[str, Values], subsample: Subsample, least: float
 ) -> list[Rule]:
-    labels, count = draw.labels, len(draw.rows)
-    counts = class_counts(first_applying(rules, columns, count), labels, len(rules), draw)
-    worth = _worth(counts, draw) * draw.weights
+    labels, count = subsample.labels, len(subsample.rows)
+    counts = class_counts(first_applying(rules, columns, count), labels, len(rules), subsample)
+    scores = _row_scores(counts, subsample) * subsample.weights
     reaching, refitted = np.ones(count, bool), []
     for index, later in enumerate(_fallbacks(rules, columns, count)):
-        gains = np.where(reaching, worth[index, labels] - worth[later, labels], 0.0)
+        gains = np.where(reaching, scores[index, labels] - scores[later, labels], 0.0)
         rule = _pruned(_refine_rule(rules[index], columns, reaching, gains), columns, gains, least)
         reaching &= rule.votes(columns, count) < rule.needed
         refitted.append(rule)
@@ -86,17 +88,17 @@ def _refitted(
 
 
 def _needed(
-    rules: list[Rule], columns: Mapping[str, Values], draw: Draw, least: float
+    rules: list[Rule], columns: Mapping[str, Values], subsample: Subsample, least: float
 ) -> list[Rule]:
     """Drop each rule whose rows the later ones would take at a loss under `least`."""
-    labels, count, needed = draw.labels, len(draw.rows), []
+    labels, count, needed = subsample.labels, len(subsample.rows), []
     deciding = first_applying(rules, columns, count)
-    counts = class_counts(deciding, labels, len(rules), draw)
+    counts = class_counts(deciding, labels, len(rules), subsample)
     for index, later in enumerate(_fallbacks(rules, columns, count)):
         own = deciding == index
-        without = counts + class_counts(later[own], labels[own], len(rules), draw)
+        without = counts + class_counts(later[own], labels[own], len(rules), subsample)
         without[index] = 0
-        if np.vdot(counts, _worth(counts, draw)) - np.vdot(without, _worth(without, draw)) < least:
+        if np.vdot(counts, _row_scores(counts, subsample)) - np.vdot(without, _row_scores(without, subsample)) < least:
             counts, deciding[own] = without, later[own]
         else:
             needed.append(rules[index])
@@ -124,8 +126,8 @@ def _refine_rule(rule: Rule, columns: Mapping[str, Values], reaching: Array, gai
         if isinstance(values, Categories) or condition.kind == FLAG:
             continue
         votes -= condition.passes(values)
-        at_stake = reaching & (votes == rule.needed - 1) & np.isfinite(values)
-        conditions[place] = _refine_bounds(condition, values[at_stake], gains[at_stake])
+        pivotal = reaching & (votes == rule.needed - 1) & np.isfinite(values)
+        conditions[place] = _refine_bounds(condition, values[pivotal], gains[pivotal])
         votes += conditions[place].passes(values)
     return replace(rule, conditions=tuple(conditions))
 
@@ -154,9 +156,8 @@ def _best_cut(values: Array, gains: Floats, current: float, kind: str) -> float:
     if not good.any():
         return current
     low, high = float(distinct[good.argmax() - 1]), float(distinct[np.flatnonzero(good)[-1]])
-    # In a gap that is wide for this column, keep away from the rows on both sides.
     halves = distinct.astype(float) / 2
-    narrow = max(0.03 * (halves[-1] - halves[0]), float(np.median(np.diff(halves))))
+    narrow = max(_NARROW_GAP * (halves[-1] - halves[0]), float(np.median(np.diff(halves))))
     margin = min(high / 4 - low / 4, max(0.0, high / 2 - low / 2 - narrow))
     for cuts in _round_numbers(low + margin, high - margin, kind):
         fitting = cuts[good[np.searchsorted(distinct, cuts.astype(values.dtype), "right")]]

@@ -1,4 +1,4 @@
-"""Draws rows of equal weight within each class, to stand for a weighted table of any size."""
+"""Stratified subsampling: rows of one weight in each class stand for a table of any size."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,8 @@ import numpy as np
 from geospiza.core.arrays import Array, Floats, Indices
 
 _COPIES_OF_FRACTIONS = 4
+"""Copies of each row when weights are fractions, so that a draw can follow them."""
+_FEWEST_OF_A_CLASS = 8
 _SURVEY_ROWS, _SURVEY_WEIGHT = 100, 10
 """Among so many counts, some would be under this. Weights that never are stand for a population,
 and taking them for repeats would make every chance pattern look certain."""
@@ -21,7 +23,7 @@ class Targets(NamedTuple):
     class_weights: Floats
 
 
-class Draw(NamedTuple):
+class Subsample(NamedTuple):
     """Rows sorted by class, how many each class has, and the weight of one of them.
 
     The weights are scaled so that a row of evidence weighs about 1.
@@ -57,7 +59,7 @@ def as_counts(weights: Floats | None) -> Floats | None:
     return weights if _are_whole(weights) and not is_survey else weights / positive.mean()
 
 
-def draw_rows(targets: Targets, limit: int, random: np.random.Generator) -> Draw:
+def subsample_of(targets: Targets, limit: int, random: np.random.Generator) -> Subsample:
     """Return about `limit` rows at most. The commonest classes are thinned, and rare ones kept.
 
     Where there is room, a whole weight gives exactly that many copies of its row.
@@ -69,24 +71,24 @@ def draw_rows(targets: Targets, limit: int, random: np.random.Generator) -> Draw
     wanted = np.ceil(copies * counts - 1e-6)
     ascending = np.sort(wanted)
     room = (limit - np.cumsum(ascending) + ascending) / np.arange(len(wanted), 0, -1)
-    sizes = np.minimum(wanted, max(room.max(), 8)).astype(np.int64)
+    sizes = np.minimum(wanted, max(room.max(), _FEWEST_OF_A_CLASS)).astype(np.int64)
     rows = [_draw_class(targets, label, size, random) for label, size in enumerate(sizes) if size]
-    plain = Draw(np.concatenate(rows), sizes, counts / np.maximum(sizes, 1))
-    return _stressed(plain, targets.totals * targets.class_weights / np.maximum(counts, 1))
+    plain = Subsample(np.concatenate(rows), sizes, counts / np.maximum(sizes, 1))
+    return _class_weighted(plain, targets.totals * targets.class_weights / np.maximum(counts, 1))
 
 
-def _stressed(plain: Draw, stress: Floats) -> Draw:
-    """Weigh the classes by how much more than their rows they count, adding no evidence.
+def _class_weighted(plain: Subsample, factors: Floats) -> Subsample:
+    """Weigh the classes by the `factors` that the user's weights give them, and keep the total loss.
 
     Only the square root is used. That draws rules to the classes that matter, while a few heavy
     rows cannot pass for a pattern. Labels and probabilities get the whole weight afterwards.
     """
-    stressed = plain._replace(weights=plain.weights * np.sqrt(stress))
-    if not stressed.losses.any():
-        return stressed
+    weighted = plain._replace(weights=plain.weights * np.sqrt(factors))
+    if not weighted.losses.any():
+        return weighted
     thinning = np.average(np.maximum(plain.weights, 1), weights=plain.losses)
-    scale = plain.losses.sum() / stressed.losses.sum() / thinning
-    return stressed._replace(weights=scale * stressed.weights)
+    scale = plain.losses.sum() / weighted.losses.sum() / thinning
+    return weighted._replace(weights=scale * weighted.weights)
 
 
 def _are_whole(weights: Floats) -> bool:

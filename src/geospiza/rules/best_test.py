@@ -1,8 +1,8 @@
 """Finds the best test to add to a rule, among all thresholds and subsets of some features.
 
-The test decides only the rows that are one miss from leaving the rule. Each of them either stays
-or falls to a later rule, so it has a known gain from staying, and a histogram of those gains over
-a feature's bins gives the feature's best test.
+Only the pivotal rows, which are one failed test from leaving the rule, depend on the new test. Each
+either stays or falls to a later rule, so its gain from staying is known. A histogram of those gains
+over a feature's bins then gives its best test, as in histogram-based trees (Ke et al. 2017).
 """
 
 import math
@@ -15,27 +15,29 @@ from geospiza.core.bitsets import NONE, ONE, bit, lowest_bits
 from geospiza.core.jit import helper
 from geospiza.core.numba.intrinsics import count_ones, trailing_zeros
 from geospiza.core.random import Stream, below
-from geospiza.rules.scoring import MISSING, Rules, Sample, count_misses, value_bins
+from geospiza.rules.scoring import MISSING, NEGATION_PRICE, Rules, BinnedRows, count_misses, value_bins
 
 _ROWS_READ = 1000
 """About the most rows that one histogram reads. It only proposes, so it need not be exact."""
+_MOST_SHARES = 8
+"""Each class gets an equal share of those rows, but no less than one in so many."""
 
 
-class Room(NamedTuple):
+class Workspace(NamedTuple):
     """Working arrays. `counts` is that of the list on trial, and `features` a permutation."""
 
     within: Array
     rows: Array
     counts: Floats
-    worth: Floats
+    scores: Floats
     strides: Indices
     gains: Floats
     features: Indices
 
 
 @helper(inline=False)
-def _worth(sample: Sample, counts: Floats, aim: int, pull: float, worth: Floats) -> None:
-    """Fill `worth` with what a row of each class gains under a rule with these `counts`.
+def _row_scores(sample: BinnedRows, counts: Floats, aim: int, pull: float, scores: Floats) -> None:
+    """Fill `scores` with what a row of each class gains under a rule with these `counts`.
 
     The rule's probabilities are first moved the share `pull` of the way to the class `aim`.
     """
@@ -44,45 +46,45 @@ def _worth(sample: Sample, counts: Floats, aim: int, pull: float, worth: Floats)
         total += counts[label] + sample.smoothing[label]
     for label in range(len(counts)):
         share = (counts[label] + sample.smoothing[label]) / total
-        worth[label] = (1.0 - pull) * share + pull * (label == aim)
-        squares += worth[label] * worth[label]
+        scores[label] = (1.0 - pull) * share + pull * (label == aim)
+        squares += scores[label] * scores[label]
     for label in range(len(counts)):
-        worth[label] = math.log(worth[label]) + sample.prices.brier * (2 * worth[label] - squares)
+        scores[label] = math.log(scores[label]) + sample.prices.brier * (2 * scores[label] - squares)
 
 
 @helper
-def _mark_stake(sample: Sample, rules: Rules, order: Indices, place: int, room: Room) -> None:
-    """Leave in ``room.rows`` the rows whose fate the next test of ``order[place]`` decides."""
-    stake, misses = room.rows, rules.misses[order[place]]
-    count_misses(sample, rules, order[place], room.within, stake)
-    for word in range(len(stake)):
-        stake[word] = room.within[misses, word] & ~(
-            room.within[misses - 1, word] if misses else NONE
+def _mark_pivotal(sample: BinnedRows, rules: Rules, order: Indices, place: int, work: Workspace) -> None:
+    """Leave in ``work.rows`` the rows whose fate the next test of ``order[place]`` decides."""
+    pivotal, misses = work.rows, rules.misses[order[place]]
+    count_misses(sample, rules, order[place], work.within, pivotal)
+    for word in range(len(pivotal)):
+        pivotal[word] = work.within[misses, word] & ~(
+            work.within[misses - 1, word] if misses else NONE
         )
     for slot in order[:place]:
-        for word in range(len(stake)):
-            stake[word] &= ~rules.covers[slot, word]
-    for label in range(len(room.strides)):
+        for word in range(len(pivotal)):
+            pivotal[word] &= ~rules.covers[slot, word]
+    for label in range(len(work.strides)):
         rows = 0
-        for word in stake[sample.edges[label] : sample.edges[label + 1]]:
+        for word in pivotal[sample.edges[label] : sample.edges[label + 1]]:
             rows += count_ones(word)
-        room.strides[label] = 1 + rows * min(len(room.strides), 8) // _ROWS_READ
+        work.strides[label] = 1 + rows * min(len(work.strides), _MOST_SHARES) // _ROWS_READ
 
 
 @helper
-def _add_gains(sample: Sample, covered: Array, picked: Indices, room: Room, phase: int) -> None:
-    """Add to the histograms the rows at stake that fall to the rule whose worth is second."""
-    for label in range(len(room.strides)):
-        stride = room.strides[label]
-        gain = stride * sample.weights[label] * (room.worth[0, label] - room.worth[1, label])
+def _add_gains(sample: BinnedRows, covered: Array, picked: Indices, work: Workspace, phase: int) -> None:
+    """Add the pivotal rows that fall to the rule that has `covered`, and ``work.scores[1]``."""
+    for label in range(len(work.strides)):
+        stride = work.strides[label]
+        gain = stride * sample.weights[label] * (work.scores[0, label] - work.scores[1, label])
         word = sample.edges[label] + (phase % stride if stride > 1 else 0)
         while word < sample.edges[label + 1]:
-            rows = room.rows[word] & covered[word]
-            room.rows[word] ^= rows
+            rows = work.rows[word] & covered[word]
+            work.rows[word] ^= rows
             while rows:
                 bins = sample.bins[64 * word + trailing_zeros(rows)]
                 for place in range(len(picked)):
-                    room.gains[place, bins[np.uint64(picked[place])]] += gain
+                    work.gains[place, bins[np.uint64(picked[place])]] += gain
                 rows &= rows - ONE
             word += stride
 
@@ -122,7 +124,7 @@ def _best_listing(about: Any, gains: Floats, sign: float) -> tuple[float, np.uin
 
 
 @helper
-def _best_mask(sample: Sample, feature: int, gains: Floats) -> tuple[float, np.uint64]:
+def _best_mask(sample: BinnedRows, feature: int, gains: Floats) -> tuple[float, np.uint64]:
     about, total = sample.features[feature], 0.0
     for index in range(1, about.last + 1):
         total += gains[index]
@@ -131,7 +133,7 @@ def _best_mask(sample: Sample, feature: int, gains: Floats) -> tuple[float, np.u
     else:
         gain, mask = _best_listing(about, gains, 1.0)
         saved, failing = _best_listing(about, gains, -1.0)
-        if total + saved > gain + 0.01:
+        if total + saved > gain + NEGATION_PRICE:
             gain, mask = total + saved, value_bins(about.last) & ~failing
     if about.has_gaps:
         if gains[0] > sample.prices.missing:
@@ -146,33 +148,33 @@ def _best_mask(sample: Sample, feature: int, gains: Floats) -> tuple[float, np.u
 
 @helper
 def best_test(
-    sample: Sample,
+    sample: BinnedRows,
     rules: Rules,
     order: Indices,
     place: int,
     picked: Indices,
     aim: int,
     pull: float,
-    room: Room,
+    work: Workspace,
     stream: Stream,
 ) -> tuple[int, np.uint64]:
     """Return the feature, of those `picked`, and the mask that best complete ``order[place]``."""
-    _mark_stake(sample, rules, order, place, room)
+    _mark_pivotal(sample, rules, order, place, work)
     for index in range(len(picked)):
         for value in range(sample.features[picked[index]].last + 1):
-            room.gains[index, value] = 0.0
-    _worth(sample, room.counts[order[place]], aim, pull, room.worth[0])
+            work.gains[index, value] = 0.0
+    _row_scores(sample, work.counts[order[place]], aim, pull, work.scores[0])
     phase = below(stream, 1 << 20)
     for slot in order[place + 1 :]:
         covered, shared = rules.covers[slot], NONE
         for word in range(len(covered)):
-            shared |= covered[word] & room.rows[word]
+            shared |= covered[word] & work.rows[word]
         if shared:
-            _worth(sample, room.counts[slot], aim, 0.0, room.worth[1])
-            _add_gains(sample, covered, picked, room, phase)
+            _row_scores(sample, work.counts[slot], aim, 0.0, work.scores[1])
+            _add_gains(sample, covered, picked, work, phase)
     best, best_feature, best_mask = -np.inf, picked[0], MISSING
     for index, feature in enumerate(picked):
-        gain, mask = _best_mask(sample, feature, room.gains[index])
+        gain, mask = _best_mask(sample, feature, work.gains[index])
         if gain > best:
             best, best_feature, best_mask = gain, feature, mask
     return best_feature, best_mask

@@ -7,8 +7,8 @@ import numpy as np
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.bitsets import pack
 from geospiza.rules.binning import Binned
-from geospiza.rules.drawing import Draw
-from geospiza.rules.scoring import FEATURE, Prices, Sample
+from geospiza.rules.subsample import Subsample
+from geospiza.rules.scoring import FEATURE, Prices, BinnedRows
 
 BRIER = 0.5
 """The weight of Brier's score beside the log loss. It sends scarce rules where classes are close.
@@ -16,24 +16,30 @@ BRIER = 0.5
 A count of mistakes would do that too, but it rewards chance patterns wherever classes are even.
 """
 _SMOOTHING_ROWS = 3.0
+"""More makes a small pure rule worth less to the search."""
 _CAUTION = 1.15
 """Brier's score raises what a chance pattern gains, so prices rise with it."""
 _SHARE_OF_LOSS = 0.001
+"""The share of the loss that a test must also explain. More drops weak rules from large tables."""
+_SECOND_BOUND, _FURTHER_CATEGORY, _OR_MISSING = 0.7, 0.1, 0.25
+"""How much of that share each addition to a test must explain."""
+_RULE_PRICE = 3.0
+"""In nats. More gives fewer and longer rules."""
 USUAL_RULES = 12
 _THRESHOLD_DISCOUNT = 0.7
 """Neighbouring thresholds pass much the same rows, so they are fewer choices than they seem."""
 
 
-def smoothing_for(draw: Draw) -> Floats:
+def smoothing_for(subsample: Subsample) -> Floats:
     """Return the weight added to each class under a rule: half by its share, half evenly."""
-    return _SMOOTHING_ROWS * (draw.shares + 1 / len(draw.shares)) / 2
+    return _SMOOTHING_ROWS * (subsample.shares + 1 / len(subsample.shares)) / 2
 
 
-def make_sample(features: Binned, draw: Draw, penalty: float, max_rules: int) -> Sample:
+def lay_out(features: Binned, subsample: Subsample, penalty: float, max_rules: int) -> BinnedRows:
     """Lay the binned rows out for the search, and set the prices."""
-    edges = np.append(0, np.cumsum(-(-draw.sizes // 64)))
-    padding = 64 * edges[:-1] - (np.cumsum(draw.sizes) - draw.sizes)
-    places = np.arange(len(draw.rows)) + np.repeat(padding, draw.sizes)
+    edges = np.append(0, np.cumsum(-(-subsample.sizes // 64)))
+    padding = 64 * edges[:-1] - (np.cumsum(subsample.sizes) - subsample.sizes)
+    places = np.arange(len(subsample.rows)) + np.repeat(padding, subsample.sizes)
     present = np.zeros(64 * edges[-1], bool)
     present[places] = True
     bins, upto = np.zeros((len(present), len(features)), np.uint8), []
@@ -50,11 +56,11 @@ def make_sample(features: Binned, draw: Draw, penalty: float, max_rules: int) ->
     about["last"] = [len(sets) - 1 for sets in upto]
     about["first"] = np.cumsum(about["last"] + 1) - about["last"] - 1
     # Where more rules are allowed, each has less of the loss to explain.
-    loss = float(draw.losses.sum()) * min(1, USUAL_RULES / max_rules)
+    loss = float(subsample.losses.sum()) * min(1, USUAL_RULES / max_rules)
     prices = _set_prices(about, loss, penalty)
     rows = pack(present)
-    return Sample(
-        bins, np.concatenate(upto), about, rows, edges, draw.weights, smoothing_for(draw), prices
+    return BinnedRows(
+        bins, np.concatenate(upto), about, rows, edges, subsample.weights, smoothing_for(subsample), prices
     )
 
 
@@ -67,8 +73,8 @@ def _set_prices(about: Array, loss: float, penalty: float) -> Prices:
     ordered, floor = about["ordered"], _SHARE_OF_LOSS * loss
     marks = np.log(np.maximum(about["last"] - 1, 1))
     first = np.where(ordered, math.log(2) + _THRESHOLD_DISCOUNT * marks, marks)
-    further = np.where(ordered, first + 1 + 0.7 * floor, np.clip(marks, 1, 2) + 0.1 * floor)
+    further = np.where(ordered, first + 1 + _SECOND_BOUND * floor, np.clip(marks, 1, 2) + _FURTHER_CATEGORY * floor)
     about["price"] = penalty * (math.log(len(about) + 1) + first + floor)
     about["extra_price"] = penalty * further
     unit = penalty * (1 + floor)
-    return Prices(rule=3 * unit, either=unit, missing=penalty * (1 + floor / 4), brier=BRIER)
+    return Prices(rule=_RULE_PRICE * unit, either=unit, missing=penalty * (1 + _OR_MISSING * floor), brier=BRIER)
