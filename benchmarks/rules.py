@@ -16,10 +16,10 @@ import numpy as np
 import pandas as pd
 from harness import DATA, main, seconds, table
 from sklearn import datasets
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.model_selection import RepeatedStratifiedKFold
-from sklearn.metrics import roc_auc_score
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
 import geospiza as gs
@@ -63,7 +63,9 @@ def compare(tables, quick, repeats=1):
             model = gs.RuleClassifier(random_state=0, max_generations=5 if quick else None)
             rules = model.fit(X.iloc[train], y[train]).rules_
             size = sum(len(rule.conditions) for rule in rules)
-            peers = [make().fit(dummies[train], y[train]) for make in (DummyClassifier, *PEERS.values())]
+            peers = [
+                make().fit(dummies[train], y[train]) for make in (DummyClassifier, *PEERS.values())
+            ]
             scores = [100 * model.score(X.iloc[test], y[test])]
             scores += [100 * peer.score(dummies[test], y[test]) for peer in peers]
             scores.append(auc(model, X.iloc[test], y[test]))

@@ -14,7 +14,7 @@ from geospiza.core.jit import helper, kernel
 from geospiza.core.numba.intrinsics import copy_row
 from geospiza.core.random import Stream, below, uniform
 from geospiza.rules.best_test import Workspace, best_test
-from geospiza.rules.scoring import Rules, BinnedRows, cost_of, update_rule
+from geospiza.rules.scoring import BinnedRows, Rules, cost_of, update_rule
 
 FEATURES_PICKED = 8
 """More gives better tests and fewer moves a second."""
@@ -155,7 +155,11 @@ def _propose(lists: Lists, member: int, work: Workspace, move: Any, stream: Stre
         _move(child, place, below(stream, rules))
         return
     source, editing = order[place], kind < _EDIT_A_COPY
-    if kind < _EDIT_AND_MOVE or rules + 2 == len(child) or (rules and uniform(stream) < _REPLACE_RULE):
+    if (
+        kind < _EDIT_AND_MOVE
+        or rules + 2 == len(child)
+        or (rules and uniform(stream) < _REPLACE_RULE)
+    ):
         _delete(child, move, place if kind < _EDIT_AND_MOVE else below(stream, rules))
     move.place = place if kind < _EDIT else below(stream, move.length)
     if _EDIT_A_COPY <= kind < _BORROW:
@@ -173,7 +177,9 @@ def _propose(lists: Lists, member: int, work: Workspace, move: Any, stream: Stre
 @helper
 def _pick_features(features: Indices, wanted: int, stream: Stream) -> int:
     """Bring the features to look at to the front, and return their number."""
-    count = min(len(features), 1 if wanted >= 0 or uniform(stream) < _ONE_FEATURE else FEATURES_PICKED)
+    count = min(
+        len(features), 1 if wanted >= 0 or uniform(stream) < _ONE_FEATURE else FEATURES_PICKED
+    )
     for place in range(count):
         other = place + below(stream, len(features) - place) if wanted < 0 else 0
         while wanted >= 0 and features[other] != wanted:
@@ -183,8 +189,10 @@ def _pick_features(features: Indices, wanted: int, stream: Stream) -> int:
 
 
 @helper
-def _try_move(sample: BinnedRows, lists: Lists, work: Workspace, threshold: float, stream: Stream) -> float:
-    """Add the move's tests until the child costs less than `threshold`, and return its last cost."""
+def _try_move(
+    sample: BinnedRows, lists: Lists, work: Workspace, threshold: float, stream: Stream
+) -> float:
+    """Add the move's tests until the child costs under `threshold`, and return its last cost."""
     move, rules, cost = lists.move[0], lists.rules, np.inf
     child, slot = lists.child[: move.length], lists.child[move.place]
     for added in range(max(move.tests, 1)):
@@ -219,7 +227,12 @@ def evaluate(sample: BinnedRows, lists: Lists, work: Workspace, member: int) -> 
 
 @kernel
 def anneal(
-    sample: BinnedRows, lists: Lists, work: Workspace, children: int, temperature: float, stream: Stream
+    sample: BinnedRows,
+    lists: Lists,
+    work: Workspace,
+    children: int,
+    temperature: float,
+    stream: Stream,
 ) -> None:
     """Try so many children of each list in turn. A worse one may win, more so when hot."""
     for member in range(len(lists.lengths)):

@@ -15,7 +15,14 @@ from geospiza.core.bitsets import NONE, ONE, bit, lowest_bits
 from geospiza.core.jit import helper
 from geospiza.core.numba.intrinsics import count_ones, trailing_zeros
 from geospiza.core.random import Stream, below
-from geospiza.rules.scoring import MISSING, NEGATION_PRICE, Rules, BinnedRows, count_misses, value_bins
+from geospiza.rules.scoring import (
+    MISSING,
+    NEGATION_PRICE,
+    BinnedRows,
+    Rules,
+    count_misses,
+    value_bins,
+)
 
 _ROWS_READ = 1000
 """About the most rows that one histogram reads. It only proposes, so it need not be exact."""
@@ -49,11 +56,15 @@ def _row_scores(sample: BinnedRows, counts: Floats, aim: int, pull: float, score
         scores[label] = (1.0 - pull) * share + pull * (label == aim)
         squares += scores[label] * scores[label]
     for label in range(len(counts)):
-        scores[label] = math.log(scores[label]) + sample.prices.brier * (2 * scores[label] - squares)
+        scores[label] = math.log(scores[label]) + sample.prices.brier * (
+            2 * scores[label] - squares
+        )
 
 
 @helper
-def _mark_pivotal(sample: BinnedRows, rules: Rules, order: Indices, place: int, work: Workspace) -> None:
+def _mark_pivotal(
+    sample: BinnedRows, rules: Rules, order: Indices, place: int, work: Workspace
+) -> None:
     """Leave in ``work.rows`` the rows whose fate the next test of ``order[place]`` decides."""
     pivotal, misses = work.rows, rules.misses[order[place]]
     count_misses(sample, rules, order[place], work.within, pivotal)
@@ -72,7 +83,9 @@ def _mark_pivotal(sample: BinnedRows, rules: Rules, order: Indices, place: int, 
 
 
 @helper
-def _add_gains(sample: BinnedRows, covered: Array, picked: Indices, work: Workspace, phase: int) -> None:
+def _add_gains(
+    sample: BinnedRows, covered: Array, picked: Indices, work: Workspace, phase: int
+) -> None:
     """Add the pivotal rows that fall to the rule that has `covered`, and ``work.scores[1]``."""
     for label in range(len(work.strides)):
         stride = work.strides[label]

@@ -23,8 +23,8 @@ from geospiza.files.columns import (
     read,
 )
 from geospiza.files.identifiers import FEW_VALUES, is_counter, why_identifier
-from geospiza.rules.subsample import Subsample
 from geospiza.rules.model import Condition
+from geospiza.rules.subsample import Subsample
 
 _MOST_CUTS = 62
 _MOST_LEVELS = 62

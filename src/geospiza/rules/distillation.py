@@ -5,7 +5,6 @@ two, and chance picks their thresholds. A list that imitates a kernel model on m
 predicts better (Craven and Shavlik 1996, TREPAN; Breiman and Shang 1996, "Born again trees").
 """
 
-
 import numpy as np
 from scipy.linalg import cholesky, lapack
 
@@ -54,7 +53,9 @@ class Teacher:
         self.points = self._encoded(self.rows)
         gram = self._kernel(self.points)
         np.fill_diagonal(gram, 1 + np.maximum(_RIDGE / self.weights, _LEAST_RIDGE))
-        root = lapack.strtri(cholesky(gram.T, overwrite_a=True, check_finite=False), overwrite_c=1)[0]
+        root = lapack.strtri(cholesky(gram.T, overwrite_a=True, check_finite=False), overwrite_c=1)[
+            0
+        ]
         targets = counts / self.weights[:, None] - self.prior
         self.coefficients = root @ (root.T @ targets.astype(np.float32))
 
@@ -117,7 +118,7 @@ def _code_of(feature: Feature, bins: Array, weights: Floats) -> Floats:
 
 def can_distil(binned: Binned, subsample: Subsample) -> bool:
     """Return whether a table is of a size at which a teacher may help."""
-    rows = max(subsample.sizes @ subsample.weights, len(np.unique(subsample.rows)))
+    rows = max(float(subsample.sizes @ subsample.weights), len(np.unique(subsample.rows)))
     return bool(_FEWEST_ROWS <= rows <= _MOST_ROWS and 1 < len(binned) <= rows)
 
 

@@ -17,7 +17,6 @@ from geospiza.files.columns import Values
 from geospiza.files.frames import as_table
 from geospiza.rules.binning import COUNTS_ROWS, Binned, bin_table
 from geospiza.rules.distillation import Teacher, can_distil
-from geospiza.rules.subsample import Subsample, Targets, subsample_of
 from geospiza.rules.fitted import FittedRules
 from geospiza.rules.leakage import gives_away
 from geospiza.rules.measuring import measure
@@ -25,6 +24,7 @@ from geospiza.rules.model import DecisionList, Rule, first_applying
 from geospiza.rules.pricing import USUAL_RULES, lay_out
 from geospiza.rules.search import ListSearch
 from geospiza.rules.settings import Settings
+from geospiza.rules.subsample import Subsample, Targets, subsample_of
 from geospiza.rules.targets import read_targets
 from geospiza.rules.thresholds import class_counts, refine, rounded
 from geospiza.run.loop import drive
@@ -158,7 +158,9 @@ class _Learner:
         """Run a further search, which is too short to need a checkpoint or a progress bar."""
         return drive(engine, max_time=max(0.0, self.clock.remaining()), progress=False)
 
-    def _engine(self, features: Binned, subsample: Subsample, penalty: float, generations: int) -> ListSearch:
+    def _engine(
+        self, features: Binned, subsample: Subsample, penalty: float, generations: int
+    ) -> ListSearch:
         return ListSearch(
             lay_out(features, subsample, penalty, self.max_rules),
             [feature for feature, _ in features],
@@ -174,7 +176,9 @@ class _Learner:
 
     def _error(self, rules: list[Rule]) -> float:
         """Return a list's Brier score, summed over the rows of the search."""
-        deciding = first_applying(rules, self._columns(rules, self.subsample), len(self.subsample.rows))
+        deciding = first_applying(
+            rules, self._columns(rules, self.subsample), len(self.subsample.rows)
+        )
         counts = class_counts(deciding, self.subsample.labels, len(rules), self.subsample)
         counts = counts[counts.any(axis=1)]
         return float(counts.sum() - ((counts**2).sum(axis=1) / counts.sum(axis=1)).sum())

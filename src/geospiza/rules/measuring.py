@@ -9,8 +9,8 @@ import pandas as pd
 
 from geospiza.core.arrays import Floats
 from geospiza.files.spellings import lookalikes_in
-from geospiza.rules.subsample import Targets
 from geospiza.rules.model import DecisionList, Rule
+from geospiza.rules.subsample import Targets
 
 _LEAST_SIGNIFICANCE = 2.0
 """The standard errors by which a list must beat always guessing, to predict anything else."""

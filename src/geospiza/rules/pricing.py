@@ -7,8 +7,8 @@ import numpy as np
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.bitsets import pack
 from geospiza.rules.binning import Binned
+from geospiza.rules.scoring import FEATURE, BinnedRows, Prices
 from geospiza.rules.subsample import Subsample
-from geospiza.rules.scoring import FEATURE, Prices, BinnedRows
 
 BRIER = 0.5
 """The weight of Brier's score beside the log loss. It sends scarce rules where classes are close.
@@ -60,7 +60,14 @@ def lay_out(features: Binned, subsample: Subsample, penalty: float, max_rules: i
     prices = _set_prices(about, loss, penalty)
     rows = pack(present)
     return BinnedRows(
-        bins, np.concatenate(upto), about, rows, edges, subsample.weights, smoothing_for(subsample), prices
+        bins,
+        np.concatenate(upto),
+        about,
+        rows,
+        edges,
+        subsample.weights,
+        smoothing_for(subsample),
+        prices,
     )
 
 
@@ -73,8 +80,15 @@ def _set_prices(about: Array, loss: float, penalty: float) -> Prices:
     ordered, floor = about["ordered"], _SHARE_OF_LOSS * loss
     marks = np.log(np.maximum(about["last"] - 1, 1))
     first = np.where(ordered, math.log(2) + _THRESHOLD_DISCOUNT * marks, marks)
-    further = np.where(ordered, first + 1 + _SECOND_BOUND * floor, np.clip(marks, 1, 2) + _FURTHER_CATEGORY * floor)
+    further = np.where(
+        ordered, first + 1 + _SECOND_BOUND * floor, np.clip(marks, 1, 2) + _FURTHER_CATEGORY * floor
+    )
     about["price"] = penalty * (math.log(len(about) + 1) + first + floor)
     about["extra_price"] = penalty * further
     unit = penalty * (1 + floor)
-    return Prices(rule=_RULE_PRICE * unit, either=unit, missing=penalty * (1 + _OR_MISSING * floor), brier=BRIER)
+    return Prices(
+        rule=_RULE_PRICE * unit,
+        either=unit,
+        missing=penalty * (1 + _OR_MISSING * floor),
+        brier=BRIER,
+    )

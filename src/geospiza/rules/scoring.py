@@ -90,7 +90,9 @@ def _select(sample: BinnedRows, feature: int, mask: np.uint64, passing: Array) -
 
 
 @helper(inline=False)
-def count_misses(sample: BinnedRows, rules: Rules, slot: int, within: Array, passing: Array) -> None:
+def count_misses(
+    sample: BinnedRows, rules: Rules, slot: int, within: Array, passing: Array
+) -> None:
     """Fill ``within[k]`` with the rows that fail at most k of a rule's tests, up to its misses."""
     for misses in range(rules.misses[slot] + 1):
         copy_row(sample.rows, within[misses])

@@ -7,11 +7,11 @@ import numpy as np
 
 from geospiza.core.clock import Clock
 from geospiza.core.random import Stream
-from geospiza.rules.binning import Feature
-from geospiza.rules.annealing import FEATURES_PICKED, MOVE, Lists, evaluate, anneal
+from geospiza.rules.annealing import FEATURES_PICKED, MOVE, Lists, anneal, evaluate
 from geospiza.rules.best_test import Workspace
+from geospiza.rules.binning import Feature
 from geospiza.rules.model import Condition, Rule
-from geospiza.rules.scoring import Rules, BinnedRows
+from geospiza.rules.scoring import BinnedRows, Rules
 from geospiza.run.progress import Status
 
 _POPULATION = 4

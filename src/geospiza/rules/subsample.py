@@ -78,7 +78,7 @@ def subsample_of(targets: Targets, limit: int, random: np.random.Generator) -> S
 
 
 def _class_weighted(plain: Subsample, factors: Floats) -> Subsample:
-    """Weigh the classes by the `factors` that the user's weights give them, and keep the total loss.
+    """Weigh the classes by the `factors` of the user's weights, and keep the total loss.
 
     Only the square root is used. That draws rules to the classes that matter, while a few heavy
     rows cannot pass for a pattern. Labels and probabilities get the whole weight afterwards.

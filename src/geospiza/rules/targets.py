@@ -8,8 +8,8 @@ import pandas as pd
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.checks import number, one_of
 from geospiza.files.frames import as_column, as_weights
-from geospiza.rules.subsample import Targets, as_counts
 from geospiza.rules.fitted import as_classes
+from geospiza.rules.subsample import Targets, as_counts
 
 MOST_CLASSES = 1000
 

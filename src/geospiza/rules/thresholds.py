@@ -9,9 +9,9 @@ import numpy as np
 from geospiza.core.arrays import Array, Floats
 from geospiza.files.columns import FLAG, Categories, Values
 from geospiza.files.times import DURATION, TIMES
-from geospiza.rules.subsample import Subsample
 from geospiza.rules.model import Condition, Rule, first_applying
 from geospiza.rules.pricing import BRIER, smoothing_for
+from geospiza.rules.subsample import Subsample
 
 _TOLERANCE = 1.0
 """The nats by which a round threshold may fall short of the best one."""
@@ -98,7 +98,11 @@ def _needed(
         own = deciding == index
         without = counts + class_counts(later[own], labels[own], len(rules), subsample)
         without[index] = 0
-        if np.vdot(counts, _row_scores(counts, subsample)) - np.vdot(without, _row_scores(without, subsample)) < least:
+        if (
+            np.vdot(counts, _row_scores(counts, subsample))
+            - np.vdot(without, _row_scores(without, subsample))
+            < least
+        ):
             counts, deciding[own] = without, later[own]
         else:
             needed.append(rules[index])
