@@ -1,6 +1,7 @@
 """MOEA/D, the multi-objective evolutionary algorithm based on decomposition (Zhang and Li, 2007).
 
-A whole generation is bred before any of it is scored, so that workers can share it.
+A whole generation is bred before any of it is scored, so that workers can share it. A child
+competes round the subproblem that it suits best (global replacement: Wang and others, 2016).
 """
 
 from dataclasses import dataclass
@@ -24,16 +25,22 @@ from geospiza.operators.variation import CrossoverSetting, MutationSetting, Vari
 
 # Finding the neighbourhoods takes time in proportion to the square of the population.
 _MOST_SUBPROBLEMS = 20_000
-# A share of 0 would leave the other costs of a subproblem at the front's edge free to be anything.
-_LEAST_SHARE = 1e-4
+# Distances are from a utopian point, better than the ideal by this share of each cost's range.
+# Further out, more subproblems push the front's edges outwards, and fewer fill its middle.
+_UTOPIA = 0.05
+# Added to each part of a direction, so that no subproblem ignores a cost.
+_LEAST_PART = 0.025
+# The weight of the sum of the costs in the augmented distance (Steuer and Choo, 1983). It drives
+# out solutions that are slightly better in one cost and far worse in the others.
+_AUGMENTATION = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
 class MOEAD:
     """Splits a front into subproblems of one objective, whose neighbours share their children.
 
-    Each subproblem minimises a weighted Tchebycheff distance from the ideal point. The objectives
-    are scaled to their ranges in the population, so their units do not matter.
+    Each subproblem minimises an augmented Tchebycheff distance with weights of its own. The
+    objectives are scaled to their ranges in the population, so their units do not matter.
 
     Parameters
     ----------
@@ -44,7 +51,7 @@ class MOEAD:
     local_mating
         δ, the chance that parents come from a neighbourhood rather than the whole population.
     max_replacements
-        The most neighbours that one child replaces (Li and Zhang, 2009). Fewer keep more diversity.
+        The size of the neighbourhood in which a child competes. A smaller one keeps more diversity.
     crossover, crossover_rate, mutation
         As for `GA`.
 
@@ -61,7 +68,7 @@ class MOEAD:
     population: int = 100
     neighbours: int = 20
     local_mating: float = 0.9
-    max_replacements: int = 5
+    max_replacements: int = 10
     crossover: CrossoverSetting = None
     crossover_rate: float = 1.0
     mutation: MutationSetting = None
@@ -88,7 +95,7 @@ class MOEADState:
     Attributes
     ----------
     homes
-        The subproblem in whose neighbourhood each pair of children is bred, and competes.
+        The subproblem in whose neighbourhood each pair of children is bred.
     """
 
     def __init__(self, settings: MOEAD, setup: Setup) -> None:
@@ -98,8 +105,10 @@ class MOEADState:
         )
         directions = reference_points(setup.objectives, settings.population)
         # With the reciprocals as weights, a subproblem's optimum lies along its direction.
-        self.weights, size = 1 / np.maximum(directions, _LEAST_SHARE), len(directions)
-        self.neighbourhoods = np.empty((size, min(settings.neighbours, size)), np.int64)
+        self.weights, size = 1 / (directions + _LEAST_PART), len(directions)
+        self.neighbourhoods = np.empty(
+            (size, min(max(settings.neighbours, settings.max_replacements), size)), np.int64
+        )
         _find_neighbours(directions, self.neighbourhoods)
         self.ideal, self.homes = np.full(setup.objectives, LARGE), np.arange(size)
         first = setup.first_batch(size)
@@ -111,7 +120,8 @@ class MOEADState:
         assert self.parents is not None
         genomes, variation, stream = self.parents.genomes, self.variation, self.stream
         children, picks = self.children, variation.picks_for(len(self.homes))
-        mating = self.neighbourhoods, self.settings.local_mating, self.homes, picks
+        near = self.neighbourhoods[:, : self.settings.neighbours].copy()
+        mating = near, self.settings.local_mating, self.homes, picks
         ask = [
             partial(_pick_parents, *mating, stream),
             *variation.crossing_calls(
@@ -119,7 +129,7 @@ class MOEADState:
             ),
             *variation.mutation_calls(children.genomes, stream),
         ]
-        tell = self._replacement(children, self.neighbourhoods, self.homes)
+        tell = self._replacement(children, self.homes)
         return GenerationPlan([Phase(ask, children, tell)], np.zeros(1, np.int64))
 
     def ask(self) -> Genomes:
@@ -131,28 +141,25 @@ class MOEADState:
             return
         first, size = Pool(self.children.genomes, costs, violations), len(self.homes)
         self.parents, self.children = first.take(np.arange(size)), first.take(np.arange(size))
-        self.adopt(first.take(np.arange(size, len(first))))
+        self.adopt(first)
 
     def current_population(self) -> Pool | None:
         return self.parents
 
     def adopt(self, migrants: Pool) -> None:
-        """Offer evaluated individuals from elsewhere to every subproblem."""
-        everyone = np.arange(len(self.homes))[None]
-        make(self._replacement(migrants, everyone, np.zeros(len(migrants), np.int64)))
+        """Let evaluated individuals from elsewhere compete as children do."""
+        make(self._replacement(migrants, np.zeros(len(migrants), np.int64)))
 
-    def _replacement(self, children: Pool, neighbourhoods: Indices, homes: Indices) -> list[Call]:
+    def _replacement(self, children: Pool, homes: Indices) -> list[Call]:
         assert self.parents is not None
         parents, moves = self.parents, np.empty((2, len(self.parents)), np.int64)
         scores = children.costs, children.violations, parents.costs, parents.violations
-        subproblems = self.weights, self.ideal, neighbourhoods, homes
+        subproblems = self.weights, self.ideal, self.neighbourhoods, homes
         blocks = zip(
             [children.costs, *children.genomes], [parents.costs, *parents.genomes], strict=True
         )
         return [
-            partial(
-                _replace, *scores, *subproblems, self.settings.max_replacements, moves, self.stream
-            ),
+            partial(_replace, *scores, *subproblems, self.settings.max_replacements, moves),
             *(partial(move_rows, *pair, moves) for pair in blocks),
         ]
 
@@ -184,10 +191,21 @@ def _pick_parents(
 
 @helper
 def _tchebycheff(costs: Floats, ideal: Floats, scales: Floats, weights: Floats) -> float:
-    distance = 0.0
+    greatest = total = 0.0
     for axis in range(len(costs)):
-        distance = max(distance, (costs[axis] - ideal[axis]) * scales[axis] * weights[axis])
-    return distance
+        share = (costs[axis] - ideal[axis]) * scales[axis] + _UTOPIA
+        greatest, total = max(greatest, share * weights[axis]), total + share
+    return greatest + _AUGMENTATION * total
+
+
+@helper
+def _extremes(costs: Floats, violations: Floats, axis: int) -> tuple[float, float]:
+    """Return the least and the greatest of one cost among the feasible rows where it is finite."""
+    least, greatest = LARGE, -LARGE
+    for row in range(len(costs)):
+        if violations[row] == 0 and abs(costs[row, axis]) < LARGE:
+            least, greatest = min(least, costs[row, axis]), max(greatest, costs[row, axis])
+    return least, greatest
 
 
 @kernel(allocates=True)
@@ -202,29 +220,27 @@ def _replace(
     homes: Indices,
     most: int,
     moves: Indices,
-    stream: Stream,
 ) -> None:
     """List in `moves` the child, if any, that takes each subproblem, and move its violation."""
     scales, distances = np.empty(len(ideal)), np.empty(len(weights))
     for axis in range(len(ideal)):
-        nadir = -LARGE
-        for values, excesses in (costs, violations), (kept_costs, kept_violations):
-            for row in range(len(values)):
-                if excesses[row] == 0 and abs(values[row, axis]) < LARGE:
-                    ideal[axis] = min(ideal[axis], values[row, axis])
-                    nadir = max(nadir, values[row, axis])
-        scales[axis] = 1 / max(nadir - ideal[axis], 1 / LARGE)
+        ideal[axis] = min(ideal[axis], _extremes(costs, violations, axis)[0])
+        span = _extremes(kept_costs, kept_violations, axis)[1] - ideal[axis]
+        scales[axis] = 1 / max(span, 1 / LARGE)
     for slot in range(len(weights)):
         distances[slot] = _tchebycheff(kept_costs[slot], ideal, scales, weights[slot])
         moves[1, slot] = -1
     for child in range(len(costs)):
-        near, room = neighbourhoods[homes[child // 2]], most
-        first = below(stream, len(near))
-        for step in range(len(near)):
-            slot = near[first - step]
+        # Descend from neighbourhood to neighbourhood, to the subproblem that the child suits best.
+        home, start, least = homes[child // 2], -1, np.inf
+        while home != start:
+            start = home
+            for slot in neighbourhoods[start]:
+                distance = _tchebycheff(costs[child], ideal, scales, weights[slot])
+                if distance < least:
+                    home, least = slot, distance
+        for slot in neighbourhoods[home, :most]:
             distance = _tchebycheff(costs[child], ideal, scales, weights[slot])
             if not is_better(distances[slot], kept_violations[slot], distance, violations[child]):
                 distances[slot], kept_violations[slot] = distance, violations[child]
-                moves[0, slot], moves[1, slot], room = child, slot, room - 1
-                if not room:
-                    break
+                moves[0, slot], moves[1, slot] = child, slot
