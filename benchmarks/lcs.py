@@ -1,21 +1,25 @@
 """Classifier systems: XCS beside xcsf on the multiplexer, and on large ones, mazes and RUDI's task.
 
-The timed section is ``speed``. The others count trials and steps.
+The timed sections are ``speed`` and ``reals``. The others count trials and steps.
 """
 
+import functools
 import statistics
 import time
 
 import numpy as np
 from harness import main, seconds, table
 
-from geospiza.lcs import RUDI, XCS, Maze, Multiplexer, RewardGrid
+from geospiza.lcs import RUDI, XCS, Examples, Maze, Multiplexer, RewardGrid
 
 GOAL = 0.999
 TEST_INPUTS = 2000
 # xcsf's population and P(#), and the trials between tests for both sides.
 XCSF = {11: (800, 0.6), 20: (1000, 0.7)}
 STRIDES = {11: 500, 20: 2000, 37: 5000, 70: 20_000, 135: 50_000}
+REAL_GOAL = 0.99
+# By the number of real inputs: xcsf's population, the trials in all, and those between tests.
+REAL_TASKS = {6: (800, 40_000, 1000), 11: (2000, 60_000, 4000)}
 
 
 def geospiza_learner(task, supervised, seed):
@@ -23,47 +27,53 @@ def geospiza_learner(task, supervised, seed):
     return lambda trials: lambda: agent.learn(task, trials), agent.predict
 
 
-def xcsf_learner(task, supervised, seed):
-    """Ternary conditions and constant predictions, with both kinds of subsumption."""
+def new_xcsf(width, supervised, seed, stride, **settings):
+    """Return the functions that teach and ask an xcsf with constant predictions."""
     import xcsf
 
-    population, wildcards = XCSF[task.bits]
     peer = xcsf.XCS(
-        x_dim=task.bits,
+        x_dim=width,
         y_dim=1,
         n_actions=1 if supervised else 2,
         omp_num_threads=1,
         random_state=seed,
         pop_init=False,
-        pop_size=population,
-        max_trials=STRIDES[task.bits],
-        perf_trials=STRIDES[task.bits],
+        max_trials=stride,
+        perf_trials=stride,
         e0=0.01,
         beta=0.2,
-        theta_sub=20,
-        set_subsumption=True,
         ea={"select_type": "tournament", "select_size": 0.4, "theta_ea": 25, "subsumption": True},
-        condition={"type": "ternary", "args": {"bits": 1, "p_dontcare": wildcards}},
         prediction={"type": "constant"},
+        **settings,
     )
-    random = np.random.default_rng(seed)
 
-    def prepare(trials):
-        bits, answers = (each.astype(float) for each in task.sample(trials, random.integers(2**31)))
-        actions = random.integers(2, size=trials)
-        steps = list(
-            zip(bits, actions.tolist(), (1.0 * (actions == answers)).tolist(), strict=True)
-        )
+    def lesson(inputs, answers, random):
+        inputs, answers = inputs.astype(float), answers.astype(float)
         if supervised:
             options = {"shuffle": False, "warm_start": True, "verbose": False}
-            return lambda: peer.fit(bits, answers[:, None], **options)
+            return lambda: peer.fit(inputs, answers[:, None], **options)
+        actions = random.integers(2, size=len(inputs))
+        rewards = 1.0 * (actions == answers)
+        steps = list(zip(inputs, actions.tolist(), rewards.tolist(), strict=True))
         return lambda: [peer.fit(*step) for step in steps]
 
-    def predict(bits):
-        payoffs = peer.predict(bits.astype(float), cover=np.zeros(1))
+    def predict(inputs):
+        payoffs = peer.predict(inputs.astype(float), cover=np.zeros(1))
         return payoffs[:, 0] > 0.5 if supervised else payoffs.argmax(axis=1)
 
-    return prepare, predict
+    return lesson, predict
+
+
+def xcsf_learner(task, supervised, seed):
+    """Ternary conditions, with both kinds of subsumption."""
+    population, wildcards = XCSF[task.bits]
+    condition = {"type": "ternary", "args": {"bits": 1, "p_dontcare": wildcards}}
+    settings = {"pop_size": population, "theta_sub": 20, "set_subsumption": True}
+    lesson, predict = new_xcsf(
+        task.bits, supervised, seed, STRIDES[task.bits], condition=condition, **settings
+    )
+    random = np.random.default_rng(seed)
+    return lambda trials: lesson(*task.sample(trials, random.integers(2**31)), random), predict
 
 
 def solve(learner, bits, supervised, seed, timer=time.perf_counter, most_seconds=20):
@@ -101,6 +111,61 @@ def speed(quick):
     agent.predict(bits[:1])
     taken, _ = seconds(lambda: agent.predict(bits))
     print(f"\npredict on {len(bits):,} rows of 20 bits: {taken:.2g} s")
+
+
+def geospiza_on_table(inputs, answers, supervised, seed, stride):
+    """Reading the table is part of the first lesson."""
+    agent = XCS(supervised=supervised, seed=seed)
+    examples = functools.cache(lambda: Examples(inputs, answers))
+    return lambda start: lambda: agent.learn(examples(), stride), agent.predict
+
+
+def xcsf_on_table(inputs, answers, supervised, seed, stride):
+    width, random = inputs.shape[1], np.random.default_rng(seed)
+    condition = {"type": "hyperrectangle_ubr", "args": {"min": 0, "max": 1, "spread_min": 0.1}}
+    population = REAL_TASKS[width][0]
+    lesson, predict = new_xcsf(
+        width, supervised, seed, stride, condition=condition, pop_size=population
+    )
+    return lambda at: lesson(inputs[at : at + stride], answers[at : at + stride], random), predict
+
+
+def solve_reals(learner, width, even, supervised, seed, rows):
+    """Return the seconds of learning until `REAL_GOAL`, and the accuracy after `rows` trials."""
+    random, stride = np.random.default_rng([seed, width]), REAL_TASKS[width][2]
+    inputs = random.random((rows + 5 * TEST_INPUTS, width))
+    thresholds = 0.5 if even else random.uniform(0.35, 0.65, width)
+    answers = Multiplexer(width).answers(inputs > thresholds)
+    prepare, predict = learner(inputs[:rows], answers[:rows], supervised, seed, stride)
+    taken, accuracy = 0.0, 0.0
+    for start in range(0, rows, stride):
+        lesson = seconds(prepare(start))[0]
+        if accuracy < REAL_GOAL:
+            taken += lesson
+            test = slice(rows, rows + TEST_INPUTS)
+            accuracy = np.mean(predict(inputs[test]) == answers[test])
+    final = np.mean(predict(inputs[rows:]) == answers[rows:])
+    return taken if accuracy >= REAL_GOAL else np.inf, 100 * final
+
+
+def reals(quick):
+    """The real multiplexer, as the median of three seeds. Testing is not timed."""
+    XCS().learn(Examples([[0.5], [2]], [0, 1]), 10)
+    columns = "Geospiza: s", "% at the end", "xcsf: s", "% at the end", "times sooner"
+    row = table("inputs", "thresholds", "form", *columns)
+    tasks = [(6, True, False), (6, True, True), (6, False, True), (11, False, True)]
+    for width, even, supervised in tasks[: 1 if quick else None]:
+        rows = 2000 if quick else REAL_TASKS[width][1]
+        runs = [
+            [
+                solve_reals(learner, width, even, supervised, seed, rows)
+                for learner in (geospiza_on_table, xcsf_on_table)
+            ]
+            for seed in range(1, 2 if quick else 4)
+        ]
+        (ours, our_end), (theirs, their_end) = np.median(runs, axis=0).tolist()
+        task = width, "0.5" if even else "random", "supervised" if supervised else "classic"
+        row(*task, ours, f"{our_end:.2f}", theirs, f"{their_end:.2f}", theirs / ours)
 
 
 def _large(bits, budgets):
@@ -150,4 +215,4 @@ def rudi(quick):
 
 
 if __name__ == "__main__":
-    main(speed, mazes, rudi, bits70, bits135)
+    main(speed, reals, mazes, rudi, bits70, bits135)

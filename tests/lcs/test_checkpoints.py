@@ -37,6 +37,7 @@ def slippery_lake():
 CASES = {
     "XCS": (XCS, lambda: Maze("Maze4")),
     "supervised": (functools.partial(XCS, supervised=True), lambda: Multiplexer(11)),
+    "intervals": (XCS, lambda: Examples([[2.5, 7], [0.5, 7], [1, 7]], ["b", "a", "c"])),
     "Gymnasium": (XCS, slippery_lake),
     "BOOLE": (BOOLE, lambda: Multiplexer(6)),
     "Holland": (functools.partial(ClassifierSystem, noise=1), lambda: Maze("Woods1")),

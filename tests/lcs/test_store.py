@@ -39,7 +39,7 @@ def test_an_input_may_take_many_forms(bits):
         ([[0, 1]], "3 bits, not 2"),
         ([[0, 1, 2]], r"\[0, 2\] is 2"),
         ([[0, np.nan, 1]], "is nan"),
-        ([[0, None, 1]], "is None"),
+        ([[0, None, 1]], r"\[0, 1\] is nan"),
         ([[0, 1, 1], [0]], "same length"),
         ("01#", "holds '#'"),
         (np.zeros((2, 2, 3)), "shape"),

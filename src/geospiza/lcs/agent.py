@@ -2,14 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
-from typing import Any, Protocol, Self, cast, runtime_checkable
+from typing import Any, ClassVar, Protocol, Self, cast, runtime_checkable
 
 from geospiza.checkpoint.options import CheckpointLike, saver_for
 from geospiza.core.arrays import Array, Indices
-from geospiza.core.bitsets import pack
 from geospiza.core.checks import store, whole
 from geospiza.core.random import new_stream, resolve_seed
-from geospiza.lcs.bits import read_bits
+from geospiza.lcs.coding import Coding, read_inputs
 from geospiza.lcs.environments.base import Environment, Score
 from geospiza.lcs.environments.gym import Gym
 from geospiza.lcs.store import RuleStore
@@ -23,6 +22,7 @@ _MOST_TRIALS = 2**62
 class Agent(ABC):
     """A classifier system: frozen settings, and a memory that learning fills."""
 
+    _has_intervals: ClassVar[bool] = False
     seed: int | None = None
     memory: Memory = field(init=False, repr=False)
     _chosen_seed: int | None = field(init=False, repr=False)
@@ -64,11 +64,14 @@ class Agent(ABC):
         if trials is None and max_time is None:
             raise TypeError("learn needs trials, max_time or both")
         trials = _MOST_TRIALS if trials is None else whole("trials", trials, 0, _MOST_TRIALS)
-        environment = _as_environment(environment)
+        environment = self._as_seen(environment)
         if self.memory.state is not None:
             self._check_fits(environment)
+        if environment.actions < 2:
+            raise ValueError("the examples all have one label, so there is nothing to learn")
         self._prepare(environment)
         self.memory.actions = environment.actions
+        self.memory.coding = self.memory.coding or environment.coding
         problem = {} if checkpoint is None else self._problem(environment)
         saver = saver_for(checkpoint, f"{type(self).__name__}.learn", problem, {"trials": trials})
         training = self._training(environment, trials)
@@ -81,9 +84,11 @@ class Agent(ABC):
             store(self, memory=training.memory, seed=training.memory.seed)
         return self
 
-    def predict(self, bits: Any) -> Indices:
+    def predict(self, bits: Any) -> Array:
         """Return the best action for each input. Where no rule matches, the nearest ones decide."""
-        return self._decide(pack(read_bits(bits, self._store.width)))
+        coding, width = self._coding, self._store.width
+        inputs = coding.packed(read_inputs(bits, coding.names, width), width)
+        return coding.labels(self._decide(inputs))
 
     def score(self, environment: Any, trials: int | None = None, *, seed: int = 0) -> Score:
         """Return how `predict` does in an environment. Nothing is learned.
@@ -92,7 +97,7 @@ class Agent(ABC):
         or all if there are fewer. Gymnasium plays 100 episodes by default. Other tasks are played
         once from every start.
         """
-        task = _as_environment(environment)
+        task = self._as_seen(environment)
         self._check_fits(task)
         trials = None if trials is None else whole("trials", trials, least=1)
         return task.assess(self._decide, trials, resolve_seed(seed))
@@ -106,6 +111,19 @@ class Agent(ABC):
     @property
     def _store(self) -> RuleStore:
         return cast(RuleStore, self._state.store)
+
+    @property
+    def _coding(self) -> Coding:
+        return self.memory.coding or Coding()
+
+    def _as_seen(self, environment: Any) -> Environment:
+        task = _as_environment(environment)
+        task = task if self.memory.coding is None else task.coded_as(self.memory.coding)
+        if task.real_valued and not self._has_intervals:
+            raise ValueError(
+                f"{type(self).__name__} takes inputs of 0 and 1 only; use XCS for other numbers"
+            )
+        return task
 
     def _problem(self, environment: Environment) -> dict[str, Any]:
         """Return what a call must share with the one that wrote a checkpoint."""

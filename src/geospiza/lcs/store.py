@@ -3,6 +3,9 @@
 A condition is two rows of words: it accepts `bits` if ``bits & care == value``. Matching reads an
 index instead. For each group of four positions and each of its 16 values, the index holds the set
 of rules that reject it, so one word operation tests 64 rules on four positions.
+
+With `intervals`, `care` holds a condition's lower bounds and `value` its upper bounds. The index
+then has a group for each number of the input, cut into 16 ranges, and what it passes is tested.
 """
 
 from typing import Any, NamedTuple
@@ -14,6 +17,15 @@ from geospiza.core.bitsets import NONE, ONE, bit, pack, unpack, words_for
 from geospiza.core.jit import helper, kernel
 from geospiza.core.numba.intrinsics import count_ones, trailing_zeros
 from geospiza.lcs.bits import spell
+from geospiza.lcs.intervals import (
+    COARSE,
+    LANE,
+    LANE_BITS,
+    TOP,
+    contains,
+    distance_outside,
+    total_width,
+)
 
 MOST_RULES = 1_000_000
 _NIBBLE = np.uint64(15)
@@ -28,6 +40,7 @@ class RuleStore(NamedTuple):
     used: Array
     rejects: Array
     width: int
+    intervals: bool
 
 
 class Matches(NamedTuple):
@@ -37,28 +50,33 @@ class Matches(NamedTuple):
     members: Indices
 
 
-def new_store(slots: int, width: int) -> RuleStore:
-    """Return an empty store for conditions of `width` symbols."""
-    care, value = np.zeros((2, slots, words_for(width)), np.uint64)
-    rejects = np.zeros((16 * -(-width // 4), words_for(slots)), np.uint64)
+def new_store(slots: int, width: int, intervals: bool = False) -> RuleStore:
+    """Return an empty store for conditions of `width` symbols or intervals."""
+    bits, groups = (LANE_BITS * width, width) if intervals else (width, -(-width // 4))
+    care, value = np.zeros((2, slots, words_for(bits)), np.uint64)
+    rejects = np.zeros((16 * groups, words_for(slots)), np.uint64)
     used = np.zeros(words_for(slots), np.uint64)
-    return RuleStore(care, value, np.zeros(slots, np.int64), used, rejects, width)
+    return RuleStore(care, value, np.zeros(slots, np.int64), used, rejects, width, intervals)
 
 
 def filled_store(symbols: Array, actions: Array | int, spare: int = 0) -> RuleStore:
     """Return a store of the conditions in a table of symbols, followed by `spare` free slots."""
     count, width = symbols.shape
     store = new_store(count + spare, width)
-    write_rules(store, symbols, actions)
+    write_rules(store, *packed_conditions(symbols), actions)
     _enter_first(store, count)
     return store
 
 
-def write_rules(store: RuleStore, symbols: Array, actions: Any) -> None:
-    """Write a table of symbols into the first slots, which must be free."""
-    count = len(symbols)
-    store.care[:count], store.value[:count] = pack(symbols != "#"), pack(symbols == "1")
-    store.actions[:count] = actions
+def packed_conditions(symbols: Array) -> tuple[Array, Array]:
+    """Return the `care` and the `value` of a table of symbols."""
+    return pack(symbols != "#"), pack(symbols == "1")
+
+
+def write_rules(store: RuleStore, care: Array, value: Array, actions: Any) -> None:
+    """Write rules into the first slots, which must be free."""
+    count = len(care)
+    store.care[:count], store.value[:count], store.actions[:count] = care, value, actions
 
 
 def new_matches(store: RuleStore) -> Matches:
@@ -83,8 +101,8 @@ def rules_of(store: RuleStore) -> list[str]:
 
 
 @helper
-def _nibble(words: Array, group: int) -> int:
-    return np.int64((words[group >> 4] >> np.uint64(4 * (group & 15))) & _NIBBLE)  # type: ignore[return-value]
+def _nibble(words: Array, position: int) -> int:
+    return np.int64((words[position >> 6] >> np.uint64(position & 63)) & _NIBBLE)  # type: ignore[return-value]
 
 
 @helper(inline=False)
@@ -92,8 +110,16 @@ def toggle(store: RuleStore, slot: int) -> None:
     """Enter the rule written in a free slot, or withdraw the rule in a used one."""
     block, mark = slot >> 6, bit(slot)
     store.used[block] ^= mark
+    if store.intervals:
+        lows, highs = store.care[slot].view(LANE), store.value[slot].view(LANE)
+        for group in range(store.width):
+            for seen in range(lows[group] >> COARSE):
+                store.rejects[16 * group + seen, block] ^= mark
+            for seen in range((highs[group] >> COARSE) + 1, 16):
+                store.rejects[16 * group + seen, block] ^= mark
+        return
     for group in range(len(store.rejects) >> 4):
-        care, value = _nibble(store.care[slot], group), _nibble(store.value[slot], group)
+        care, value = _nibble(store.care[slot], 4 * group), _nibble(store.value[slot], 4 * group)
         if care:
             for seen in range(16):
                 store.rejects[16 * group + seen, block] ^= mark if (seen & care) != value else NONE
@@ -123,6 +149,12 @@ def copy_rule(store: RuleStore, source: int, target: int) -> None:
         store.value[target, word] = store.value[source, word]
 
 
+@helper
+def _index_row(store: RuleStore, bits: Array, group: int) -> int:
+    """Return the row of the index that holds the rules that reject one group of an input."""
+    return 16 * group + _nibble(bits, LANE_BITS * group + COARSE if store.intervals else 4 * group)
+
+
 @helper(inline=False)
 def match(store: RuleStore, bits: Array, matches: Matches) -> int:
     """List the rules that accept `bits` in ``matches.members``, and return their number."""
@@ -131,9 +163,9 @@ def match(store: RuleStore, bits: Array, matches: Matches) -> int:
         found[block] = store.used[block]
     for group in range(0, last + 1, 3):
         second, third = min(group + 1, last), min(group + 2, last)
-        a = store.rejects[16 * group + _nibble(bits, group)]
-        b = store.rejects[16 * second + _nibble(bits, second)]
-        c = store.rejects[16 * third + _nibble(bits, third)]
+        a = store.rejects[_index_row(store, bits, group)]
+        b = store.rejects[_index_row(store, bits, second)]
+        c = store.rejects[_index_row(store, bits, third)]
         for block in range(len(found)):
             found[block] &= ~(a[block] | b[block] | c[block])
     count = 0
@@ -143,7 +175,22 @@ def match(store: RuleStore, bits: Array, matches: Matches) -> int:
             matches.members[count] = 64 * block + trailing_zeros(word)
             word &= word - ONE
             count += 1
+    if store.intervals:
+        candidates, count = matches.members[:count], 0
+        for slot in candidates:
+            matches.members[count] = slot
+            count += contains(store.care[slot], store.value[slot], bits, bits)
     return count
+
+
+@helper
+def _distance(store: RuleStore, slot: int, bits: Array) -> int:
+    if store.intervals:
+        return distance_outside(store.care[slot], store.value[slot], bits)
+    misses = 0
+    for word in range(len(bits)):
+        misses += count_ones((bits[word] & store.care[slot, word]) ^ store.value[slot, word])
+    return misses
 
 
 @helper(inline=False)
@@ -152,11 +199,7 @@ def match_nearest(store: RuleStore, bits: Array, matches: Matches) -> int:
     count, least = match(store, bits, matches), np.inf
     for slot in range(0 if count else len(store.actions)):
         if store.used[slot >> 6] & bit(slot):
-            distance = 0
-            for word in range(len(bits)):
-                distance += count_ones(
-                    (bits[word] & store.care[slot, word]) ^ store.value[slot, word]
-                )
+            distance = _distance(store, slot, bits)
             if distance < least:
                 count, least = 0, distance
             matches.members[count] = slot
@@ -167,6 +210,8 @@ def match_nearest(store: RuleStore, bits: Array, matches: Matches) -> int:
 @helper
 def covers(store: RuleStore, slot: int, other: int) -> bool:
     """Return whether a rule accepts every input that another does."""
+    if store.intervals:
+        return contains(store.care[slot], store.value[slot], store.care[other], store.value[other])
     clash = NONE
     for word in range(store.care.shape[1]):
         care = store.care[slot, word]
@@ -177,7 +222,9 @@ def covers(store: RuleStore, slot: int, other: int) -> bool:
 
 @helper
 def specificity(store: RuleStore, slot: int) -> int:
-    """Return the number of a condition's symbols that are not ``#``."""
+    """Return how many of a condition's symbols are not ``#``, or how many levels it excludes."""
+    if store.intervals:
+        return TOP * store.width - total_width(store.care[slot], store.value[slot])
     count = 0
     for word in range(store.care.shape[1]):
         count += count_ones(store.care[slot, word])

@@ -6,6 +6,7 @@ from typing import Any
 
 from geospiza.core.clock import Clock, Pace, work_time
 from geospiza.core.random import Stream
+from geospiza.lcs.coding import Coding
 from geospiza.lcs.environments.base import Environment, Episode
 from geospiza.run.progress import Status
 
@@ -19,6 +20,7 @@ class Memory:
     state: Any = None
     actions: int | None = None
     trials: int = 0
+    coding: Coding | None = None
 
 
 class Training:
@@ -33,7 +35,7 @@ class Training:
         self.write, self.read = agent._record_of, agent._state_from
         self.memory: Memory = agent.memory
         self.done = 0
-        self.episode = Episode(environment.bits)
+        self.episode = Episode(environment)
         self.pace = Pace(size=16)
 
     def step(self, clock: Clock) -> str | None:

@@ -6,13 +6,19 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from geospiza.core.arrays import Array, Indices
-from geospiza.core.bitsets import words_for
 from geospiza.core.checks import chance, number, one_of, positive, store, whole
 from geospiza.lcs.agent import Agent
 from geospiza.lcs.bits import read_symbols
 from geospiza.lcs.environments.base import Environment
 from geospiza.lcs.genetics import wildcards_for
-from geospiza.lcs.store import MOST_RULES, conditions_of, new_matches, used_slots, vote
+from geospiza.lcs.store import (
+    MOST_RULES,
+    conditions_of,
+    new_matches,
+    packed_conditions,
+    used_slots,
+    vote,
+)
 from geospiza.lcs.training import Training
 from geospiza.lcs.xcs_cycle import Parameters, State, play
 from geospiza.lcs.xcs_population import keep_fittest, new_population, repopulate
@@ -27,7 +33,7 @@ class Classifier(NamedTuple):
     """A rule of `XCS`. Its numerosity counts its copies, and its experience its updates."""
 
     condition: str
-    action: int
+    action: Any
     prediction: float
     error: float
     fitness: float
@@ -51,7 +57,7 @@ class XCS(Agent):
     population
         N, the most rules, counting copies.
     wildcards
-        The chance of ``#`` at each position of a covering rule.
+        The chance of ``#``, or of the whole range, at each position of a covering rule.
     learning_rate
         β.
     tolerance
@@ -67,7 +73,7 @@ class XCS(Agent):
     tournament
         The share of an action set that competes to be a parent.
     crossover_rate, mutation_rate
-        The chance of uniform crossover, and that each symbol and the action change.
+        The chance of uniform crossover, and that each symbol or interval, and the action, change.
     child_subsumption, niche_subsumption, subsumption_age
         Whether an accurate rule with more than so many updates absorbs the children that it
         covers, and the rules that it covers in an action set that is about to breed.
@@ -85,6 +91,7 @@ class XCS(Agent):
     (array([1]), 16)
     """
 
+    _has_intervals = True
     supervised: bool = False
     population: int | None = None
     wildcards: float | None = None
@@ -119,12 +126,17 @@ class XCS(Agent):
     @property
     def rules(self) -> list[Classifier]:
         """The distinct rules, those with most copies first."""
-        slots, estimates = used_slots(self._store), self._state.population.rules
+        store, estimates = self._store, self._state.population.rules
+        slots = used_slots(store)
         slots = slots[np.argsort(-estimates["numerosity"][slots], kind="stable")]
         names = "prediction", "error", "fitness", "numerosity", "experience"
-        columns = [self._store.actions, *(estimates[name] for name in names)]
+        columns = [self._coding.labels(store.actions), *(estimates[name] for name in names)]
         values = [column[slots].tolist() for column in columns]
-        return list(map(Classifier, conditions_of(self._store, slots), *values))
+        if store.intervals:
+            conditions = self._coding.conditions(store.care[slots], store.value[slots])
+        else:
+            conditions = conditions_of(store, slots)
+        return list(map(Classifier, conditions, *values))
 
     def compact(self) -> Self:
         """Keep only the rules that are the fittest for some action on some recent input.
@@ -151,16 +163,16 @@ class XCS(Agent):
             self.memory.state = self._new_state(environment)
 
     def _new_state(self, environment: Environment, least_population: int = 0) -> State:
-        width, actions = environment.bits, environment.actions
+        actions = environment.actions
         given = {name: getattr(self, name) for name in _CHECKS if getattr(self, name) is not None}
-        settings = _defaults(width, actions, environment.multi_step, self.supervised) | given
+        settings = _defaults(environment, self.supervised) | given
         limit = whole("population", settings.pop("population"), least=actions)
         deletion = settings.pop("deletion_age"), settings.pop("deletion_fraction")
-        population = new_population(max(limit, least_population), width, actions, *deletion)
+        population = new_population(max(limit, least_population), environment, *deletion)
         return State(
             population,
             Parameters(multi_step=environment.multi_step, **settings),
-            np.zeros((_RECENT_INPUTS, words_for(width)), np.uint64),
+            np.zeros((_RECENT_INPUTS, population.store.care.shape[1]), np.uint64),
             new_matches(population.store),
             np.zeros(len(population.rules), np.int64),
             np.zeros((len(population.rules), 2)),
@@ -171,9 +183,13 @@ class XCS(Agent):
         return Training(self, play, environment, trials)
 
     def _record_of(self, state: State) -> dict[str, Any]:
-        slots, population = used_slots(state.store), state.population
+        store, slots, population = state.store, used_slots(state.store), state.population
+        if store.intervals:
+            conditions: Any = self._coding.bounds(store.care[slots], store.value[slots])
+        else:
+            conditions = conditions_of(store, slots)
         return {
-            "conditions": conditions_of(state.store, slots),
+            "conditions": conditions,
             "actions": state.store.actions[slots],
             "estimates": {key: population.rules[name][slots] for key, name in _RECORDED.items()},
             "greatest_reward": population.totals[0]["greatest_reward"],
@@ -182,8 +198,14 @@ class XCS(Agent):
     def _state_from(self, record: dict[str, Any], environment: Environment) -> State:
         estimates = {name: record["estimates"][key] for key, name in _RECORDED.items()}
         state = self._new_state(environment, least_population=sum(estimates["numerosity"]))
-        symbols = read_symbols(record["conditions"], "01#", "condition", environment.bits)
-        repopulate(state.population, symbols, record["actions"], estimates)
+        if environment.real_valued:
+            conditions = environment.coding.packed_bounds(
+                *np.array(record["conditions"], float).reshape(2, -1, environment.bits)
+            )
+        else:
+            symbols = read_symbols(record["conditions"], "01#", "condition", environment.bits)
+            conditions = packed_conditions(symbols)
+        repopulate(state.population, conditions, record["actions"], estimates)
         state.population.totals["greatest_reward"] = record["greatest_reward"]
         return state
 
@@ -194,15 +216,28 @@ class XCS(Agent):
         return vote(self._store, inputs, rules["prediction"] * rules["fitness"], rules["fitness"])
 
 
-def _defaults(width: int, actions: int, multi_step: bool, supervised: bool) -> dict[str, Any]:
+def _defaults(environment: Environment, supervised: bool) -> dict[str, Any]:
     """Return the settings that depend on the task.
 
     Longer inputs hide more rules that are nearly accurate, and telling them from accurate ones
     takes slower estimates and later subsumption. Over several steps an over-general rule misleads
-    the rules before it, so rules start specific.
+    the rules before it, so rules start specific. An interval that is slightly too wide is rarely
+    wrong, so it too must wait long before it may subsume.
     """
+    width, actions = environment.bits, environment.actions
     rules = 3 * width**2 * (2 if supervised else actions)
-    if multi_step:
+    if environment.real_valued:
+        return {
+            "population": min(max(4 * rules, 500 * actions), 20_000),
+            "wildcards": wildcards_for(width, specified=20, least=0.1),
+            "learning_rate": 0.1,
+            "tolerance": 0.002,
+            "ga_interval": 8.0,
+            "mutation_rate": min(0.2, 1.2 / width),
+            "niche_subsumption": False,
+            "subsumption_age": 200,
+        }
+    if environment.multi_step:
         return {
             "population": min(max(rules, 800 * actions, 4000), 50_000),
             "wildcards": wildcards_for(width, specified=14, least=0.1),

@@ -9,6 +9,7 @@ from geospiza.core.jit import helper
 from geospiza.core.random import Stream, below, below_except, gap_scale, uniform
 from geospiza.lcs.environments.world import ENDED, REWARD, episode_loop
 from geospiza.lcs.genetics import cover, exchange, mutate_in_niche
+from geospiza.lcs.intervals import cover_point, exchange_bounds, mutate_bounds
 from geospiza.lcs.store import (
     Matches,
     RuleStore,
@@ -31,6 +32,7 @@ from geospiza.lcs.xcs_population import (
 # The fitness of a covering rule, and the share of its parents' fitness that a child starts with.
 _FIRST_FITNESS = 0.01
 _CHILD_FITNESS = 0.1
+_MOST_SPECIFIC = 2**62
 
 
 class Parameters(NamedTuple):
@@ -160,7 +162,7 @@ def _may_subsume(population: Population, parameters: Parameters, slot: int) -> b
 @helper
 def _subsume_action_set(population: Population, parameters: Parameters, action_set: Indices) -> int:
     """Let the most general accurate rule absorb those it covers. Return how many rules are left."""
-    store, general, least = population.store, -1, population.store.width + 1
+    store, general, least = population.store, -1, _MOST_SPECIFIC
     for slot in action_set:
         if _may_subsume(population, parameters, slot) and specificity(store, slot) < least:
             general, least = slot, specificity(store, slot)
@@ -195,7 +197,7 @@ def _tournament(rules: Array, action_set: Indices, share: float, stream: Stream)
 @helper
 def _subsumer(population: Population, parameters: Parameters, members: Indices, child: int) -> int:
     """Return the most general matching rule that equals or subsumes a child, or -1."""
-    store, subsumer, least = population.store, -1, population.store.width + 1
+    store, subsumer, least = population.store, -1, _MOST_SPECIFIC
     for slot in members:
         if (
             covers(store, slot, child)
@@ -225,11 +227,18 @@ def _breed(state: State, bits: Array, matched: int, action_set: Indices, stream:
     copy_rule(store, parents[0], spare)
     copy_rule(store, parents[1], spare + 1)
     crossed = uniform(stream) < parameters.crossover_rate
-    if crossed:
+    if crossed and store.intervals:
+        exchange_bounds(store.care, spare, spare + 1, stream)
+        exchange_bounds(store.value, spare, spare + 1, stream)
+    elif crossed:
         exchange(store.care, spare, spare + 1, stream)
     for which in range(2):
         child, one, other = spare + which, rules[parents[which]], rules[parents[which ^ crossed]]
-        mutate_in_niche(store, child, bits, parameters.mutation_rate, stream)
+        if store.intervals:
+            low, high = store.care[child], store.value[child]
+            mutate_bounds(low, high, bits, store.width, parameters.mutation_rate, stream)
+        else:
+            mutate_in_niche(store, child, bits, parameters.mutation_rate, stream)
         if not parameters.supervised and uniform(stream) < parameters.mutation_rate:
             store.actions[child] = below_except(
                 stream, len(state.prediction_array), store.actions[child]
@@ -259,7 +268,11 @@ def _cover(state: State, bits: Array, matched: int, action: int, stream: Stream)
         if population.store.actions[slot] == action:
             return matched
     child = len(population.rules) - 1
-    cover(population.store, child, bits, state.parameters.wildcards, stream)
+    store, wildcards = population.store, state.parameters.wildcards
+    if store.intervals:
+        cover_point(store.care[child], store.value[child], bits, store.width, wildcards, stream)
+    else:
+        cover(store, child, bits, wildcards, stream)
     population.store.actions[child] = action
     prediction = REWARD if state.parameters.supervised else 0.0
     members[matched] = insert(population, child, prediction, 0.0, _FIRST_FITNESS, 1.0)

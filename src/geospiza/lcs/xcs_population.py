@@ -7,6 +7,7 @@ import numpy as np
 from geospiza.core.arrays import Array, Indices
 from geospiza.core.jit import helper, kernel
 from geospiza.core.random import Stream, below
+from geospiza.lcs.environments.base import Environment
 from geospiza.lcs.store import (
     Matches,
     RuleStore,
@@ -63,12 +64,12 @@ class Population(NamedTuple):
 
 
 def new_population(
-    limit: int, width: int, actions: int, deletion_age: int, deletion_fraction: float
+    limit: int, environment: Environment, deletion_age: int, deletion_fraction: float
 ) -> Population:
     """Return an empty population, with room for all that one step adds before it deletes."""
-    slots = limit + actions + 4
+    slots = limit + environment.actions + 4
     return Population(
-        new_store(slots, width),
+        new_store(slots, environment.bits, environment.real_valued),
         np.zeros(slots, ESTIMATES),
         np.zeros(1, TOTALS),
         np.zeros((slots >> _FAN) + 1, np.int64),
@@ -80,12 +81,15 @@ def new_population(
 
 
 def repopulate(
-    population: Population, symbols: Array, actions: list[int], estimates: dict[str, Any]
+    population: Population,
+    conditions: tuple[Array, Array],
+    actions: list[int],
+    estimates: dict[str, Any],
 ) -> None:
     """Fill an empty population with rules, given a list for each of some `ESTIMATES`."""
-    write_rules(population.store, symbols, actions)
+    write_rules(population.store, *conditions, actions)
     for name in estimates.keys() - {"numerosity"}:
-        population.rules[name][: len(symbols)] = estimates[name]
+        population.rules[name][: len(actions)] = estimates[name]
     _enter_all(population, np.array(estimates["numerosity"], np.int64))
 
 

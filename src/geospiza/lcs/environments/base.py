@@ -9,7 +9,9 @@ import numpy as np
 from geospiza.core.arrays import Array
 from geospiza.core.bitsets import words_for
 from geospiza.core.random import Stream
+from geospiza.lcs.coding import Coding
 from geospiza.lcs.environments.world import EXAMPLES, MULTIPLEXER, PARITY, TRIAL, World
+from geospiza.lcs.intervals import LANE_BITS
 
 Policy: TypeAlias = Callable[[Array], Array]
 """Gives an action for each row of packed inputs."""
@@ -44,7 +46,8 @@ class Episode:
     An environment that kernels cannot see into also keeps its `seed` and its `moves` so far.
     """
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, environment: "Environment") -> None:
+        width = environment.bits * (LANE_BITS if environment.real_valued else 1)
         self.status, self.bits = np.zeros(1, TRIAL), np.zeros(words_for(width), np.uint64)
         self.status["turn"] = -1
         self.seed = 0
@@ -65,6 +68,18 @@ class Environment(ABC):
     bits: int
     actions: int
     world: World
+    coding = Coding()
+
+    @property
+    def real_valued(self) -> bool:
+        """Whether an input holds other numbers than 0 and 1."""
+        return self.coding.cuts is not None
+
+    def coded_as(self, coding: Coding) -> "Environment":
+        """Return this task as an agent that has learned from other examples sees it."""
+        if coding.cuts is not None:
+            raise ValueError("the agent has learned from real-valued inputs, so it needs Examples")
+        return self
 
     @property
     def multi_step(self) -> bool:
@@ -82,7 +97,8 @@ class Environment(ABC):
         world = self.world
         tables = world.views, world.labels, world.starts, world.moves, world.rewards
         name = f"{type(self).__name__} of {self.bits} bits, in {world.max_steps} steps at most"
-        return [name, *(table for table in tables if table.size)]
+        coding = [part for part in (self.coding.cuts, self.coding.classes) if part is not None]
+        return [name, *(table for table in tables if table.size), *coding]
 
     def run(
         self,

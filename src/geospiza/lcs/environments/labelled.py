@@ -1,5 +1,6 @@
 """Single-step tasks in which each input has one right action, which pays 1000."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from geospiza.core.arrays import Array, Indices
 from geospiza.core.bitsets import pack
 from geospiza.core.checks import one_of, whole
 from geospiza.core.random import resolve_seed
-from geospiza.lcs.bits import MOST_ACTIONS, MOST_BITS, read_bits
+from geospiza.lcs.bits import MOST_BITS, read_bits
+from geospiza.lcs.coding import Coding, read_inputs, read_labels
 from geospiza.lcs.environments.base import Environment, Policy, Score
 from geospiza.lcs.environments.world import EXAMPLES, MULTIPLEXER, PARITY, REWARD, World, answer_all
 
@@ -77,22 +79,41 @@ class Examples(Environment):
     Parameters
     ----------
     bits
-        A row of 0 and 1 for each example.
+        A row for each example, in an array or a DataFrame. If it holds other numbers than 0 and 1,
+        it is for `XCS`, whose conditions are then intervals.
     labels
-        The right action for each: whole numbers from 0.
+        The right answer for each, as text or as whole numbers.
+
+    Examples
+    --------
+    >>> from geospiza.lcs import XCS
+    >>> water = Examples([[-8], [-1], [3], [70]], ["ice", "ice", "liquid", "liquid"])
+    >>> print(XCS(seed=1).learn(water, trials=500).predict([[-5], [20]]))
+    ['ice' 'liquid']
     """
 
     def __init__(self, bits: Any, labels: Any) -> None:
-        table, answers = read_bits(bits), np.asarray(labels)
-        if not len(table):
+        self._inputs = read_inputs(bits)
+        if not len(self._inputs.table):
             raise ValueError("bits must hold at least one example")
-        if answers.shape != (len(table),):
-            raise ValueError(f"labels must have shape ({len(table)},), not {answers.shape}")
-        if answers.dtype.kind not in "biuf" or not np.isin(answers, range(MOST_ACTIONS)).all():
-            raise ValueError(f"labels must be whole numbers from 0 to {MOST_ACTIONS - 1}")
-        self.bits = whole("the number of bits in a row", table.shape[1], 1, MOST_BITS)
-        self.actions = max(2, int(answers.max()) + 1)
-        self.world = World(EXAMPLES, self.bits, views=pack(table), labels=answers.astype(np.int64))
+        self._labels = read_labels(labels, len(self._inputs.table))
+        self.bits = whole("the length of an input", self._inputs.table.shape[1], 1, MOST_BITS)
+        self._encode(Coding.of(self._inputs, self._labels))
+
+    def coded_as(self, coding: Coding) -> "Examples":
+        if coding is self.coding:
+            return self
+        recoded = copy.copy(self)
+        recoded._encode(coding)
+        return recoded
+
+    def _encode(self, coding: Coding) -> None:
+        views, actions = coding.packed(self._inputs), coding.actions(self._labels)
+        self.coding, self.bits = coding, coding.width or self.bits
+        self.actions = (
+            max(2, int(actions.max()) + 1) if coding.classes is None else len(coding.classes)
+        )
+        self.world = World(EXAMPLES, self.bits, views=views, labels=actions)
 
     def assess(self, policy: Policy, trials: int | None, seed: int) -> Score:
         return Score.of(REWARD * (policy(self.world.views) == self.world.labels), 1)
