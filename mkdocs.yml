@@ -33,6 +33,7 @@ nav:
       - choosing-a-method.md
       - several-objectives.md
       - long-runs.md
+      - problem-files.md
   - Methods:
       - genetic-algorithms.md
       - evolution-strategies.md

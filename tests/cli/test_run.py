@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import sys
 from html.parser import HTMLParser
 from pathlib import Path
@@ -11,8 +12,8 @@ from typer.testing import CliRunner
 
 import geospiza as gs
 from geospiza.cli.app import build_app
-from geospiza.cli.problem_file import read_problem
-from geospiza.evaluation.command import CommandError
+from geospiza.cli.problem.command import split
+from geospiza.cli.problem.job import read_problem
 from tests.evaluation.workers.processes import has_ended
 
 PROBLEM = """\
@@ -77,7 +78,7 @@ def test_a_program_is_tuned_resumed_and_reported(problem, tmp_path):
     found = json.loads(geospiza("run", problem, "--json", "--max-evals", 90).stdout)
     assert (found["x"], found["fun"], found["nfev"]) == ({"n": 2, "word": "=1+1"}, 6, 90)
     assert json.loads(Path(found["info"]["folder"], "parameters.json").read_text()) == found["x"]
-    assert len(list((tmp_path / "job.calls").iterdir())) == 90 + 1
+    assert len(list((tmp_path / "job.calls").iterdir())) == 90
     assert not list(tmp_path.rglob("planted"))
     line = "CommandError: the command exited with status 3: <b>no licence</b>"
     assert {(one["x"]["n"], one["error"]) for one in found["failures"]} == {(5, line)}
@@ -135,12 +136,172 @@ def test_a_program_that_always_fails_says_why(problem, tmp_path):
     assert (mended["nfev"], mended["failures"]) == (3, [])
 
 
-def test_each_file_that_the_command_names_is_part_of_the_problem(problem, tmp_path):
-    edit(problem, '"{word}"', '"{here}/mesh"')
-    (tmp_path / "mesh").write_text("coarse")
+@pytest.mark.parametrize(
+    "argument",
+    [
+        "{here}/my decks/a.txt",
+        "--deck={here}/my decks/a.txt,1",
+        "{here}/my decks/{word}",
+        "@PATH",
+        "-I{here}/my decks",
+    ],
+)
+def test_each_file_that_the_command_names_is_part_of_the_problem(problem, tmp_path, argument):
+    (deck := tmp_path / "my decks" / "a.txt").parent.mkdir()
+    deck.write_text("coarse")
+    edit(problem, '"{word}"', json.dumps(argument.replace("PATH", str(deck))))
     before = read_problem(problem).command.identity
-    (tmp_path / "mesh").write_text("fine")
+    deck.write_text("fine")
     assert read_problem(problem).command.identity != before
+
+
+def test_a_log_that_the_program_writes_is_not(problem, tmp_path):
+    edit(problem, '"{word}"', '"{here}/log"')
+    (tmp_path / "log").touch()
+    (tmp_path / "cost.sh").write_text('echo called >> "$2"; echo 1 30')
+    assert [geospiza("run", problem, "--max-evals", n).exit_code for n in (2, 4, 6)] == [0] * 3
+
+
+def test_changed_limits_are_applied_to_the_stored_calls(problem):
+    def best(*options):
+        found = json.loads(geospiza("run", problem, "--json", *options).stdout)
+        return found["x"]["n"]
+
+    assert best() == 2
+    for old, new, n in [
+        ("min = 20", "min = 35", 4),
+        ("min = 35", "min = 5", 1),
+        ("[constraints]", '[constraints]\nodd = "n > 2"', 3),
+    ]:
+        edit(problem, old, new)
+        assert geospiza("run", problem).exit_code == 2
+        assert best("--accept-changes") == n
+
+
+def test_known_calls_are_judged_by_the_new_limits(problem, tmp_path):
+    geospiza("run", problem)
+    geospiza("report", tmp_path / "job.db", "--csv", tmp_path / "old.csv")
+    edit(problem, "min = 20", "min = 35")
+    edit(problem, "[objectives]", 'wall = { type = "integer", low = 1, high = 9 }\n[objectives]')
+    edit(problem, "seed = 1", 'seed = 1\nknown = { file = "job.db", fixed = { wall = 3 } }')
+    (tmp_path / "cost.sh").write_text("echo 99 99")
+    for known in "job.db", "old.csv":
+        edit(problem, "job.db", known)
+        options = "--json", "--max-evals", 1, "--checkpoint", tmp_path / f"{known}.db"
+        found = json.loads(geospiza("run", problem, *options).stdout)
+        assert (found["x"], found["fun"], found["nfev"]) == (
+            {"n": 4, "word": "=1+1", "wall": 3},
+            8,
+            1,
+        )
+
+
+SOLVER = """\
+commands = ["sh mesh.sh in.dat", "sh solve.sh", ["cat", "mesh.out"]]
+
+[files]
+templates = { "in.dat" = "deck.tpl" }
+copy = ["lib"]
+link = "big.bin"
+
+[parameters]
+height = { type = "integer", low = 1, high = 9 }
+thick = { type = "choice", options = [1, 2, 4] }
+metal = { type = "choice", options = ["copper"] }
+
+[derived]
+area = "height * thick"
+cost = "area + drag"
+
+[outputs]
+cells = { label = "cells" }
+drag = { file = "forces.csv", column = "drag", take = "max" }
+size = { file = "stderr.txt", pattern = 'read (\\d+)' }
+
+[objectives]
+cost = "min"
+
+[constraints]
+slender = "height / thick >= 3"
+cells = { min = 8 }
+
+[start]
+height = 8
+thick = 2
+metal = "copper"
+
+[budget]
+max_evals = 27
+""".replace("\\\\", "\\")
+
+
+@pytest.fixture
+def solver(tmp_path):
+    (tmp_path / "lib").mkdir()
+    files = {
+        "job.toml": SOLVER,
+        "deck.tpl": "# {not ours}\nA={area:03d} M={metal}\n",
+        "mesh.sh": '. ./$1; echo "cells = $A of $M" > mesh.out',
+        "solve.sh": "cp lib/forces forces.csv; echo read $(wc -c < big.bin) >&2",
+        "lib/forces": "t,drag\n0,5\n1,2\n",
+        "big.bin": "1234",
+        "mesh.out": "cells = 999, from a run by hand",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    return tmp_path / "job.toml"
+
+
+def test_a_solver_needs_no_wrapper(solver, tmp_path):
+    done = geospiza("run", solver, "--json")
+    found = json.loads(done.stdout)
+    assert (found["x"], found["fun"]) == ({"height": 8, "thick": 1, "metal": "copper"}, 13)
+    assert {name: found["info"][name] for name in ("cells", "size")} == {"cells": 8, "size": 4}
+    calls = sorted((tmp_path / "job.calls").iterdir())
+    assert [call.name for call in calls] == [f"{n + 1:04}" for n in range(found["nfev"])]
+    tried = [json.loads((call / "parameters.json").read_text()) for call in calls]
+    assert min(x["height"] / x["thick"] for x in tried) >= 3
+    assert "best 13" in done.stderr
+    (tmp_path / "lib" / "forces").write_text("t,drag\n0,1\n")
+    assert "the file lib changed" in geospiza("run", solver).stderr
+
+
+def test_check_shows_one_call_and_stores_nothing(solver, tmp_path):
+    shown = geospiza("run", solver, "--check").stdout
+    for part in "| A=016 M=copper", "cost = 21", "drag = 5.0  (by the column 'drag'", ">= 3: met":
+        assert part in shown
+    assert not (tmp_path / "job.db").exists()
+    (tmp_path / "solve.sh").write_text("echo Diverged at step 7; exit 4")
+    failed = geospiza("run", solver, "--check")
+    assert (failed.exit_code, "in.dat" in failed.stdout) == (2, True)
+    assert "the command sh exited with status 4: Diverged at step 7" in failed.stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('["lib"]', '["lbi"]', "files.copy: there is no"),
+        ('["lib"]', '{ "forces.csv" = "lib/forces" }', "an old forces.csv"),
+        ('"deck.tpl"', '"big.bin"', "it has no {placeholder}"),
+        ("area", "areas", "deck.tpl: {area:03d} is not a parameter"),
+        ("thick >= 3", "thikc >= 3", "constraints.slender: 'thikc' is no"),
+        ("/ thick >= 3", "/ thick", "must compare by"),
+        ("(\\d+)", "\\d+", "one group"),
+        ('cost = "min"', 'cots = "min"', "did you mean 'cost'?"),
+        ('"forces.csv"', '"../forces.csv"', "in the call's own folder"),
+        ("solve.sh", "solve.sh {cost}", "known only afterwards"),
+    ],
+)
+def test_a_mistake_about_a_solver_is_named(solver, old, new, message):
+    edit(solver, old, new)
+    assert message in geospiza("run", solver).stderr
+
+
+def test_a_command_on_windows_loses_its_quotes_and_keeps_its_backslashes():
+    words = split(
+        r"""C:\bin\python "C:\my models\it's.py" --out="a b" o'clock""", has_escapes=False
+    )
+    assert words == [r"C:\bin\python", r"C:\my models\it's.py", "--out=a b", "o'clock"]
 
 
 @pytest.mark.parametrize(
@@ -177,11 +338,15 @@ def test_a_mistake_is_named_before_any_call(problem, old, new, message):
 
 
 def test_a_file_as_windows_saves_it(problem):
-    clean = repr(read_problem(problem))
+    def gist():
+        job = read_problem(problem)
+        return repr([job.space, job.directions, job.options, job.command.identity])
+
+    clean = gist()
     problem.write_text(PROBLEM, encoding="utf-8-sig", newline="\r\n")
-    assert repr(read_problem(problem)) == clean
+    assert gist() == clean
     problem.write_text(PROBLEM.replace('"min"', '"MIN "').replace("integer", "Integer"))
-    assert repr(read_problem(problem)) == clean
+    assert gist() == clean
     problem.write_text(PROBLEM, encoding="utf-16")
     with pytest.raises(ValueError, match="save it as UTF-8"):
         read_problem(problem)
@@ -190,29 +355,6 @@ def test_a_file_as_windows_saves_it(problem):
 def call(problem, script, x=None):
     problem.with_name("cost.sh").write_text(script)
     return read_problem(problem).command(x or {"n": 1, "word": ""})
-
-
-@pytest.mark.parametrize(
-    "output",
-    [
-        "1.5 30",
-        "step 1\r\n 1.5D+00,\t3e1 \r\n\r\n",
-        "[1.5, 30]",
-        '{"step": 1}\n{"load": 30, "cost": 1.5}',
-        'done\n{\n "cost": 1.5,\n "load": 30\n}',
-    ],
-)
-def test_outputs_as_programs_write_them(problem, output):
-    outcome = call(problem, f"printf '%s' '{output}'")
-    assert (outcome.value, outcome.constraints) == (1.5, [-10])
-
-
-@pytest.mark.parametrize(
-    "output", ["", "1.5", "1,5 30", "1 2\ndone", '{"cost": 1}', '{"cost": "1", "load": 2}']
-)
-def test_other_outputs_are_failures(problem, output):
-    with pytest.raises(CommandError):
-        call(problem, f"printf '%s' '{output}'")
 
 
 def test_lists_braces_and_an_output_file(problem, tmp_path):
@@ -229,6 +371,17 @@ def test_the_example_is_a_problem():
     assert list(job.space) == ["width", "height", "wall", "steel"]
 
 
+@pytest.mark.skipif(not shutil.which("ngspice"), reason="ngspice is not installed")
+def test_the_amplifier_is_tuned_through_ngspice(tmp_path):
+    problem = Path(__file__).parents[2] / "examples" / "amplifier" / "amplifier.toml"
+    options = "--json", "--seed", 1, "--max-evals", 60, "--checkpoint", tmp_path / "run.db"
+    found = json.loads(geospiza("run", problem, *options).stdout)
+    assert found["info"]["gain"] >= 20
+    assert found["info"]["bandwidth"] >= 1e6
+    # The load lets Rc be 1.6 kohm at most, and it must drop 3 V: so 1.9 mA, or 22 mW.
+    assert found["fun"] > 21
+
+
 def test_a_run_still_going_is_reported_even_without_matplotlib(tmp_path, monkeypatch):
     def report(_):
         monkeypatch.setitem(sys.modules, "matplotlib", None)
@@ -236,7 +389,7 @@ def test_a_run_still_going_is_reported_even_without_matplotlib(tmp_path, monkeyp
 
     result = gs.minimize(abs, gs.Real(1, 2), checkpoint=tmp_path / "run.db", callback=report)
     text = Page(tmp_path / "run.html").text
-    assert all(part in text for part in ("Still running", f"{result.fun:.8g}", "'plot' extra"))
+    assert all(part in text for part in ("Still running", f"{result.fun:.6g}", "'plot' extra"))
 
 
 def test_report_refuses_what_is_no_checkpoint(problem):

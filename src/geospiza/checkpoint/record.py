@@ -2,6 +2,8 @@
 
 import functools
 import json
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from geospiza.core.ranking import FAILED, best_first
 from geospiza.evaluation.describe import columns
 from geospiza.evaluation.info import Info
 from geospiza.files.json_values import jsonable
+from geospiza.results.standings import best_distinct
 
 
 class Record:
@@ -26,6 +29,10 @@ class Record:
         The evaluations that were kept: all the costly ones, and a selection of cheap ones.
     values, violations
         Their scores, with a column of values for each objective.
+    known, retries
+        How many rows were known before the run, and how many calls were second or later tries.
+    is_complete
+        Whether every evaluation has its row.
     """
 
     def __init__(self, path: Path) -> None:
@@ -47,6 +54,9 @@ class Record:
         later = sum(row.tries for row in self.rows if not is_settled(row.number))
         self.nfev: int = self.about.get("nfev", 0) + later
         self.failed = [at for at, row in enumerate(self.rows) if row.error is not None]
+        called = [row for row in self.rows if row.number > 0]
+        self.known, self.retries = len(self.rows) - len(called), sum(r.tries - 1 for r in called)
+        self.is_complete = len(called) + self.retries >= self.nfev
 
     @functools.cached_property
     def best(self) -> Indices:
@@ -57,6 +67,41 @@ class Record:
             costs = self.costs[nearest]
             nearest = nearest[uncovered(costs) if len(self.names) > 1 else [costs.argmin()]]
         return nearest
+
+    def top(self, count: int) -> Indices:
+        """Return the places of the best distinct solutions, by the first objective."""
+        places = best_distinct(self.costs[:, 0], self.violations, self.xs.__getitem__, count)
+        return np.array(places, np.int64)
+
+    def is_logarithmic(self, column: str) -> bool:
+        """Return whether a parameter, or an element such as ``x[2]``, has a log scale."""
+        return column.partition("[")[0] in self.about["logarithmic"]
+
+    def bounds(self, column: str) -> tuple[float, float] | None:
+        """Return the range of a numeric parameter or element. Format 1 did not store them."""
+        name, _, indices = column.partition("[")
+        if name not in (ranges := self.about.get("ranges", {})):
+            return None
+        sides = [np.asarray(side) for side in ranges[name]]
+        place = tuple(map(int, re.findall(r"\d+", indices)))
+        if any(side.ndim not in (0, len(place)) for side in sides):
+            return None
+        low, high = (side.item(place[: side.ndim]) for side in sides)
+        return low, high
+
+    def outputs(self, at: int) -> dict[str, Any]:
+        """Return an evaluation's info, and its objectives' values by name."""
+        return self.info(at) | dict(zip(self.names, self.values[at].tolist(), strict=True))
+
+    def excesses(self, rows: Iterable[int]) -> dict[str, list[Any]]:
+        """Return the outcomes' columns, such as ``constraints[0]``, with None for a gap."""
+        stored = [json.loads(self.rows[at].outputs or "{}") for at in rows]
+        table = {}
+        for kind in "constraints", "equalities", "features":
+            lists = [one.get(kind, ()) for one in stored]
+            for at in range(max(map(len, lists), default=0)):
+                table[f"{kind}[{at}]"] = [one[at] if at < len(one) else None for one in lists]
+        return table
 
     def improvements(self, objective: int) -> Indices:
         """Return the places of the evaluations that beat all before them in one objective."""
@@ -78,6 +123,8 @@ class Record:
             raise ValueError(f"a checkpoint of {self.kind} holds no evaluations for a table")
         own: dict[str, list[Any]] = dict(zip(self.names, self.values.T.tolist(), strict=True))
         own["feasible"] = (self.violations == 0).tolist()
+        own |= self.excesses(range(len(self.rows)))
+        own["seconds"] = [row.seconds for row in self.rows]
         own["error"] = [row.error for row in self.rows]
         infos = [jsonable(self.info(at)) for at in range(len(self.rows))]
         for key in {key: None for info in infos for key in info}:
@@ -92,7 +139,7 @@ class Record:
         summary = {name: about.get(name) for name in ("kind", "message", "seconds", "problem")}
         if "record" in about:
             return summary | {"best": about["record"]}
-        best = [self._solution(at) for at in self.best.tolist()]
+        best = [self.solution(at) for at in self.best.tolist()]
         summary |= {"nfev": self.nfev, "directions": self.directions, "objectives": self.names}
         summary |= {"best": best[0] if best else None} if len(self.names) == 1 else {"front": best}
         failures = [
@@ -101,7 +148,8 @@ class Record:
         ]
         return summary | {"failures": failures}
 
-    def _solution(self, at: int) -> dict[str, Any]:
+    def solution(self, at: int) -> dict[str, Any]:
+        """Return an evaluation as plain data."""
         row: Row = self.rows[at]
         solution = {"evaluation": row.number, "x": self.xs[at], "fun": value_of(row)}
         return solution | {"feasible": row.violation == 0, "info": self.info(at)}

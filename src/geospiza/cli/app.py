@@ -1,9 +1,8 @@
-"""The ``geospiza`` command. Each module beside this one that has a ``command`` is a subcommand."""
+"""The ``geospiza`` command."""
 
 import functools
 import importlib
 import os
-import pkgutil
 import warnings
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -11,10 +10,11 @@ from typing import Annotated, Any
 import typer
 
 import geospiza
-import geospiza.cli
 from geospiza.cli.printing import INTERRUPTED, note, show
 from geospiza.core.extras import MissingExtraError
 
+# Each is a module beside this one, with a function called `command`.
+_COMMANDS = ("run", "suggest", "report", "tsp", "formula", "rules")
 _BAD_INPUT = 2
 
 
@@ -28,10 +28,9 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
-    for found in pkgutil.iter_modules(geospiza.cli.__path__):
-        module = importlib.import_module(f"geospiza.cli.{found.name}")
-        if hasattr(module, "command"):
-            app.command(found.name)(_reporting_errors(module.command))
+    for name in _COMMANDS:
+        module = importlib.import_module(f"geospiza.cli.{name}")
+        app.command(name)(_reporting_errors(module.command))
     return app
 
 

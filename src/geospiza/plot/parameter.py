@@ -9,6 +9,7 @@ from geospiza.core.arrays import Array, Floats
 from geospiza.plot.axes import ACCENT, COLOUR, MUTED, drawable, label, scale_for
 
 _LONGEST_LABEL = 14
+_CROWD = 300
 
 
 def plot_parameter(
@@ -16,7 +17,8 @@ def plot_parameter(
 ) -> None:
     """Draw a dot an evaluation, a ring round the `best`, and a tick for one with no value."""
     values = drawable(values)
-    if all(type(setting) in (int, float) for setting in settings):
+    # An inactive parameter is None, which becomes NaN and is not drawn.
+    if all(setting is None or type(setting) in (int, float) for setting in settings):
         places = np.array(settings, float)
     else:
         options, places = np.unique(list(map(str, settings)), return_inverse=True)
@@ -25,8 +27,9 @@ def plot_parameter(
         ax.set_xticks(range(len(labels)), labels, parse_math=False, rotation=slant)
         # Spread out, a crowd of evaluations shows as one.
         places = places + 0.25 * np.sin(np.arange(len(places)) * 2.4)
-    colours = np.where(feasible, COLOUR, MUTED)
-    ax.scatter(places, values, s=9, c=colours, alpha=0.6, linewidths=0, rasterized=True)
+    dots = {"s": 16 if len(values) < _CROWD else 8, "linewidths": 0, "rasterized": True}
+    for rows, colour, alpha in (~feasible, MUTED, 0.5), (feasible, COLOUR, 0.8):
+        ax.scatter(places[rows], values[rows], color=colour, alpha=alpha, **dots)
     if len(best) == 1:
         ax.scatter(places[best], values[best], s=70, facecolors="none", edgecolors="black")
     missing = places[np.isnan(values)]

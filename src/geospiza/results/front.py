@@ -161,9 +161,10 @@ class Front:
         return plot_front(self.fun, self.directions, ax=ax)
 
     def _repr_html_(self) -> str:
-        from geospiza.results.markup import front_view, notebook_view
+        from geospiza.results.markup import front_view
 
-        return notebook_view(self, front_view(self.x, self.fun, self.directions))
+        names = [f"fun[{at}] ({direction})" for at, direction in enumerate(self.directions)]
+        return front_view(self, self.x, dict(zip(names, self.fun.T, strict=True)))
 
     @functools.cached_property
     def _signs(self) -> Floats:

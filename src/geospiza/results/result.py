@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from geospiza.evaluation.describe import show
+from geospiza.core.checks import whole
+from geospiza.evaluation.describe import columns, show
 from geospiza.evaluation.outcome import Failure
-from geospiza.results.journal import Entry, to_frame
+from geospiza.results import standings
+from geospiza.results.journal import Entry, as_batch, to_frame
 from geospiza.results.keeper import Prefix, Summary
 from geospiza.spaces.layout import Layout
 
@@ -93,8 +95,8 @@ class Result:
             (best.first, best.generation, best.values[0], best.violations[0] == 0)
             for best in self._improvements()
         ]
-        columns = [("nfev", int), ("nit", int), ("fun", float), ("feasible", bool)]
-        history = np.array(rows, columns).view(np.recarray)
+        kinds = [("nfev", int), ("nit", int), ("fun", float), ("feasible", bool)]
+        history = np.array(rows, kinds).view(np.recarray)
         # Known results have numbers below 1, and workers may finish calls out of order.
         for name in "nfev", "nit":
             history[name] = np.maximum.accumulate(history[name].clip(0))
@@ -109,6 +111,24 @@ class Result:
             raise AttributeError("this run kept no trace: use algorithm=GA(trace=True)")
         return generations(self._summary.breedings(), self._layout, self._sign)
 
+    @functools.cached_property
+    def importance(self) -> dict[str, float]:
+        """Each parameter's share of the variation in the values of `to_frame`, the greatest first.
+
+        It is empty if the evaluations are too few, or too irregular, to tell.
+        """
+        from geospiza.results.importance import importance
+
+        batch = as_batch(self._evaluations()[1], self._layout, ())
+        return importance(columns(list(self._layout.solutions(batch.genomes))), batch.values)
+
+    def top(self, n: int = 10) -> list[standings.Evaluation]:
+        """Return the `n` best distinct solutions of `to_frame`, feasible ones first.
+
+        Each has ``x``, ``fun``, ``feasible``, ``info`` and its evaluation's ``number``.
+        """
+        return standings.top(*self._evaluations(), self._sign, whole("n", n, least=0))
+
     def plot(self, ax: Any = None) -> Any:
         """Draw the best value so far with Matplotlib, on `ax` if given, and return the axes."""
         from geospiza.plot.convergence import plot_convergence
@@ -117,9 +137,9 @@ class Result:
         return plot_convergence(history.nfev, history.fun, history.feasible, self.nfev, ax)
 
     def _repr_html_(self) -> str:
-        from geospiza.results.markup import notebook_view, solution_view
+        from geospiza.results.markup import solution_view
 
-        return notebook_view(self, solution_view(self.x, self.fun, self.info))
+        return solution_view(self)
 
     def to_frame(self) -> "pd.DataFrame":
         """Return a table of the evaluations, indexed by their numbers.

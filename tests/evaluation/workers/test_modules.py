@@ -53,7 +53,6 @@ ONCE = {"algorithm": gs.RandomSearch(population=2), "max_evals": 2}
 def model(tmp_path, monkeypatch):
     name = f"model_{uuid.uuid4().hex}"
     (tmp_path / name).mkdir()
-    (tmp_path / name / "__init__.py").touch()
     (tmp_path / name / "model.py").write_text(MODEL.format(name=name))
     for module in "settings", "late":
         (tmp_path / name / f"{module}.py").write_text("LEVEL = 1")

@@ -189,6 +189,16 @@ def test_a_compiled_call_that_never_ends_is_stopped():
     assert (result.x, [one.x for one in result.failures]) == (0, [1])
 
 
+def test_compiling_in_a_workers_first_call_is_not_timed():
+    def f(n):
+        with numba.core.compiler_lock.global_compiler_lock:
+            time.sleep(1.2)
+        return 2 * n
+
+    options = COUNTING | {"max_evals": 1, "initial": [2]}
+    assert gs.minimize(f, gs.Integer(0, 99), timeout=0.8, **options).fun == 4
+
+
 @on(2, "threads", "client")
 def test_max_time_lets_running_calls_finish_and_starts_no_more(workers, tmp_path):
     def f(n):

@@ -7,13 +7,16 @@ it ends every worker and all that they started.
 
 import contextlib
 import faulthandler
+import functools
 import gc
 import itertools
 import multiprocessing
 import os
 import signal
 import sys
+import threading
 import time
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 from typing import Any
@@ -123,10 +126,35 @@ def _work(pipe: Any, stack: Any, packed: bytes, number: int, inherited: Any) -> 
         return
     with contextlib.suppress(EOFError, ConnectionError):
         pipe.send_bytes(encode(Reply(Status.UNTRIED)))
+        attempt: Callable[[Any], Reply] = functools.partial(_first_attempt, payload, pipe)
         while True:
             for argument in payload.unpack(pipe.recv_bytes()):
-                reply = encode(payload.attempt(argument))
+                reply, attempt = encode(attempt(argument)), payload.attempt
                 # A worker is killed in the end, and what it printed must not be lost.
                 if sys.stdout is not None:
                     sys.stdout.flush()
                 pipe.send_bytes(reply)
+
+
+def _first_attempt(payload: Payload, pipe: Any, argument: Any) -> Reply:
+    """Make a call, and meanwhile report the seconds that Numba compiles, to extend its timeout.
+
+    Every new worker compiles what f calls, so a short timeout would otherwise fail every call.
+    """
+    if "numba" not in sys.modules:
+        return payload.attempt(argument)
+    from geospiza.core.numba.timers import users_compiling
+
+    def report(reported: float) -> None:
+        while not has_ended.wait(POLL_SECONDS / 2):
+            if (seconds := users_compiling.seconds()) > reported:
+                pipe.send_bytes(encode(Reply(Status.UNTRIED, seconds=seconds - reported)))
+                reported = seconds
+
+    has_ended = threading.Event()
+    reporter = threading.Thread(target=report, args=[users_compiling.seconds()], daemon=True)
+    reporter.start()
+    reply = payload.attempt(argument)
+    has_ended.set()
+    reporter.join()
+    return reply

@@ -37,6 +37,12 @@ class Modules:
         for name, module in loaded.items() if self.states else ():
             with contextlib.suppress(OSError):
                 self.sources[name] = (file := str(module.__file__)), Path(file).read_bytes()
+        # The packages above them that have no file, with the folders that they stand for.
+        self.namespaces: dict[str, list[str]] = {}
+        for name in self.sources:
+            while name := name.rpartition(".")[0]:
+                if not getattr(package := sys.modules.get(name), "__file__", None):
+                    self.namespaces[name] = list(getattr(package, "__path__", ()))
         self._depth, self._imported = 0, list[types.ModuleType]()
 
     def are_here(self) -> bool:
@@ -53,6 +59,10 @@ class Modules:
 
     def find_spec(self, name: str, *_: Any) -> importlib.machinery.ModuleSpec | None:
         """Serve the modules to ``import``, once this is in ``sys.meta_path``."""
+        if name in self.namespaces:
+            spec = importlib.machinery.ModuleSpec(name, None)
+            spec.submodule_search_locations = self.namespaces[name]
+            return spec
         if name not in self.sources:
             return None
         file = self.sources[name][0]

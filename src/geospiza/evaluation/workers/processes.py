@@ -139,6 +139,10 @@ class ProcessPool:
         reply = decode(encoded)
         if reply.status == Status.BROKEN:
             raise reply.content
+        if reply.status == Status.UNTRIED and worker.is_ready:
+            # It has spent so long compiling, which does not count against the timeout.
+            worker.deadline += reply.seconds
+            return []
         replies = [(worker.calls.popleft(), reply)] if worker.is_ready else []
         if isinstance(reply.content, CommandTimeoutError):
             self._end(worker)

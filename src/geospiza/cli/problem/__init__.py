@@ -1,0 +1,1 @@
+"""Reading the TOML file of ``geospiza run`` and ``geospiza suggest``."""

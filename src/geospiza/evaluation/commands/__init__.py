@@ -1,0 +1,1 @@
+"""Any program as the objective. A worker loads this package without Numba."""
