@@ -50,6 +50,8 @@ if TYPE_CHECKING:
     from geospiza.spaces.permutation import Permutation as Permutation
     from geospiza.spaces.program import Program as Program
     from geospiza.spaces.real import Real as Real
+    from geospiza.spaces.simplex import Simplex as Simplex
+    from geospiza.spaces.subset import Subset as Subset
 
 __version__ = "0.1.0"
 
@@ -64,6 +66,8 @@ _HOMES = {
     "Permutation": "spaces.permutation",
     "Program": "spaces.program",
     "Real": "spaces.real",
+    "Simplex": "spaces.simplex",
+    "Subset": "spaces.subset",
     "Algorithm": "algorithms.algorithm",
     "Auto": "algorithms.auto.choice",
     "CMAES": "algorithms.cmaes",

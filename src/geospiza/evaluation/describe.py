@@ -34,18 +34,42 @@ def alike(errors: Sequence[str]) -> list[list[int]]:
 
 
 def columns(solutions: Sequence[Any], name: str = "") -> dict[str, list[Any]]:
-    """Return a column for each variable: ``x``, ``x[0]``, ``key``, ``key[0]``, ``key.inner``."""
-    first = solutions[0] if len(solutions) else None
-    if type(first) is dict and all(
-        type(other) is dict and other.keys() == first.keys() for other in solutions
-    ):
-        table = {}
-        for key in first:
+    """Return a column for each variable: ``x``, ``x[0]``, ``x[0][1]``, ``key``, ``key.inner``.
+
+    A cell is None where its solution lacks that variable, as with a conditional choice.
+    """
+    return _columns(list(solutions), name, _WIDEST)
+
+
+class _Absent:
+    """The type of a variable that a solution lacks."""
+
+
+def _columns(values: list[Any], name: str, room: int) -> dict[str, list[Any]]:
+    table: dict[str, list[Any]] = {}
+    if dict in set(map(type, values)):
+        absent = _Absent()
+        dicts = [one if type(one) is dict else {} for one in values]
+        others = [absent if own else one for one, own in zip(values, dicts, strict=True)]
+        if set(map(type, others)) != {_Absent}:
+            table = _list_columns(others, name or "x", room)
+        for key in {key: None for own in dicts for key in own}:
             inner = f"{name}.{key}" if name else str(key)
-            table.update(columns([solution[key] for solution in solutions], inner))
-        return table
-    name = name or "x"
-    sizes = {len(x) if isinstance(x, list | np.ndarray) else 0 for x in solutions}
-    if len(sizes) == 1 and 0 < (size := sizes.pop()) <= _WIDEST:
-        return {f"{name}[{gene}]": [x[gene] for x in solutions] for gene in range(size)}
-    return {name: list(solutions)}
+            table |= _columns([own.get(key, absent) for own in dicts], inner, room)
+    return table or _list_columns(values, name or "x", room)
+
+
+def _list_columns(values: list[Any], name: str, room: int) -> dict[str, list[Any]]:
+    """Split lists of one length into their elements, if there is room for so many columns."""
+    types = set(map(type, values))
+    if types - {_Absent} and all(issubclass(one, list | np.ndarray | _Absent) for one in types):
+        sizes = {len(x) if getattr(x, "ndim", 1) else 0 for x in values if type(x) is not _Absent}
+        if len(sizes) == 1 and 0 < (size := sizes.pop()) <= room:
+            table = {}
+            for at in range(size):
+                cells = [x if type(x) is _Absent else x[at] for x in values]
+                table |= _columns(cells, f"{name}[{at}]", room // size)
+            return table
+    return {
+        name: [None if type(x) is _Absent else x for x in values] if _Absent in types else values
+    }

@@ -36,6 +36,7 @@ from geospiza.operators.scaling import (
 )
 from geospiza.operators.selection import Rank, Roulette, StochasticUniversal, Tournament, Truncation
 from geospiza.operators.string_crossover import NPoint, OnePoint, ThreeParent, Uniform
+from geospiza.operators.subsets import SubsetCrossover, SubsetMutation
 from geospiza.operators.tree_crossover import SubtreeCrossover
 from geospiza.operators.tree_mutation import (
     ConstantMutation,
@@ -52,6 +53,7 @@ __all__ = [
     "HoistMutation", "Insert", "Inversion", "LinearScaling", "NPoint", "OneBitFlip", "OnePoint",
     "Order", "PartiallyMapped", "PointMutation", "Polynomial", "Proportional", "RandomReset",
     "Rank", "RankScaling", "Roulette", "Scramble", "SigmaScaling", "SteadyState",
-    "StochasticUniversal", "SubtreeCrossover", "SubtreeMutation", "Swap", "ThreeParent",
-    "Tournament", "TreeMutation", "Truncation", "Uniform", "UniformMutation", "Windowing",
+    "StochasticUniversal", "SubsetCrossover", "SubsetMutation", "SubtreeCrossover",
+    "SubtreeMutation", "Swap", "ThreeParent", "Tournament", "TreeMutation", "Truncation", "Uniform",
+    "UniformMutation", "Windowing",
 ]  # fmt: skip

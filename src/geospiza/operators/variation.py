@@ -20,6 +20,7 @@ from geospiza.operators.permutation_crossover import Order
 from geospiza.operators.permutation_mutation import Insert, Inversion, Swap
 from geospiza.operators.real_crossover import SBX
 from geospiza.operators.string_crossover import Uniform
+from geospiza.operators.subsets import SubsetCrossover, SubsetMutation
 from geospiza.operators.tree_crossover import SubtreeCrossover
 from geospiza.operators.tree_mutation import TreeMutation
 from geospiza.spaces.genes import Genes, Kind
@@ -36,6 +37,7 @@ DEFAULT_CROSSOVER: dict[Kind, Crossover] = {
     Kind.CHOICE: Uniform(),
     Kind.BIT: Uniform(),
     Kind.PERMUTATION: Order(),
+    Kind.SUBSET: SubsetCrossover(),
     Kind.PROGRAM: SubtreeCrossover(),
 }
 DEFAULT_MUTATION: dict[Kind, Mutation | tuple[Mutation, ...]] = {
@@ -44,6 +46,7 @@ DEFAULT_MUTATION: dict[Kind, Mutation | tuple[Mutation, ...]] = {
     Kind.CHOICE: RandomReset(),
     Kind.BIT: BitFlip(),
     Kind.PERMUTATION: (Insert(0.2), Swap(0.2), Inversion(0.2)),
+    Kind.SUBSET: SubsetMutation(),
     Kind.PROGRAM: TreeMutation(0.3),
 }
 

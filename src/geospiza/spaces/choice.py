@@ -1,5 +1,6 @@
-"""Picks from a list of options that have no order."""
+"""Picks from a list of options."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,13 +8,23 @@ import numpy as np
 
 from geospiza.core.arrays import Array
 from geospiza.spaces.genes import Genes, Kind
-from geospiza.spaces.space import Space, checked_size, elements, first_equal, object_array, position
+from geospiza.spaces.shapes import Size, checked_shape, elements, present, size_argument
+from geospiza.spaces.space import Space, checked_flag, first_equal, object_array, position
 
 
 class Choice(Space):
     """One of `options`, or a list of `size` of them with repeats allowed.
 
-    The objective receives the options themselves, not copies.
+    Parameters
+    ----------
+    options
+        The objective receives these themselves, not copies. An option may also be a space, or a
+        dict that holds spaces, whose parameters then exist only where that option is picked.
+    size
+        The number of picks, or the shape of nested lists of them.
+    ordered
+        Whether neighbours in the list are alike, as with sizes or grades. Such a choice is
+        searched as an integer is.
 
     Examples
     --------
@@ -21,24 +32,28 @@ class Choice(Space):
     Choice(['A', 'C', 'G', 'T'], size=12)
     """
 
-    def __init__(self, options: Iterable[Any], size: int | None = None) -> None:
+    def __init__(
+        self, options: Iterable[Any], size: Size | None = None, *, ordered: bool = False
+    ) -> None:
         self.options = object_array("options", options)
-        self.size = None if size is None else checked_size(size)
-        self.genes = Genes.indices(Kind.CHOICE, self.size or 1, len(self.options))
+        self.shape = () if size is None else checked_shape(size)
+        self.ordered = checked_flag("ordered", ordered)
+        kind = Kind.INTEGER if self.ordered else Kind.CHOICE
+        self.genes = Genes.indices(kind, math.prod(self.shape), len(self.options))
         self._first_equal = first_equal(self.options)
 
     def __repr__(self) -> str:
-        size = "" if self.size is None else f", size={self.size}"
-        return f"Choice({self.options.tolist()!r}{size})"
+        arguments = [repr(self.options.tolist()), *size_argument(self.shape)]
+        return f"Choice({', '.join(arguments + ['ordered=True'] * self.ordered)})"
 
     def decode(self, block: Array) -> Array:
-        picked: Array = self.options[block[:, 0] if self.size is None else block]
+        picked: Array = self.options[block.reshape(-1, *self.shape)]
         return picked
 
     def encode(self, value: Any, name: str) -> Array:
         indices = []
         for label, element in (
-            [(name, value)] if not self.size else elements(value, self.size, name)
+            elements(value, self.shape, name) if self.shape else [(name, present(value, name))]
         ):
             index = position(element, self.options)
             if index is None:

@@ -11,7 +11,8 @@ from geospiza.core.checks import whole
 from geospiza.core.jit import kernel
 from geospiza.spaces.genes import Genes, Kind, clip
 from geospiza.spaces.layout import Layout, Place
-from geospiza.spaces.space import Space, elements
+from geospiza.spaces.shapes import elements
+from geospiza.spaces.space import Space
 
 _MOST_BITS = {Kind.REAL: 53, Kind.INTEGER: 64}
 
@@ -90,7 +91,7 @@ class Encoded(Space):
 def _widths(layout: Layout, bits: Any) -> list[Array]:
     """Return the checked width of each gene, an array for each place."""
     if np.ndim(bits) and isinstance(layout.space, dict):
-        flat = iter(elements(bits, layout.size, "bits"))
+        flat = iter(elements(bits, (layout.size,), "bits"))
         given = [[next(flat)[1] for _ in range(place.space.genes.size)] for place in layout.places]
     else:
         given = [_look_up(bits, place.path) for place in layout.places]
@@ -110,7 +111,7 @@ def _checked(place: Place, bits: Any) -> Array:
     genes, name = place.space.genes, "bits" + "".join(f"[{key!r}]" for key in place.path)
     if genes.kind not in _MOST_BITS or genes.log.any():
         raise TypeError(f"Encoded takes reals and evenly spaced integers, not {place.space!r}")
-    named = elements(bits, genes.size, name) if np.ndim(bits) else [(name, bits)] * genes.size
+    named = elements(bits, (genes.size,), name) if np.ndim(bits) else [(name, bits)] * genes.size
     widths = [whole(*pair, least=1, most=_MOST_BITS[genes.kind]) for pair in named]
     if genes.kind is Kind.INTEGER:
         for width, low, high in zip(widths, genes.low.tolist(), genes.high.tolist(), strict=True):

@@ -22,6 +22,7 @@ class Kind(enum.Enum):
     CHOICE = "choices"
     BIT = "bits"
     PERMUTATION = "permutations"
+    SUBSET = "subsets"
     PROGRAM = "programs"
 
 

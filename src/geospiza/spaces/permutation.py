@@ -9,7 +9,8 @@ import numpy as np
 from geospiza.core.arrays import Array
 from geospiza.core.checks import whole
 from geospiza.spaces.genes import MOST_GENES, Genes, Kind
-from geospiza.spaces.space import Space, elements, first_equal, object_array, position
+from geospiza.spaces.shapes import elements
+from geospiza.spaces.space import Space, first_equal, object_array, positions
 
 
 class Permutation(Space):
@@ -39,7 +40,7 @@ class Permutation(Space):
 
     def encode(self, value: Any, name: str) -> Array:
         size = self.genes.size
-        named = elements(value, size, name)
+        named = elements(value, (size,), name)
         if self.items is None:
             order = np.array([whole(*pair, least=0, most=size - 1) for pair in named])
             if len(missing := np.setdiff1d(np.arange(size), order)):
@@ -47,14 +48,7 @@ class Permutation(Space):
                     f"{name} must hold each of 0 to {size - 1}, but lacks {missing[0]}"
                 )
             return order
-        unused, indices, chosen = self.items.tolist(), list(range(size)), []
-        for label, element in named:
-            place = position(element, unused)
-            if place is None:
-                raise ValueError(f"{label} is {element!r}, which is not an item or is used twice")
-            del unused[place]
-            chosen.append(indices.pop(place))
-        return np.array(chosen)
+        return np.array(positions(named, self.items))
 
     def identity(self, block: Array) -> list[Array]:
         return [block if self.items is None else self._first_equal[block]]

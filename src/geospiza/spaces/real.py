@@ -11,6 +11,8 @@ from geospiza.core.checks import number
 from geospiza.core.jit import helper, kernel
 from geospiza.spaces.bounds import Box
 from geospiza.spaces.genes import Genes, Kind, clip
+from geospiza.spaces.grid import Grid
+from geospiza.spaces.shapes import Size
 from geospiza.spaces.space import Space
 
 
@@ -22,10 +24,12 @@ class Real(Space):
     low, high
         Finite bounds: numbers, or a sequence with one for each gene.
     size
-        The number of genes. With a size or a sequence of bounds the objective receives a float64
-        array, and otherwise a float.
+        The number of genes, or a shape such as ``(4, 3)``. With a size or a sequence of bounds the
+        objective receives a float64 array, and otherwise a float.
     log
         Search on a log scale, for a quantity that spans orders of magnitude.
+    step
+        Try only ``low + k * step``. These values are searched as integers are.
 
     Examples
     --------
@@ -34,31 +38,37 @@ class Real(Space):
     """
 
     def __init__(
-        self, low: ArrayLike, high: ArrayLike, size: int | None = None, log: bool = False
+        self,
+        low: ArrayLike,
+        high: ArrayLike,
+        size: Size | None = None,
+        log: bool = False,
+        *,
+        step: ArrayLike | None = None,
     ) -> None:
-        self.box = box = Box.checked(low, high, size, log, number)
+        self.box = box = Box.checked(low, high, step, size, log, number)
         with np.errstate(over="ignore", invalid="ignore"):
             box.refuse(~np.isfinite(box.high - box.low), "the bounds and their gap must be finite")
-        self.is_its_genes = not box.log
-        self.genes = Genes(
-            Kind.REAL,
-            self._to_genes(box.low),
-            self._to_genes(box.high),
-            np.zeros_like(box.low, bool),
-        )
+        self.grid = None if box.step is None else Grid(box)
+        self.is_its_genes = not box.log and self.grid is None
+        ends = self._to_genes(box.low), self._to_genes(box.high)
+        unstepped = Genes(Kind.REAL, *ends, np.zeros_like(box.low, bool))
+        self.genes = self.grid.genes if self.grid else unstepped
 
     def __repr__(self) -> str:
         return self.box.describe("Real")
 
     def decode(self, block: Array) -> Array:
-        values = block.copy()
-        if self.box.log:
-            _exponentiate(values, self.genes.low, self.genes.high, self.box.low, self.box.high)
-        return values[:, 0] if self.box.size is None else values
+        box = self.box
+        values = np.ascontiguousarray(self.grid.values(block)) if self.grid else block.copy()
+        if box.log and not self.grid:
+            _exponentiate(values, self.genes.low, self.genes.high, box.low, box.high)
+        return values if len(box.shape) == 1 else values.reshape(-1, *box.shape)
 
     def encode(self, value: Any, name: str) -> Array:
-        values = self.box.read(value, name, number)
-        return self._to_genes(values)
+        if self.grid:
+            return self.grid.encode(value, name)
+        return self._to_genes(self.box.read(value, name, number))
 
     def identity(self, block: Array) -> list[Array]:
         return [self.decode(block).reshape(block.shape) if self.box.log else block]

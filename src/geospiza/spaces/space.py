@@ -1,14 +1,13 @@
 """What every space offers, and the checks that spaces share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from geospiza.core.arrays import Array, Genomes
-from geospiza.core.checks import whole
-from geospiza.spaces.genes import MOST_GENES, Genes
+from geospiza.spaces.genes import Genes
 
 
 class Space(ABC):
@@ -39,23 +38,11 @@ class Space(ABC):
         return [block]
 
 
-def checked_size(size: Any) -> int:
-    """Check a number of genes."""
-    return whole("size", size, least=1, most=MOST_GENES)
-
-
-def elements(value: Any, size: int | None, name: str) -> list[tuple[str, Any]]:
-    """Return each gene's name and value from a scalar (`size` None) or a sequence of `size`."""
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
-    if size is None:
-        return [(name, value)]
-    if isinstance(value, str | Mapping | set | frozenset) or not isinstance(value, Iterable):
-        raise TypeError(f"{name} must be a sequence of {size} values, not {value!r}")
-    named = [(f"{name}[{index}]", element) for index, element in enumerate(value)]
-    if len(named) != size:
-        raise ValueError(f"{name} must have {size} values, not {len(named)}")
-    return named
+def checked_flag(name: str, value: Any) -> bool:
+    """Check an argument that is on or off."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def object_array(name: str, items: Any) -> Array:
@@ -89,6 +76,18 @@ def position(value: Any, items: Sequence[Any] | Array) -> int | None:
             if matches(item):
                 return index
     return None
+
+
+def positions(named: list[tuple[str, Any]], items: Array) -> list[int]:
+    """Return where each named value is listed among `items`, using each listing once."""
+    unused, indices, chosen = items.tolist(), list(range(len(items))), []
+    for label, element in named:
+        place = position(element, unused)
+        if place is None:
+            raise ValueError(f"{label} is {element!r}, which is not an item or is used twice")
+        del unused[place]
+        chosen.append(indices.pop(place))
+    return chosen
 
 
 def _equal(item: Any, value: Any) -> bool:

@@ -168,8 +168,10 @@ def _named_value(name: Any, value: Any) -> Symbol:
 
 
 def _range(space: Real | Integer) -> Symbol:
-    if space.box.size is not None:
+    if space.box.shape:
         raise ValueError(f"a random constant is one number, not {space!r}")
+    if space.grid:
+        raise ValueError(f"a random constant takes no step, so list the values of {space!r}")
     low, high = space.box.low.item(), space.box.high.item()
     if isinstance(space, Integer) and max(-low, high) > _EXACT_INTEGERS:
         raise ValueError(f"a random integer constant must lie within ±2**53, unlike {space!r}")
