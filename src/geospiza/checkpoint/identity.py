@@ -14,8 +14,8 @@ from geospiza.core.arrays import Floats
 from geospiza.core.clock import Clock
 from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.evaluator import Evaluator
+from geospiza.spaces.headings import named_spaces
 from geospiza.spaces.layout import Layout
-from geospiza.spaces.recorded import name_of
 
 STARTS = "the starting solutions"
 # Fingerprints compare only if the same Python compiled the code and the same rules digested it.
@@ -56,7 +56,7 @@ class Identity:
 
 def parameters(layout: Layout) -> dict[str, str]:
     """Return the description of each of a space's parameters, by name."""
-    return {name_of(place): describe(place.space) for place in layout.places}
+    return {name: describe(one) for name, one in named_spaces(layout.space).items()}
 
 
 def check_space(store: Store, layout: Layout) -> None:

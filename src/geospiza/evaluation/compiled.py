@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import math
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any
@@ -94,8 +95,11 @@ class Compiled:
 
     def _scratch(self) -> tuple[Indices, Array]:
         # Spare words keep two threads' cursors off one cache line.
-        width = self.sample.shape[1] if self.sample.ndim == 2 else 1
-        return np.zeros(16, np.int64), np.empty(width + 64, self.sample.dtype)[:width]
+        shape = self.sample.shape[1:] or (1,)
+        width = math.prod(shape)
+        return np.zeros(16, np.int64), np.empty(width + 64, self.sample.dtype)[:width].reshape(
+            shape
+        )
 
     def _compile(self, batch: Batch) -> None:
         is_scalar, is_single = self.sample.ndim == 1, batch.values.ndim == 1
@@ -106,7 +110,7 @@ class Compiled:
         loop = _loop_for(overload.signature, is_scalar, is_single)
         self._overload, self._loop = overload, functools.partial(loop, overload.address)
         # Compile it here, on no rows, so that the time is not taken for the objective's.
-        rows = batch.genomes[0] if self.takes_genes else self._argument[None]
+        rows = batch.genomes[0] if self.takes_genes else self._argument.reshape(1, -1)
         self._loop(rows[:0], batch.values, 0, self.cursor, self._argument)
 
     def _run(
@@ -141,10 +145,11 @@ def _loop_for(signature: Any, is_scalar: bool, is_single: bool) -> Callable[...,
     def each_row(
         address: int, rows: Array, values: Floats, start: int, cursor: Indices, x: Array
     ) -> None:
+        flat = x.reshape(x.size) if x.ndim > 1 else x
         for row in range(len(rows)):
             cursor[0], genes = row, rows[row]
-            for gene in range(len(x)):
-                x[gene] = genes[gene]
+            for gene in range(len(flat)):
+                flat[gene] = genes[gene]
             returned = call(address, x[0] if is_scalar else x)
             if is_single:
                 values[start + row] = returned

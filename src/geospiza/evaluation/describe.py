@@ -65,7 +65,7 @@ def _list_columns(values: list[Any], name: str, room: int) -> dict[str, list[Any
     if types - {_Absent} and all(issubclass(one, list | np.ndarray | _Absent) for one in types):
         sizes = {len(x) if getattr(x, "ndim", 1) else 0 for x in values if type(x) is not _Absent}
         if len(sizes) == 1 and 0 < (size := sizes.pop()) <= room:
-            table = {}
+            table: dict[str, list[Any]] = {}
             for at in range(size):
                 cells = [x if type(x) is _Absent else x[at] for x in values]
                 table |= _columns(cells, f"{name}[{at}]", room // size)

@@ -16,6 +16,7 @@ from geospiza.evaluation.constraints import Constraints
 from geospiza.evaluation.outcome import Described, Outcome, Rescores
 from geospiza.files.json_values import jsonable
 from geospiza.results.keeper import HoldsEvaluations, Keeper
+from geospiza.spaces.headings import find_headings, may_be_text, named_spaces
 from geospiza.spaces.layout import Layout
 
 _SQLITE = b"SQLite format 3\0"
@@ -71,10 +72,10 @@ def read_known(
     none = [np.empty((0, genes.size), genes.dtype) for genes in layout.blocks]
     if known is None:
         return KnownResults(Batch(none, keeper.shape), [])
-    from geospiza.spaces.recorded import encode_recorded, name_of
+    from geospiza.spaces.recorded import encode_recorded
 
     names = objective.objective_names if isinstance(objective, Described) else None
-    own, left_out = set(map(name_of, layout.places)), []
+    own, left_out = set(named_spaces(layout.space)), []
     groups: dict[bool, list[tuple[_Record, Any]]] = {True: [], False: []}
     for source in _sources(known):
         for record in _records(source, keeper, names):
@@ -125,7 +126,8 @@ def _records(known: Known, keeper: Keeper[Any], names: list[str] | None) -> Iter
         if not is_checkpoint:
             from geospiza.files.tables import read_table
 
-            return _table_records(read_table(path), str(path), keeper, values, known.fixed)
+            table = read_table(path, needed=lambda column: not may_be_text(layout, column))
+            return _table_records(table, str(path), keeper, values, known.fixed)
         found = _stored(path)
     elif type(source).__name__ == "DataFrame":
         return _table_records(source, "known", keeper, values, known.fixed)
@@ -183,10 +185,11 @@ def _table_records(
     from geospiza.spaces.recorded import take_array, take_parameters
 
     columns = [str(column) for column in table.columns]
+    headings = find_headings(keeper.layout, columns)
     for label, row in zip(table.index, table.astype(object).itertuples(False, None), strict=True):
         name = f"{source}'s {table.index.name or 'row'} {label}"
         cells = dict(zip(columns, row, strict=True))
-        parameters = take_parameters(keeper.layout, cells)
+        parameters = take_parameters(keeper.layout, cells, headings)
         outputs = {kind: take_array(cells, kind) for kind in _OUTPUTS}
         numbers = [cells.pop(one) for one in _value_columns(list(cells), keeper, values, source)]
         cells = {key: cell for key, cell in cells.items() if np.ndim(cell) or not pd.isna(cell)}

@@ -24,10 +24,10 @@ from geospiza.evaluation.errors import ElsewhereError
 from geospiza.results.journal import Entry, as_batch
 from geospiza.run.evolution import Evolution
 from geospiza.run.limits import Limits
+from geospiza.spaces.headings import ranges
 
 KIND = "search"
 _GIVEN = ("layout", "limits", "constraints", "algorithm", "initial", "probes", "cheap", "keeper")
-_MOST_RANGES = 1000
 
 
 class StoredEvolution:
@@ -54,20 +54,13 @@ class StoredEvolution:
         """Return what a resume or a report needs to know, with the rest of the `problem`."""
         evolution, state = self.evolution, self.evolution.state
         method = state.state if isinstance(state, StartsFirst | Checked) else state
-        named = dict(zip(parameters(evolution.layout), evolution.layout.places, strict=True))
-        boxes = {name: vars(place.space).get("box") for name, place in named.items()}
         own = {"space": describe(evolution.layout.space), "algorithm": self.algorithm}
         return {
             "problem": problem | own | {"seed": str(evolution.seed)},
             "directions": self.directions,
             "method": type(method).__name__,
             "parameters": parameters(evolution.layout),
-            "logarithmic": [name for name, box in boxes.items() if box and box.log],
-            "ranges": {
-                name: [box.low.squeeze().tolist(), box.high.squeeze().tolist()]
-                for name, box in boxes.items()
-                if box and len(box.low) <= _MOST_RANGES
-            },
+            **ranges(evolution.layout),
         }
 
     def save(self, store: Store, about: dict[str, Any]) -> None:

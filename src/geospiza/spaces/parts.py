@@ -132,7 +132,8 @@ class Branches(NamedTuple):
             else:
                 genome[self.selector.block][self.selector.columns] = pick
                 return
-        if likeness.count(max(likeness)) == 1 and max(likeness) >= 0:
+        most = max(likeness)
+        if likeness.count(most) == 1 and (most > 0 if isinstance(value, Mapping) else most >= 0):
             raise errors[0]
         reasons = "; ".join(dict.fromkeys(map(str, errors[:5])))
         raise ValueError(f"{name} is {value!r}, which fits none of its options: {reasons}")

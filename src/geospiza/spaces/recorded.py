@@ -3,8 +3,6 @@
 They may come from another space, and so may lie outside this one.
 """
 
-import contextlib
-import json
 import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -13,13 +11,16 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Genomes
 from geospiza.core.checks import number, suggest, whole
-from geospiza.files.json_values import jsonable
 from geospiza.spaces.choice import Choice
+from geospiza.spaces.headings import Headings, Steps, find_headings, joined, named_parts
 from geospiza.spaces.integer import Integer
-from geospiza.spaces.layout import Layout, Place
-from geospiza.spaces.permutation import Permutation
+from geospiza.spaces.layout import Layout
+from geospiza.spaces.parts import Constant, Group, Place
 from geospiza.spaces.real import Real
-from geospiza.spaces.space import Space, elements
+from geospiza.spaces.respelling import is_blank, respelled
+from geospiza.spaces.shapes import elements
+from geospiza.spaces.simplex import Simplex
+from geospiza.spaces.subset import Subset
 
 Parameters = dict[str, Any]
 """A solution's parameters by name: ``x``, ``key`` or ``key.inner``."""
@@ -32,41 +33,44 @@ class Recorded(NamedTuple):
     is_inside: bool
 
 
-def name_of(place: Place) -> str:
-    """Return the name that a parameter has in tables."""
-    return ".".join(map(str, place.path)) or "x"
-
-
 def parameters_of(layout: Layout, x: Any, name: str) -> Parameters:
     """Flatten a solution's nested dicts, as far as the space has them."""
-    names = set(map(name_of, layout.places))
+    names = named_parts(layout.root)
 
     def flattened(part: Any, path: str) -> Parameters:
         if path in names or not isinstance(part, Mapping):
             return {path: part}
-        inner = (flattened(one, f"{path}.{key}" if path else str(key)) for key, one in part.items())
+        inner = (flattened(one, joined(path, key)) for key, one in part.items())
         return {key: value for found in inner for key, value in found.items()}
 
-    if not layout.places[0].path:
+    if not isinstance(layout.root, Group):
         return {"x": x}
     if not isinstance(x, Mapping):
         raise TypeError(f"{name} must be a dict with the keys {list(layout.space)}, not {x!r}")
     return flattened(x, "")
 
 
-def take_parameters(layout: Layout, cells: dict[str, Any]) -> Parameters:
-    """Take a solution's cells out of a table's row, where an array has a column an element."""
-    parameters = {}
-    for name in map(name_of, layout.places):
-        # A parameter that is named like one of the table's own columns has a prefix.
-        for column in f"x.{name}", name:
-            if f"{column}[0]" in cells:
-                parameters[name] = take_array(cells, column)
-                break
-            if column in cells:
-                parameters[name] = cells.pop(column)
-                break
-    return parameters
+def take_parameters(
+    layout: Layout, cells: dict[str, Any], headings: Headings | None = None
+) -> Parameters:
+    """Take a solution's cells out of a table's row. To save time, find the `headings` once."""
+    return {
+        name: _nested({steps: cells.pop(column) for steps, column in found.items()})
+        for name, found in (headings or find_headings(layout, list(cells))).items()
+    }
+
+
+def _nested(cells: Mapping[Steps, Any]) -> Any:
+    """Put cells together by their steps, ``.key`` or ``[index]``, in the form that is not blank."""
+    inner: dict[str, dict[Steps, Any]] = {}
+    for steps, cell in cells.items():
+        if steps:
+            inner.setdefault(steps[0], {})[steps[1:]] = cell
+    items = {int(step[1:-1]): _nested(one) for step, one in inner.items() if step[0] == "["}
+    entries = {step[1:]: _nested(one) for step, one in inner.items() if step[0] == "."}
+    forms = [cells[()]] if () in cells else []
+    forms += [form for form in ([items[at] for at in sorted(items)], entries) if form]
+    return next((form for form in forms if not is_blank(form)), forms[0])
 
 
 def take_array(cells: dict[str, Any], name: str) -> list[Any]:
@@ -79,67 +83,45 @@ def take_array(cells: dict[str, Any], name: str) -> list[Any]:
 
 def encode_recorded(layout: Layout, parameters: Parameters, name: str) -> Recorded:
     """Return a solution's genes, or raise an error that calls it `name` if it is malformed."""
-    genomes = [np.empty((1, genes.size), genes.dtype) for genes in layout.blocks]
-    is_inside = is_encoded = True
-    for place in layout.places:
-        if (key := name_of(place)) not in parameters:
+    genomes = layout.blank(1)
+    genome, is_inside, is_encoded = [block[0] for block in genomes], True, True
+    for key, part in named_parts(layout.root).items():
+        if isinstance(part, Constant) and key in parameters:
+            # It may have varied in the old runs.
+            is_inside &= part.matches(respelled(part, parameters[key], genome))
+        if isinstance(part, Constant | Group):
+            continue
+        if key not in parameters:
             raise ValueError(
                 f"{name} has no {key!r}{suggest(key, parameters) or '.'} If it is a new parameter, "
                 f"give the value that the old runs had, as Known(..., fixed={{{key!r}: value}})"
             )
-        value, label = _respelled(place.space, parameters[key]), f"{name}'s {key}"
+        value, label = respelled(part, parameters[key], genome), f"{name}'s {key}"
         try:
-            genes = place.space.encode(value, label)
+            part.write(value, label, genome)
         except ValueError:
-            if not isinstance(place.space, Real | Integer | Choice):
+            space = part.space if isinstance(part, Place) else None
+            if not isinstance(space, Real | Integer | Choice | Subset | Simplex | None):
                 raise
-            is_inside, outside = False, _outside(place.space, value, label)
-            if outside is None or (outside.astype(genomes[place.block].dtype) != outside).any():
+            is_inside, outside = False, _outside(space, value, label)
+            if isinstance(part, Place) and outside is not None:
+                genome[part.block][part.columns] = outside
+                is_encoded &= bool((genome[part.block][part.columns] == outside).all())
+            else:
                 is_encoded = False
-                continue
-            genes = outside
-        genomes[place.block][0, place.columns] = genes
     return Recorded(genomes if is_encoded else None, is_inside)
 
 
-def _respelled(space: Space, value: Any) -> Any:
-    """Return a value as the space takes it, where a file has turned it into text or a number."""
-    if isinstance(space, Choice) and space.size is None:
-        return _option(value, space.options)
-    if isinstance(value, str) and value.startswith("["):
-        with contextlib.suppress(ValueError):
-            value = json.loads(value)
-    if isinstance(value, list) and isinstance(space, Choice | Permutation):
-        options = space.options if isinstance(space, Choice) else space.items
-        return value if options is None else [_option(item, options) for item in value]
-    return value
-
-
-def _option(value: Any, options: Array) -> Any:
-    if any(option is value for option in options):
-        return value
-    plain = jsonable(value)
-    forms = [jsonable(option) for option in options]
-    for matches in (
-        lambda form: type(form) is type(plain) and form == plain,
-        lambda form: form == plain or (form is None and plain != plain),
-        lambda form: str(plain) in (str(form), json.dumps(form)),
-    ):
-        found = [option for option, form in zip(options, forms, strict=True) if matches(form)]
-        if len(found) == 1:
-            return found[0]
-    return value
-
-
-def _outside(space: Real | Integer | Choice, value: Any, name: str) -> Array | None:
+def _outside(space: Any, value: Any, name: str) -> Array | None:
     """Return the genes of numbers beyond the bounds, or None for what has none."""
     if isinstance(space, Choice):
-        elements(value, space.size, name)
+        elements(value, space.shape, name)
+    if not isinstance(space, Real | Integer):
         return None
     read = number if isinstance(space, Real) else whole
-    numbers = np.array([read(*named) for named in elements(value, space.box.size, name)])
+    numbers = np.array([read(*named) for named in elements(value, space.box.shape, name)])
     if not all(map(math.isfinite, numbers)):
         raise ValueError(f"{name} must be finite, not {value!r}")
-    if space.box.log and (numbers <= 0).any():
+    if space.grid or numbers.dtype == object or (space.box.log and (numbers <= 0).any()):
         return None
     return np.log(numbers) if space.box.log and isinstance(space, Real) else numbers

@@ -48,7 +48,11 @@ def payload_for(objective: Objective, layout: Layout, sample: Any = None) -> Pay
         vars(place.space).get(name) for place in layout.places for name in ("options", "items")
     )
     options = [item for items in lists if isinstance(items, np.ndarray) for item in items]
-    shared = [item for item in options if not isinstance(item, int | float | str | None)]
+    shared = [
+        item
+        for item in options + layout.constants
+        if not isinstance(item, int | float | str | None)
+    ]
     return Payload(objective, shared, sample)
 
 
