@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from geospiza.evaluation.outcome import Outcome as Outcome
     from geospiza.formulas.regressor import SymbolicRegressor as SymbolicRegressor
     from geospiza.results.front import Front as Front
+    from geospiza.results.logbook import Logbook as Logbook
+    from geospiza.results.population import Population as Population
     from geospiza.results.result import Result as Result
     from geospiza.rules.classifier import RuleClassifier as RuleClassifier
     from geospiza.run.drivers import maximize as maximize
@@ -88,6 +90,8 @@ _HOMES = {
     "Failure": "evaluation.outcome",
     "Front": "results.front",
     "Known": "run.known",
+    "Logbook": "results.logbook",
+    "Population": "results.population",
     "Outcome": "evaluation.outcome",
     "Result": "results.result",
     "Search": "run.search",

@@ -5,6 +5,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar, runtime_checkabl
 
 from geospiza.core.arrays import Floats
 from geospiza.core.checks import one_of
+from geospiza.core.pool import Pool
 from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.outcome import Failure
 from geospiza.results.journal import Entry
@@ -33,6 +34,7 @@ class Summary(NamedTuple):
     seed: int | None
     failures: Callable[[], list[Failure]]
     breedings: Prefix[Any] | None
+    population: Pool | None
 
 
 @runtime_checkable

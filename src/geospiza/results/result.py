@@ -13,6 +13,7 @@ from geospiza.evaluation.outcome import Failure
 from geospiza.results import standings
 from geospiza.results.journal import Entry, as_batch, to_frame
 from geospiza.results.keeper import Prefix, Summary
+from geospiza.results.population import Population, population_of
 from geospiza.spaces.layout import Layout
 
 if TYPE_CHECKING:
@@ -103,8 +104,13 @@ class Result:
         return history
 
     @functools.cached_property
+    def population(self) -> Population:
+        """A named algorithm's population after its last whole generation, with `x` and `fun`."""
+        return population_of(self._summary.population, self._layout, self._sign)
+
+    @functools.cached_property
     def trace(self) -> Sequence["Generation"]:
-        """Each generation that bred children, as a table. It needs ``GA(trace=True)``."""
+        """Each generation, as tables. It needs ``GA(trace=True)``."""
         from geospiza.results.trace import generations
 
         if self._summary.breedings is None:

@@ -10,6 +10,7 @@ import numpy as np
 from geospiza.algorithms.algorithm import Algorithm, Observes, Proposes, Setup, State
 from geospiza.algorithms.generation_plan import GenerationPlan, PlansGenerations
 from geospiza.algorithms.islands import leaders
+from geospiza.algorithms.population import HasPopulation
 from geospiza.algorithms.start import ability, offer, start_state
 from geospiza.core.arrays import Floats, Genomes, concatenate, take
 from geospiza.core.pool import Pool
@@ -118,6 +119,7 @@ class Evolution(Generic[Found]):
         self._planner: PlansGenerations | None = ability(self.state, PlansGenerations)
         self._proposer: Proposes | None = ability(self.state, Proposes)
         self._tracer: KeepsTrace | None = ability(self.state, KeepsTrace)
+        self._holder: HasPopulation | None = ability(self.state, HasPopulation)
         for pool in evaluated:
             self._show(pool)
         self.inform(outside)
@@ -344,8 +346,14 @@ class Evolution(Generic[Found]):
                 *(self.nfev, self.nit, message, self.seed if self.is_repeatable else None),
                 failures=functools.partial(_failures, Prefix(self.failures), self.layout),
                 breedings=None if trace is None else Prefix(trace),
+                population=self._population(),
             )
         )
+
+    def _population(self) -> Pool | None:
+        pool = self._holder.current_population() if self._holder else None
+        # A search that has stopped changes it no more, and a copy could fill the memory.
+        return pool if pool is None or self.reason else pool.take(np.arange(len(pool)))
 
     def _ask(self) -> Genomes:
         if self._migrants and self._has_told:
