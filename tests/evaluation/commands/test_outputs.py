@@ -104,7 +104,7 @@ def test_a_pattern_and_what_to_take(printed):
 @pytest.mark.parametrize(
     ("text", "decimal"),
     [
-        ("t,drag\n0,9\n1,2.5\n", None),
+        ("T,Drag\n0,9\n1,2.5\n,\n", None),
         ('\ufeffRun 7, fine mesh\r\n\r\n"t", "drag"\r\n0, 9\r\n1, 2.5,\r\n\r\n', None),
         ("t;drag\n0;9\n1;2,5\n", ","),
         ("# t drag\n 0  9\n 1  2.5\n# finished\n", None),

@@ -9,6 +9,7 @@ import uuid
 import pytest
 
 import geospiza as gs
+from geospiza.evaluation.outcome import Outcome
 
 MODEL = """\
 import functools, threading, warnings
@@ -88,6 +89,27 @@ def test_a_replaced_worker_ignores_an_edit_during_the_run(model):
 
     options = ONCE | {"initial": [0, 1], "timeout": 60, "on_error": "skip"}
     assert gs.minimize(f, gs.Integer(0, 1), **options).fun == 20_000
+
+
+SCRATCH = """\
+import os, tempfile, uuid
+FOLDER = tempfile.mkdtemp(dir=os.path.dirname(__file__))
+NAMES = {"deck": FOLDER + "/in", "log": f"{os.getpid()}.log", "job": uuid.uuid4().hex, "mesh": "a1"}
+"""
+
+
+def test_a_worker_keeps_its_own_scratch_files(tmp_path, monkeypatch):
+    (tmp_path / "scratch.py").write_text(SCRATCH)
+    monkeypatch.syspath_prepend(tmp_path)
+    scratch = importlib.import_module("scratch")
+    scratch.NAMES["mesh"] = "b2"
+
+    def f(x):
+        return Outcome(x, info=scratch.NAMES | {"folder": scratch.FOLDER})
+
+    info = gs.minimize(f, gs.Real(0, 1), workers=2, **ONCE).info
+    assert [name for name in scratch.NAMES if info[name] == scratch.NAMES[name]] == ["mesh"]
+    assert info["deck"] == info["folder"] + "/in"
 
 
 def test_an_executor_keeps_what_its_own_worker_has_set_up(tmp_path, pool, monkeypatch):

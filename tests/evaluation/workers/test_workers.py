@@ -17,7 +17,9 @@ import psutil
 import pytest
 
 import geospiza as gs
+from geospiza.checkpoint.record import Record
 from geospiza.evaluation.workers import dispatch, processes
+from tests.cli.test_run import geospiza
 from tests.evaluation.workers.processes import has_ended
 
 BOX = gs.Real(-5, 5, size=3)
@@ -303,3 +305,11 @@ def test_calls_that_a_shutdown_ends_are_not_stored_as_failures(victim, tmp_path)
         gs.maximize(f, gs.Integer(0, 99), workers=2, **options)
     result = gs.maximize(f, gs.Integer(0, 99), **options)
     assert (result.nfev, result.failures) == (8, [])
+
+
+def test_a_problem_file_names_a_scheduler(client, tmp_path):
+    lines = ['command = ["echo", "{n}"]', 'parameters.n = { type = "integer", low = 1, high = 4 }']
+    lines += 'objectives.cost = "max"', f'run.scheduler = "{client.scheduler.address}"'
+    (tmp_path / "job.toml").write_text("\n".join(lines))
+    assert "cost = 4.0" in geospiza("run", tmp_path / "job.toml", "--max-evals", 4).stdout
+    assert Record(tmp_path / "job.db").about["workers"] == 3

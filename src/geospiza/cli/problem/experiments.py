@@ -161,7 +161,8 @@ class Experiments:
         parameters = take_parameters(layout, cells)
         genomes, is_inside = encode_recorded(layout, parameters, place)
         if genomes is None:
-            raise ValueError(f"{place} has a value that is not among a parameter's options")
+            shown = ", ".join(f"{name} = {value}" for name, value in parameters.items())
+            raise ValueError(f"{place} has a value that is not among the options: {shown}")
         x = jsonable(layout.solution(genomes)) if is_inside else parameters
         empty = [name for name, value in outputs.items() if np.isnan(value)]
         if has_failed or not empty:

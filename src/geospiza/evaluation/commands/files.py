@@ -34,6 +34,8 @@ def named_in(argument: Template, here: Path) -> Iterator[Path]:
     starts |= {found.start() for found in re.finditer(re.escape(str(here)), text)}
     for start in sorted(starts):
         rest = text[start : start + _LONGEST_PATH]
+        if rest.startswith(("/dev/", "/proc/")) and not rest.startswith("/dev/shm/"):
+            continue
         is_here = rest.startswith(str(here))
         ends = [end.start() for end in _PATH_END.finditer(rest, len(str(here)) * is_here)]
         for name in (rest[:end] for end in ends):

@@ -104,15 +104,17 @@ class Output:
         marks = "\t;" if decimal == "," else "\t;,"
         mark = next((mark for mark in marks if lines and mark in lines[-1]), None)
         rows = csv.reader(lines, delimiter=mark) if mark else map(str.split, lines)
+        ignores_case = isinstance(self.column, str) and self.column not in text
+        name = str(self.column).casefold() if ignores_case else self.column
         at, width = None, 0
         for row in rows:
             cells = [cell.strip(' \t"') for cell in row]
             # Some programs write the header as a comment.
             if is_comment := cells[0].startswith("#"):
                 cells = [cells[0].lstrip("# "), *cells[1:]][cells[0] == "#" and not mark :]
-            if self.column in cells:
-                at, width = cells.index(str(self.column)), len(cells)
-            elif not is_comment:
+            if name in (keys := [cell.casefold() for cell in cells] if ignores_case else cells):
+                at, width = keys.index(str(name)), len(cells)
+            elif any(cells) and not is_comment:
                 if at is None and isinstance(self.column, int) and len(cells) >= self.column:
                     is_data = NUMBER.match(cells[self.column - 1])
                     at, width = (self.column - 1, len(cells)) if is_data else (None, 0)

@@ -9,9 +9,11 @@ import contextlib
 import importlib.machinery
 import importlib.util
 import inspect
+import os
 import pickle
 import re
 import sys
+import time
 import types
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,6 +25,10 @@ State: TypeAlias = dict[Any, "bytes | State"]
 """Each member of a module, class or function: its pickle, or the state of its own members."""
 
 _MISSING: Any = object()
+_UUID = r"[\da-f]{8}(?:-?[\da-f]{4}){3}-?[\da-f]{12}"
+_UNIQUE = rf"{_UUID}|\d+"
+_SCRATCH_DEPTH = 3
+_LOADED_AT = time.time()
 
 
 class Modules:
@@ -117,10 +123,10 @@ def _differences(owner: Any, home: str, state: State) -> Iterator[tuple[Any, Any
     for key, part in state.items():
         ours = members.get(key, _MISSING)
         if isinstance(part, bytes):
-            if _pickled(ours, set()) != part:
-                theirs = pickle.loads(part)
-                if _canonical(ours) != _canonical(theirs):
-                    yield owner, key, theirs
+            if _pickled(ours, set()) == part or (theirs := _loaded(part)) is _MISSING:
+                continue
+            if _canonical(ours) != _canonical(theirs := _with_own_scratch(ours, theirs)):
+                yield owner, key, theirs
             continue
         inner = _definition(owner, key, ours, home)
         code, is_plain = part.get("__code__"), inspect.ismodule(owner) and 0 not in part
@@ -130,6 +136,37 @@ def _differences(owner: Any, home: str, state: State) -> Iterator[tuple[Any, Any
             yield owner, key, inner
         if (inner := _holder(ours) if inner is None else inner) is not None:
             yield from _differences(inner, home, part)
+
+
+def _with_own_scratch(ours: Any, theirs: Any, depth: int = _SCRATCH_DEPTH) -> Any:
+    """Return the caller's value, but with this process's own scratch files."""
+    if isinstance(ours, str | Path) and isinstance(theirs, str | Path):
+        return ours if _is_scratch(ours, theirs) else theirs
+    if depth and type(ours) is type(theirs) and _holder(ours) is not None:
+        members = _members(ours)
+        for key, value in _members(theirs).items():
+            if (kept := _with_own_scratch(members.get(key), value, depth - 1)) is not value:
+                _assign(theirs, key, kept)
+    return theirs
+
+
+def _is_scratch(ours: str | Path, theirs: str | Path) -> bool:
+    """Return whether a name has this process's id or a UUID, or leads through a new folder."""
+    is_same_form = re.sub(_UNIQUE, "", str(ours)) == re.sub(_UNIQUE, "", str(theirs))
+    if is_same_form and re.search(rf"(?<!\d){os.getpid()}(?!\d)|{_UUID}", str(ours)):
+        return True
+    own = {Path(ours), *Path(ours).parents} - {Path(theirs), *Path(theirs).parents}
+    if len(str(ours)) == len(str(theirs)) and own:
+        with contextlib.suppress(OSError, ValueError):
+            return min(own, key=lambda path: len(path.parts)).stat().st_ctime > _LOADED_AT
+    return False
+
+
+def _loaded(pickled: bytes) -> Any:
+    try:
+        return pickle.loads(pickled)
+    except Exception:
+        return _MISSING
 
 
 def _pickled(value: Any, names: set[str], kind: type[CodePickler] = CodePickler) -> bytes:
