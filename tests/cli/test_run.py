@@ -207,7 +207,7 @@ link = "big.bin"
 [parameters]
 height = { type = "integer", low = 1, high = 9 }
 thick = { type = "choice", options = [1, 2, 4] }
-metal = { type = "choice", options = ["copper"] }
+metal = "copper"
 
 [derived]
 area = "height * thick"
@@ -228,7 +228,6 @@ cells = { min = 8 }
 [start]
 height = 8
 thick = 2
-metal = "copper"
 
 [budget]
 max_evals = 27

@@ -1,4 +1,6 @@
 import csv
+import json
+from pathlib import Path
 
 import pytest
 
@@ -67,7 +69,10 @@ def test_a_header_alone_will_do(suggest, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("water,flour,rise\n60,white,3\n61,whte,3\n", "line 3 has a value that is not among"),
+        (
+            "water,flour,rise\n60,white,3\n61,whte,3\n",
+            "line 3 has a value that",
+        ),
         ("water,flour,rise\n60,white,3\n61,white,high\n", "line 3"),
         ("water,flour,height\n60,white,3\n", "no column"),
     ],
@@ -76,3 +81,17 @@ def test_a_bad_row_is_named_and_the_file_left_alone(suggest, tmp_path, text, mes
     (tmp_path / "t.csv").write_text(text)
     assert message in suggest().stderr
     assert (tmp_path / "t.csv").read_text() == text
+
+
+def test_every_kind_of_parameter_goes_through_the_table_the_command_and_the_report(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "problem-files.md").read_text()
+    kinds = page.partition('title="kinds.toml"\n')[2].partition("```")[0]
+    kinds = kinds.replace('"echo"', '"sh", "-c", "echo $1", "{solver.kind} {mix.ash:.1f} {rule}"')
+    (problem := tmp_path / "kinds.toml").write_text(kinds + '[algorithm]\nname = "GA"')
+    first = json.loads(geospiza("suggest", problem, tmp_path / "t.csv", "-n", 6, "--json").stdout)
+    lines = (tmp_path / "t.csv").read_text().splitlines()
+    (tmp_path / "t.csv").write_text("\n".join([lines[0], *(f"{row}-1" for row in lines[1:])]))
+    assert "had 6 done" in geospiza("suggest", problem, tmp_path / "t.csv").stderr
+    done = geospiza("run", problem, "--known", tmp_path / "t.csv", "--max-evals", 12, "--json")
+    assert json.loads(done.stdout)["x"]["order"] == first["x"][0]["order"]
+    assert geospiza("report", tmp_path / "kinds.db").exit_code == 0

@@ -4,13 +4,13 @@ import codecs
 import csv
 import io
 import json
+import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 import geospiza as gs
 from geospiza.cli.problem.job import Job
@@ -23,8 +23,9 @@ from geospiza.files.json_values import jsonable
 from geospiza.files.outline import find_outline
 from geospiza.files.source import open_source
 from geospiza.files.spellings import respelled
-from geospiza.files.table_options import TableOptions
-from geospiza.files.tables import find_column, read_table
+from geospiza.files.table_options import TableOptions, find_name
+from geospiza.files.tables import read_table
+from geospiza.spaces.headings import may_be_text
 from geospiza.spaces.layout import Layout
 from geospiza.spaces.recorded import encode_recorded, take_parameters
 
@@ -125,33 +126,35 @@ class Experiments:
         settings = TableOptions(**self.options)
         source = open_source(self.path, settings)
         if is_bare := source.content.count(b"\n") == 1:
-            # A table needs a row, which can be as many ones as the header has names.
-            mark = next((one for one in b"\t;," if one in source.content), ord(","))
-            ones = bytes([mark]).join([b"1"] * (source.content.count(mark) + 1))
-            source = replace(source, content=source.content + ones + b"\n")
+            # The outline of a table is found from its rows, so a lone header is given one.
+            row = re.sub(rb"[^\t;,\n]+", b"1", source.content)
+            source = replace(source, content=source.content + row)
         outline = find_outline(source, settings)
         self._separator, self._decimal = outline.separator, outline.decimal
-        wanted = {
-            name: one for name, one in columns(self._sample).items() if one.count(one[0]) < len(one)
-        }
-        names = pd.DataFrame(columns=outline.names)
-        names.attrs["source"] = str(self.path)
-        ours = {find_column(names, name): name for name in (*wanted, *self.job.scoring.outputs)}
+        samples, outputs = columns(self._sample), self.job.scoring.outputs
+        # A constant needs no column.
+        wanted = [name for name, one in samples.items() if one.count(one[0]) < len(one)]
+        wanted += [name for name in samples if name in outline.names] + outputs
+        ours = {find_name(outline.names, name, source.name): name for name in wanted}
         self._header = [ours.get(name, name) for name in outline.names]
-        if is_bare:
-            return
-        options = self.options | {"needed": ours.__contains__, "pad_rows": True}
-        outputs = [name for name in ours if ours[name] in self.job.scoring.outputs]
-        texts = read_table(self.path, **options | {"text": outputs})[outputs]
+        if not is_bare:
+            self._read_rows(ours, samples)
+
+    def _read_rows(self, ours: dict[str, str], samples: dict[str, list[Any]]) -> None:
+        """Read the columns that `ours` gives our names for."""
+        layout, outputs = Layout(self.job.space), self.job.scoring.outputs
+        numeric = {name for name in ours if not may_be_text(layout, ours[name])}
+        options = self.options | {"needed": numeric.__contains__, "pad_rows": True}
+        results = [name for name in ours if ours[name] in outputs]
+        texts = read_table(self.path, **options | {"text": results})[results]
         missing = [*self.options.get("missing", ()), *_FAILED]
         table = read_table(self.path, **options | {"missing": missing})[list(ours)]
         for name, own in ours.items():
-            if name in outputs:
+            if name in results:
                 table[name] = numbers_of(table[name])
-            elif words := {one for one in wanted[own] if isinstance(one, str)}:
+            elif words := {one for one in samples[own] if isinstance(one, str)}:
                 table[name] = respelled(table[name], words)
         has_failed = texts.isin(_FAILED).any(axis=1)
-        layout = Layout(self.job.space)
         for line, row in table.rename(columns=ours).astype(object).iterrows():
             self._add(layout, row.to_dict(), f"{self.path}, line {line}", has_failed[line])
 
@@ -162,7 +165,7 @@ class Experiments:
         genomes, is_inside = encode_recorded(layout, parameters, place)
         if genomes is None:
             shown = ", ".join(f"{name} = {value}" for name, value in parameters.items())
-            raise ValueError(f"{place} has a value that is not among the options: {shown}")
+            raise ValueError(f"{place} has a value that the space cannot hold: {shown}")
         x = jsonable(layout.solution(genomes)) if is_inside else parameters
         empty = [name for name, value in outputs.items() if np.isnan(value)]
         if has_failed or not empty:

@@ -11,7 +11,7 @@ from geospiza.evaluation.commands.scoring import within
 from geospiza.evaluation.commands.templates import HERE
 
 _TYPES = ("real", "integer", "choice", "permutation", "binary", "subset", "simplex", "program")
-_KEYS = ("type", "low", "high", "log", "step", "size", "options", "ordered", "items", "total")
+_KEYS = ("type", "low", "high", "log", "step", "size", "options", "ordered", "items", "parts")
 _OPERATORS = ("add", "sub", "mul", "truediv", "pow", "neg")
 
 
@@ -34,10 +34,10 @@ def _inner_names(settings: Any) -> Iterator[str]:
         return
     if not _is_space(settings):
         yield from names_in(settings)
-    elif _type_of(settings) == "simplex" and isinstance(settings["items"], list):
-        yield from settings["items"]
-    for option in settings.get("options", ()) if _is_space(settings) else ():
-        yield from _inner_names(option)
+    elif _type_of(settings) == "simplex" and isinstance(settings.get("parts"), list):
+        yield from map(str, settings["parts"])
+    elif isinstance(settings.get("options"), list):
+        yield from (name for option in settings["options"] for name in _inner_names(option))
 
 
 def _type_of(settings: dict[str, Any]) -> str:
@@ -65,7 +65,7 @@ def _parameter(place: str, settings: Any) -> Any:
 
 def _space(settings: dict[str, Any]) -> Any:
     kind, settings = as_word("type", settings["type"], _TYPES), dict(settings)
-    for key in {"options", "items"} & settings.keys():
+    for key in {"options", "items", "parts"} & settings.keys():
         if isinstance(settings[key], str | dict):
             raise ValueError(f'{key} must be a list such as ["a", "b"], not {settings[key]!r}')
     for key in {"log", "ordered"} & settings.keys():
