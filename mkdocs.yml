@@ -58,6 +58,7 @@ nav:
       - benchmarks/costly.md
       - benchmarks/permutations.md
       - benchmarks/fronts.md
+      - benchmarks/pso-moead.md
       - benchmarks/programs.md
       - benchmarks/formulas.md
       - benchmarks/rules.md
