@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from geospiza.formulas.regressor import SymbolicRegressor as SymbolicRegressor
     from geospiza.results.front import Front as Front
     from geospiza.results.logbook import Logbook as Logbook
+    from geospiza.results.picking import Pick as Pick
     from geospiza.results.population import Population as Population
     from geospiza.results.result import Result as Result
     from geospiza.rules.classifier import RuleClassifier as RuleClassifier
@@ -89,6 +90,7 @@ _HOMES = {
     "CheckpointError": "checkpoint.options",
     "Failure": "evaluation.outcome",
     "Front": "results.front",
+    "Pick": "results.picking",
     "Known": "run.known",
     "Logbook": "results.logbook",
     "Population": "results.population",

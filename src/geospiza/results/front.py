@@ -1,7 +1,7 @@
-"""What a run with several objectives found, and its keeper."""
+"""What a run with several objectives found."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -9,22 +9,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geospiza.core.arrays import Floats
+from geospiza.core.checks import one_of
 from geospiza.core.ranking import FAILED
-from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.describe import show
 from geospiza.evaluation.info import Info
 from geospiza.evaluation.outcome import Failure
 from geospiza.evaluation.values import as_numbers
-from geospiza.results.archive import Archive, Members, sift
+from geospiza.results.archive import Members, sift
 from geospiza.results.journal import Entry, to_frame
 from geospiza.results.keeper import Prefix, Summary, sign_of, why_unsuccessful
+from geospiza.results.picking import Pick, best_by_weights, knee, nearest
+from geospiza.results.population import Population, population_of
 from geospiza.spaces.layout import Layout
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_LONGEST_HISTORY = 10_000
-_Milestone = tuple[int, int, Floats]
+PerObjective = ArrayLike | Mapping[str, float]
+Milestone = tuple[int, int, Floats]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +41,8 @@ class Front:
     ----------
     directions
         "min" or "max" for each objective.
+    names
+        The objectives' names, if `directions` was a dict. ``front[name]`` is a column of `fun`.
     feasible
         Whether the solutions meet every constraint. If none did, these are the nearest.
     nfev, nit
@@ -52,6 +56,7 @@ class Front:
     nfev: int
     nit: int
     seed: int | None
+    names: tuple[str, ...] = field(kw_only=True)
     _summary: Summary = field(kw_only=True)
     _layout: Layout = field(kw_only=True)
     _held: Members = field(kw_only=True)
@@ -59,18 +64,21 @@ class Front:
     _limit: int = field(kw_only=True)
     _thinned: bool = field(kw_only=True)
     _infos: dict[int, Info] = field(kw_only=True)
-    _milestones: Prefix[_Milestone] = field(kw_only=True)
+    _milestones: Prefix[Milestone] = field(kw_only=True)
 
     def __len__(self) -> int:
         return len(self._members.costs)
 
     def __getitem__(self, name: str) -> Any:
+        if isinstance(name, str) and name in self.names:
+            return self.fun[:, self.names.index(name)]
         if not isinstance(name, str) or not hasattr(self, name):
             raise KeyError(f"{name!r}: a front's solutions are front.x, and their values front.fun")
         return getattr(self, name)
 
     def __repr__(self) -> str:
         lines = {"message": self.message, "success": self.success, "size": len(self)}
+        lines |= {"names": self.names} if self.names else {}
         lines |= {"fun": show(self.fun, precision=8), "nfev": self.nfev, "nit": self.nit}
         lines |= {"seed": self.seed} | ({"failures": len(self.failures)} if self.failures else {})
         return "\n".join(
@@ -116,6 +124,11 @@ class Front:
         return self._summary.failures()
 
     @functools.cached_property
+    def population(self) -> Population:
+        """A named algorithm's population after its last whole generation."""
+        return population_of(self._summary.population, self._layout, self._signs)
+
+    @functools.cached_property
     def history(self) -> "np.recarray[Any, Any]":
         """The ``nfev``, ``nit``, ``fun`` and ``feasible`` whenever an objective's best improved.
 
@@ -128,7 +141,43 @@ class Front:
         fields = [("nfev", int), ("nit", int), ("fun", float, self._signs.shape)]
         return np.array(rows, [*fields, ("feasible", bool)]).view(np.recarray)
 
-    def hypervolume(self, reference: ArrayLike) -> float:
+    def pick(
+        self, *, weights: PerObjective | None = None, reference: PerObjective | None = None
+    ) -> Pick:
+        """Return one solution: by default the knee, where a gain in one objective costs most.
+
+        Each objective counts as a share of its range over the front, so units do not matter.
+        A front that is flat or concave has no knee, and gives its most balanced solution.
+
+        Parameters
+        ----------
+        weights
+            How much each objective matters: the solution with the best weighted sum is picked.
+        reference
+            The values that you would like: the nearest solution is picked.
+
+        Either is a sequence, or a dict by name that may leave objectives out.
+        """
+        if weights is not None and reference is not None:
+            raise TypeError("pick takes weights or a reference, not both")
+        if not self.success:
+            raise ValueError(f"there is nothing to pick. {self.message}")
+        rows = np.flatnonzero((self._members.costs < FAILED).all(axis=1))
+        costs = np.nan_to_num(self._members.costs[rows])
+        if reference is not None:
+            at = nearest(costs, self._each("reference", reference, np.nan) * self._signs)
+        elif weights is not None:
+            given = self._each("weights", weights, 0.0)
+            if given.min() < 0 or not given.any():
+                raise ValueError(f"weights must be 0 or more, and not all 0, unlike {weights!r}")
+            at = best_by_weights(costs, given / given.max())
+        else:
+            at = knee(costs)
+        row = rows.item(at)
+        x = self._layout.solution(self._members.genomes, row)
+        return Pick(row, x, self.fun[row].copy(), self.info[row])
+
+    def hypervolume(self, reference: PerObjective) -> float:
         """Return the volume between the front and `reference`; 0 if nothing is feasible.
 
         `reference` holds the worst value of interest for each objective. Past five objectives
@@ -136,11 +185,7 @@ class Front:
         """
         import moocore
 
-        point = as_numbers(reference, "reference")
-        if point.shape != self._signs.shape or not np.isfinite(point).all():
-            count = len(self._signs)
-            raise ValueError(f"reference must be {count} finite numbers, not {reference!r}")
-        point, costs = point * self._signs, self._members.costs
+        point, costs = self._each("reference", reference) * self._signs, self._members.costs
         inside = costs[(costs < point).all(axis=1)]
         if not (self.feasible and len(inside)):
             return 0.0
@@ -149,7 +194,7 @@ class Front:
     def to_frame(self) -> "pd.DataFrame":
         """Return a table with a row a solution, as in `x`, indexed by its evaluation's number."""
         layout, entries = self._evaluations()
-        return to_frame(entries, layout).loc[self._members.stamps[:, 0]]
+        return to_frame(entries, layout, self.names).loc[self._members.stamps[:, 0]]
 
     def _evaluations(self) -> tuple[Layout, list[Entry]]:
         return self._layout, self._members.entries(self._signs, self._violation, self._infos)
@@ -158,13 +203,31 @@ class Front:
         """Draw the front with Matplotlib, on `ax` if given, and return the axes."""
         from geospiza.plot.front import plot_front
 
-        return plot_front(self.fun, self.directions, ax=ax)
+        return plot_front(
+            self.fun, self.directions, ax, self.names, self.pick().index if self.success else None
+        )
 
     def _repr_html_(self) -> str:
         from geospiza.results.markup import front_view
 
-        names = [f"fun[{at}] ({direction})" for at, direction in enumerate(self.directions)]
-        return front_view(self, self.x, dict(zip(names, self.fun.T, strict=True)))
+        names = self.names or [f"fun[{at}]" for at in range(len(self.directions))]
+        columns = zip(names, self.directions, self.fun.T, strict=True)
+        return front_view(self, self.x, {f"{name} ({way})": one for name, way, one in columns})
+
+    def _each(self, name: str, given: Any, absent: float | None = None) -> Floats:
+        """Return a number for each objective. A dict may leave some out if `absent` is given."""
+        count, places = len(self.directions), list(range(len(self.directions)))
+        if isinstance(given, Mapping):
+            if not self.names:
+                raise TypeError(f"{name} is a dict, but directions gave the objectives no names")
+            named = [self.names.index(one_of(f"a key of {name}", key, self.names)) for key in given]
+            places = named if named and (absent is not None or len(named) == count) else places
+        numbers = as_numbers(list(given.values()) if isinstance(given, Mapping) else given, name)
+        if numbers.shape != (len(places),) or not np.isfinite(numbers).all():
+            raise ValueError(f"{name} must be {len(places)} finite numbers, not {given!r}")
+        each = np.full(count, absent, float)
+        each[places] = numbers
+        return each
 
     @functools.cached_property
     def _signs(self) -> Floats:
@@ -179,78 +242,3 @@ class Front:
     @property
     def _members(self) -> Members:
         return self._sifted[0]
-
-
-class FrontKeeper:
-    """The `Keeper` for several objectives."""
-
-    def __init__(self, layout: Layout, directions: Iterable[str]) -> None:
-        if isinstance(directions, str | set | dict) or not isinstance(directions, Iterable):
-            raise TypeError(
-                f'directions must be a tuple such as ("min", "max"), not {directions!r}'
-            )
-        self.layout, self.directions = layout, tuple(directions)
-        if len(self.directions) < 2:
-            raise ValueError("directions must name two objectives or more; minimize takes one")
-        signs = [sign_of(one, f"directions[{at}]") for at, one in enumerate(self.directions)]
-        self.shape: tuple[int, ...] = (len(signs),)
-        self.signs = np.array(signs)
-        self.clear()
-
-    def clear(self) -> None:
-        self.archive = Archive(self.layout, self.signs)
-        self.history: list[_Milestone] = []
-        self._calls = 0
-
-    def record(self, batch: Batch, generation: int) -> tuple[Floats, bool]:
-        costs, improved, moved = self.archive.add(batch, generation)
-        self._calls = max(self._calls, batch.first - 1 + len(costs))
-        if moved:
-            if len(self.history) >= _LONGEST_HISTORY:
-                self.history = self.history[::2]
-            self.history.append((self._calls, generation, self.archive.ideal.copy()))
-        return costs, improved
-
-    def entries(self) -> list[Entry]:
-        return self.archive.entries()
-
-    def winners(self, after: int) -> list[Entry]:
-        return self.archive.entries(after)
-
-    def plain_history(self) -> Any:
-        return [np.array(column) for column in zip(*self.history, strict=True)]
-
-    def restore_history(self, plain: Any) -> None:
-        self.history = [
-            (int(nfev), int(nit), ideal) for nfev, nit, ideal in zip(*plain, strict=True)
-        ]
-
-    def has_reached(self, target: float) -> bool:
-        """A front has no one value to compare, so `pareto` refuses a target."""
-        return False
-
-    def describe(self) -> str:
-        *costs, violation = self.archive.ideal
-        if violation > 0:
-            return "nothing feasible yet"
-        return "best of each " + ", ".join(f"{best:.4g}" for best in costs * self.archive.signs)
-
-    def result(self, summary: Summary) -> Front:
-        archive = self.archive
-        return Front(
-            *(
-                self.directions,
-                archive.ideal.item(-1) == 0,
-                summary.nfev,
-                summary.nit,
-                summary.seed,
-            ),
-            _summary=summary,
-            _layout=self.layout,
-            _held=archive.members(),
-            _violation=archive.ideal.item(-1),
-            _limit=archive.limit,
-            _thinned=archive.thinned,
-            _infos=archive.infos,
-            _milestones=Prefix(self.history),
-        )

@@ -1,6 +1,7 @@
 """The evaluations that a run keeps for its result, in bounded memory."""
 
 import itertools
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -147,17 +148,17 @@ def _outputs_of(entries: list[Entry]) -> Outputs:
     return stacked(zip(starts, (one.outputs for one in entries), strict=True), rows)
 
 
-def to_frame(entries: list[Entry], layout: Layout) -> "pd.DataFrame":
+def to_frame(entries: list[Entry], layout: Layout, names: Sequence[str] = ()) -> "pd.DataFrame":
     """Return a row for each distinct evaluation in `entries`, indexed by its number."""
     with needs_extra("learn"):
         import pandas as pd
 
     if not entries:
-        return pd.DataFrame(columns=["generation", "fun", "feasible"])
+        return pd.DataFrame(columns=["generation", *(names or ["fun"]), "feasible"])
     rows = [(entry, row) for entry in entries for row in range(len(entry.values))]
     values = np.concatenate([entry.values for entry in entries])
     own: dict[str, Any] = {"generation": [entry.generation for entry, _ in rows]}
-    own |= columns(list(values), "fun")
+    own |= dict(zip(names, values.T, strict=True)) if names else columns(list(values), "fun")
     own["feasible"] = np.concatenate([entry.violations for entry in entries]) == 0
     for name, block in _outputs_of(entries).items():
         own |= columns(list(block), name)

@@ -52,6 +52,27 @@ class HoldsEvaluations(Protocol):
         """Return its space, and every evaluation that it has kept."""
 
 
+@runtime_checkable
+class NamesObjectives(Protocol):
+    """A keeper or a result whose objectives may have names."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The names, or none."""
+
+
+def names_of(holder: object) -> tuple[str, ...]:
+    """Return the names of a keeper's or a result's objectives, if they have any."""
+    return holder.names if isinstance(holder, NamesObjectives) else ()
+
+
+@runtime_checkable
+class CountsObjectives(Protocol):
+    """A keeper that may have to learn the number of objectives from the first call."""
+
+    is_counted: bool
+
+
 class Keeper(Protocol[Found_co]):
     """Turns values into costs, and remembers what is worth reporting."""
 

@@ -12,12 +12,14 @@ from geospiza.algorithms.start import encode_starts
 from geospiza.checkpoint.options import CheckpointLike
 from geospiza.core.checks import one_of, suggest
 from geospiza.core.numba.objectives import is_compiled
+from geospiza.evaluation.by_name import ByName
 from geospiza.evaluation.choice import choose_evaluator
 from geospiza.evaluation.constraints import Constraints, ConstraintsLike
 from geospiza.evaluation.evaluator import Overlaps
 from geospiza.evaluation.local import Objective
+from geospiza.evaluation.outcome import Described
 from geospiza.results.best import Best
-from geospiza.results.keeper import Keeper
+from geospiza.results.keeper import CountsObjectives, Keeper, names_of
 from geospiza.results.result import Result
 from geospiza.run.evolution import Evolution
 from geospiza.run.known import read_known
@@ -105,7 +107,10 @@ def optimise(
         raise TypeError(f"f must be a function of one solution, not {f!r}")
     screen = Constraints(layout, constraints, equalities, vectorized)
     starts, results = encode_starts(layout, x0, initial), read_known(known, keeper, screen, f)
-    evaluator = choose_evaluator(f, layout, vectorized, workers, timeout)
+    names = () if is_compiled(f) or isinstance(f, Described) else names_of(keeper)
+    evaluator = choose_evaluator(
+        ByName(f, names) if names else f, layout, vectorized, workers, timeout
+    )
     with contextlib.closing(evaluator):
         if isinstance(evaluator, Overlaps) and not vectorized and (algorithm or Auto()) == Auto():
             limits = limits.overlapping(evaluator.size, is_seeded=seed is not None)
@@ -120,13 +125,15 @@ def optimise(
         )
         evolution.add(results.inside)
         evolution.start(outside=results.outside)
-        engine = Optimisation(
-            *(evolution, evaluator),
-            vectorized=vectorized,
-            on_error=on_error,
-            retries=retries,
-            fuses=callback is None and timeout is None and progress != "log",
-        )
+        handling: Any = {"vectorized": vectorized, "on_error": on_error, "retries": retries}
+        if isinstance(keeper, CountsObjectives) and not keeper.is_counted:
+            from geospiza.run.counting import count_objectives
+
+            nothing, max_time = count_objectives(evolution, evaluator, max_time, **handling)
+            if nothing is not None:
+                return nothing  # type: ignore[no-any-return]
+        fuses = callback is None and timeout is None and progress != "log"
+        engine = Optimisation(evolution, evaluator, fuses=fuses, **handling)
         saver = None
         if checkpoint is not None:
             from geospiza.run.resume import search_saver

@@ -1,5 +1,6 @@
 """Results that are known before a run begins, from pairs, a result, a table or a checkpoint."""
 
+import itertools
 import json
 import logging
 import os
@@ -12,10 +13,11 @@ import numpy as np
 
 from geospiza.core.arrays import concatenate, take
 from geospiza.evaluation.batch import Batch
+from geospiza.evaluation.by_name import in_order
 from geospiza.evaluation.constraints import Constraints
 from geospiza.evaluation.outcome import Described, Outcome, Rescores
 from geospiza.files.json_values import jsonable
-from geospiza.results.keeper import HoldsEvaluations, Keeper
+from geospiza.results.keeper import HoldsEvaluations, Keeper, names_of
 from geospiza.spaces.headings import find_headings, may_be_text, named_spaces
 from geospiza.spaces.layout import Layout
 
@@ -64,6 +66,27 @@ class _Record(NamedTuple):
     violation: float = 0.0
 
 
+class _Objectives(NamedTuple):
+    """How many objectives there are, or None if that is still to be found, and any names.
+
+    A table must have a column for each name if they are `required`.
+    """
+
+    number: int | None
+    names: Sequence[str] = ()
+    required: bool = False
+
+
+def known_count(known: Any, layout: Layout) -> int | None:
+    """Return the number of values, two or more, in the first known result that has so many."""
+    for source in _sources(known) if known is not None else ():
+        for record in _records(source, layout, _Objectives(None)):
+            outcome = record.outcome
+            if (count := np.size(outcome.value if isinstance(outcome, Outcome) else outcome)) > 1:
+                return count
+    return None
+
+
 def read_known(
     known: Any, keeper: Keeper[Any], constraints: Constraints, objective: Any = None
 ) -> KnownResults:
@@ -74,11 +97,13 @@ def read_known(
         return KnownResults(Batch(none, keeper.shape), [])
     from geospiza.spaces.recorded import encode_recorded
 
-    names = objective.objective_names if isinstance(objective, Described) else None
+    wanted = _Objectives(len(keeper.signs), names_of(keeper))
+    if isinstance(objective, Described):
+        wanted = wanted._replace(names=objective.objective_names, required=True)
     own, left_out = set(named_spaces(layout.space)), []
     groups: dict[bool, list[tuple[_Record, Any]]] = {True: [], False: []}
     for source in _sources(known):
-        for record in _records(source, keeper, names):
+        for record in _records(source, layout, wanted):
             genomes, is_inside = encode_recorded(
                 layout, {**source.fixed, **record.parameters}, record.name
             )
@@ -113,11 +138,12 @@ def _sources(known: Any) -> list[Known]:
     return [one if isinstance(one, Known) else Known(one) for one in several]
 
 
-def _records(known: Known, keeper: Keeper[Any], names: list[str] | None) -> Iterator[_Record]:
+def _records(known: Known, layout: Layout, wanted: _Objectives) -> Iterator[_Record]:
     from geospiza.spaces.recorded import parameters_of
 
-    source, layout = known.source, keeper.layout
-    values = [known.values] if isinstance(known.values, str) else known.values or names
+    source, names = known.source, wanted.names
+    if values := [known.values] if isinstance(known.values, str) else known.values:
+        wanted = _Objectives(wanted.number, values, required=True)
     found: Iterable[tuple[str, Any, Any, float]]
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
@@ -127,16 +153,18 @@ def _records(known: Known, keeper: Keeper[Any], names: list[str] | None) -> Iter
             from geospiza.files.tables import read_table
 
             table = read_table(path, needed=lambda column: not may_be_text(layout, column))
-            return _table_records(table, str(path), keeper, values, known.fixed)
-        found = _stored(path)
+            return _table_records(table, str(path), layout, wanted, known.fixed)
+        found = _stored(path, names)
     elif type(source).__name__ == "DataFrame":
-        return _table_records(source, "known", keeper, values, known.fixed)
+        return _table_records(source, "known", layout, wanted, known.fixed)
     else:
-        found = _held(source) if isinstance(source, HoldsEvaluations) else _paired(source)
+        found = (
+            _held(source, names) if isinstance(source, HoldsEvaluations) else _paired(source, names)
+        )
     return (_Record(name, parameters_of(layout, x, name), *rest) for name, x, *rest in found)
 
 
-def _paired(pairs: Any) -> Iterator[tuple[str, Any, Any, float]]:
+def _paired(pairs: Any, names: Sequence[str]) -> Iterator[tuple[str, Any, Any, float]]:
     if isinstance(pairs, Mapping) or not isinstance(pairs, Iterable):
         raise TypeError(
             f"known must be (x, value) pairs, a result, a table or a path, not {pairs!r}"
@@ -144,10 +172,10 @@ def _paired(pairs: Any) -> Iterator[tuple[str, Any, Any, float]]:
     for at, pair in enumerate(pairs):
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise TypeError(f"known[{at}] must be a pair of a solution and its value, not {pair!r}")
-        yield f"known[{at}]", pair[0], pair[1], 0.0
+        yield f"known[{at}]", pair[0], in_order(pair[1], names) if names else pair[1], 0.0
 
 
-def _held(result: HoldsEvaluations) -> Iterator[tuple[str, Any, Any, float]]:
+def _held(result: HoldsEvaluations, names: Sequence[str]) -> Iterator[tuple[str, Any, Any, float]]:
     layout, entries = result._evaluations()
     seen = set()
     for entry in entries:
@@ -155,11 +183,12 @@ def _held(result: HoldsEvaluations) -> Iterator[tuple[str, Any, Any, float]]:
             if (number := entry.first + row) not in seen:
                 seen.add(number)
                 outputs = {name: block[row] for name, block in entry.outputs.items()}
-                outcome = _outcome(entry.values[row], outputs, entry.infos.get(row, {}))
+                values = _reordered(entry.values[row], names_of(result), names)
+                outcome = _outcome(values, outputs, entry.infos.get(row, {}))
                 yield f"known's evaluation {number}", x, outcome, entry.violations.item(row)
 
 
-def _stored(path: Path) -> Iterator[tuple[str, Any, Any, float]]:
+def _stored(path: Path, names: Sequence[str]) -> Iterator[tuple[str, Any, Any, float]]:
     from geospiza.checkpoint.rows import outputs_of, value_of
     from geospiza.checkpoint.store import Store
     from geospiza.evaluation.info import Info
@@ -173,25 +202,33 @@ def _stored(path: Path) -> Iterator[tuple[str, Any, Any, float]]:
             store.hide_failures(outage)
         for row in store.rows():
             outputs = {name: block[0] for name, block in outputs_of(row).items()}
-            outcome = _outcome(value_of(row), outputs, Info.from_json(row.info or "{}", store))
+            values = _reordered(value_of(row), store.about.get("names", ()), names)
+            outcome = _outcome(values, outputs, Info.from_json(row.info or "{}", store))
             yield f"{path}'s evaluation {row.number}", json.loads(row.x), outcome, row.violation
 
 
+def _reordered(values: Any, theirs: Sequence[str], ours: Sequence[str]) -> Any:
+    """Return an old run's values in today's order, where both runs have the same names."""
+    if len(ours) > 1 and sorted(theirs) == sorted(ours) and np.ndim(values):
+        return [values[theirs.index(name)] for name in ours]
+    return values
+
+
 def _table_records(
-    table: Any, source: str, keeper: Keeper[Any], values: Any, fixed: Mapping[str, Any]
+    table: Any, source: str, layout: Layout, wanted: _Objectives, fixed: Mapping[str, Any]
 ) -> Iterator[_Record]:
     import pandas as pd
 
     from geospiza.spaces.recorded import take_array, take_parameters
 
     columns = [str(column) for column in table.columns]
-    headings = find_headings(keeper.layout, columns)
+    headings = find_headings(layout, columns)
     for label, row in zip(table.index, table.astype(object).itertuples(False, None), strict=True):
         name = f"{source}'s {table.index.name or 'row'} {label}"
         cells = dict(zip(columns, row, strict=True))
-        parameters = take_parameters(keeper.layout, cells, headings)
+        parameters = take_parameters(layout, cells, headings)
         outputs = {kind: take_array(cells, kind) for kind in _OUTPUTS}
-        numbers = [cells.pop(one) for one in _value_columns(list(cells), keeper, values, source)]
+        numbers = [cells.pop(one) for one in _value_columns(list(cells), wanted, source)]
         cells = {key: cell for key, cell in cells.items() if np.ndim(cell) or not pd.isna(cell)}
         feasible, error = cells.pop("feasible", True), cells.pop("error", None)
         if pd.isna(numbers).all() and error is None and "feasible" not in columns:
@@ -204,25 +241,30 @@ def _table_records(
         ]
         parameters |= {key: cells.pop(key) for key in dropped}
         info = {key.removeprefix("info."): cells[key] for key in cells if key not in _BOOKKEEPING}
-        outcome = _outcome(numbers if keeper.shape else numbers[0], outputs, info)
+        outcome = _outcome(numbers if len(numbers) > 1 else numbers[0], outputs, info)
         is_feasible = str(feasible).lower() not in ("false", "no", "0", "0.0")
         yield _Record(name, parameters, outcome, 0.0 if is_feasible else _SOME_VIOLATION)
 
 
-def _value_columns(left: list[str], keeper: Keeper[Any], given: Any, source: str) -> list[str]:
+def _value_columns(left: list[str], wanted: _Objectives, source: str) -> list[str]:
     """Return the columns of the objectives, from those that are not parameters."""
-    count = len(keeper.signs)
-    usual = [["fun"], ["value"]]
-    usual += [[form.format(at) for at in range(count)] for form in ("fun[{}]", "objective {}")]
+    count, given = wanted.number, list(wanted.names)
+    usual = [given, ["fun"], ["value"]]
+    for form in "fun[{}]", "objective {}":
+        usual.append(
+            list(itertools.takewhile(left.__contains__, map(form.format, itertools.count())))
+        )
     own = left[: left.index("feasible")] if "feasible" in left else left
     others = [one for one in own if one not in _BOOKKEEPING]
-    for names in [given] if given else [*usual, others]:
-        if len(names) == count and set(names) <= set(left):
-            return list(names)
+    # Columns that have only some of the names would be matched by their order, perhaps wrongly.
+    is_strict = wanted.required or not set(given).isdisjoint(left)
+    for names in [given] if is_strict else [*usual, others]:
+        if names and len(names) == (count or len(names)) and set(names) <= set(left):
+            return names
+    expected = given or (["fun"] if count == 1 else [f"fun[{at}]" for at in range(count or 2)])
     raise ValueError(
-        f"{source} needs {'the column' if count == 1 else 'columns for'} "
-        f"{', '.join(given or usual[2 * (count > 1)])}. Besides parameters it has {left}: name the "
-        "objective's with Known(..., values=...)"
+        f"{source} needs {'the column' if count == 1 else 'columns for'} {', '.join(expected)}. "
+        f"Besides parameters it has {left}: name the objective's with Known(..., values=...)"
     )
 
 

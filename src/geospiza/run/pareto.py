@@ -1,17 +1,19 @@
 """`pareto`: the driver for several objectives."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import Any, Unpack
 
 from geospiza.evaluation.local import Objective
-from geospiza.results.front import Front, FrontKeeper
+from geospiza.results.front import Front
+from geospiza.results.front_keeper import Directions, FrontKeeper
+from geospiza.run.counting import stored_count
 from geospiza.run.drivers import Options, optimise, takes_options
 from geospiza.spaces.layout import Layout
 
 
 @takes_options
 def pareto(
-    f: Objective, space: Any, directions: Iterable[str], **options: Unpack[Options]
+    f: Objective, space: Any, directions: Directions | None = None, **options: Unpack[Options]
 ) -> Front:
     """Find the best trade-offs between several objectives.
 
@@ -27,7 +29,8 @@ def pareto(
     space
         As for `minimize`.
     directions
-        "min" or "max" for each objective.
+        "min" or "max" for each objective, or a dict of these by name. With names, `f` may also
+        return a dict. By default all are minimised, and the first call shows how many there are.
 
     Examples
     --------
@@ -40,4 +43,9 @@ def pareto(
     """
     if options.get("target") is not None:
         raise TypeError("target is for one objective; to stop pareto, return True from a callback")
-    return optimise(f, FrontKeeper(Layout(space), directions), **options)
+    keeper = FrontKeeper(layout := Layout(space), directions)
+    if isinstance(known := options.get("known"), Iterator):
+        options["known"] = known = list(known)
+    if directions is None and (count := stored_count(layout, options.get("checkpoint"), known)):
+        keeper.direct(["min"] * count)
+    return optimise(f, keeper, **options)

@@ -22,6 +22,7 @@ from geospiza.core.clock import Clock
 from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.errors import ElsewhereError
 from geospiza.results.journal import Entry, as_batch
+from geospiza.results.keeper import names_of
 from geospiza.run.evolution import Evolution
 from geospiza.run.limits import Limits
 from geospiza.spaces.headings import ranges
@@ -58,6 +59,7 @@ class StoredEvolution:
         return {
             "problem": problem | own | {"seed": str(evolution.seed)},
             "directions": self.directions,
+            "names": list(names_of(evolution.keeper)),
             "method": type(method).__name__,
             "parameters": parameters(evolution.layout),
             **ranges(evolution.layout),
