@@ -3,7 +3,6 @@ import pytest
 
 import geospiza as gs
 from geospiza import operators as op
-from geospiza.algorithms.moead import MOEADState
 from geospiza.core.pool import Pool
 from geospiza.core.random import new_stream
 from geospiza.spaces.layout import Layout
@@ -63,7 +62,7 @@ def test_moead_spreads_over_a_front_whatever_the_units(scale, crossover):
 def test_a_newcomer_takes_the_subproblems_that_it_suits_up_to_the_limit():
     def winners(most):
         setup = gs.Setup(Layout(gs.Real(0, 9)), new_stream(1), [np.zeros((5, 1))], objectives=2)
-        state = MOEADState(gs.MOEAD(population=5, max_replacements=most), setup)
+        state = gs.MOEAD(population=5, max_replacements=most).start(setup)
         state.tell(np.array([[0.0, 4], [1, 3], [2, 2], [3, 1], [4, 0]]), np.zeros(5), 0.0)
         state.adopt(Pool([np.ones((1, 1))], np.array([[0.9, 0.9]]), np.zeros(1)))
         return state.parents.genomes[0].ravel().tolist()

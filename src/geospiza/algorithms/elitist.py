@@ -1,19 +1,21 @@
 """Elitist (μ + λ) survival for NSGA-II and NSGA-III (Deb and others, 2002)."""
 
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
 
-from geospiza.algorithms.algorithm import Setup
+from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup
 from geospiza.core.arrays import Floats, Genomes, Indices
 from geospiza.core.calls import Call, make
+from geospiza.core.checks import chance, store, whole
 from geospiza.core.jit import kernel
 from geospiza.core.pool import Pool
 from geospiza.core.random import Stream
 from geospiza.operators.replacement import move_rows
 from geospiza.operators.selection import hold_tournaments
-from geospiza.operators.variation import Variation
+from geospiza.operators.variation import CrossoverSetting, MutationSetting, Variation
 
 
 class Ranking(Protocol):
@@ -23,12 +25,26 @@ class Ranking(Protocol):
         """Return each one's front number plus a fraction. The lowest will fill the `places`."""
 
 
-def require_several_objectives(algorithm: object, setup: Setup) -> None:
-    """Refuse a run with one objective."""
-    if setup.objectives < 2:
-        raise TypeError(
-            f"algorithm {type(algorithm).__name__} takes several objectives: use pareto"
+@dataclass(frozen=True, kw_only=True)
+class MultiObjectiveGA:
+    """The settings that the genetic algorithms for several objectives share with `GA`."""
+
+    population: int = 100
+    crossover: CrossoverSetting = None
+    crossover_rate: float = 1.0
+    mutation: MutationSetting = None
+
+    def __post_init__(self) -> None:
+        store(
+            self,
+            population=whole("population", self.population, 2, MOST_INDIVIDUALS),
+            crossover_rate=chance("crossover_rate", self.crossover_rate),
         )
+
+    def _variation(self, setup: Setup) -> Variation:
+        if setup.objectives < 2:
+            raise TypeError(f"algorithm {type(self).__name__} takes several objectives: use pareto")
+        return Variation(setup.layout, self.crossover, self.crossover_rate, self.mutation)
 
 
 class ElitistState:

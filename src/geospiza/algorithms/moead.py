@@ -10,7 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
-from geospiza.algorithms.elitist import require_several_objectives
+from geospiza.algorithms.elitist import MultiObjectiveGA
 from geospiza.algorithms.generation_plan import GenerationPlan, Phase
 from geospiza.algorithms.nsga3 import LARGE, reference_points
 from geospiza.core.arrays import Floats, Genomes, Indices
@@ -21,7 +21,7 @@ from geospiza.core.pool import Pool
 from geospiza.core.random import Stream, below, shuffle, uniform
 from geospiza.core.ranking import find_extremes, is_better
 from geospiza.operators.replacement import move_rows
-from geospiza.operators.variation import CrossoverSetting, MutationSetting, Variation
+from geospiza.operators.variation import Variation
 
 # Finding the neighbourhoods takes time in proportion to the square of the population.
 _MOST_SUBPROBLEMS = 20_000
@@ -36,7 +36,7 @@ _AUGMENTATION = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
-class MOEAD:
+class MOEAD(MultiObjectiveGA):
     """Splits a front into subproblems of one objective, whose neighbours share their children.
 
     Each subproblem minimises an augmented Tchebycheff distance with weights of its own. The
@@ -65,28 +65,23 @@ class MOEAD:
     11
     """
 
-    population: int = 100
     neighbours: int = 20
     local_mating: float = 0.9
     max_replacements: int = 10
-    crossover: CrossoverSetting = None
-    crossover_rate: float = 1.0
-    mutation: MutationSetting = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         store(
             self,
             population=whole("population", self.population, 2, _MOST_SUBPROBLEMS),
             neighbours=whole("neighbours", self.neighbours, 2, _MOST_SUBPROBLEMS),
             local_mating=chance("local_mating", self.local_mating),
             max_replacements=whole("max_replacements", self.max_replacements, 1, _MOST_SUBPROBLEMS),
-            crossover_rate=chance("crossover_rate", self.crossover_rate),
         )
 
     def start(self, setup: Setup) -> "MOEADState":
         """Begin a search."""
-        require_several_objectives(self, setup)
-        return MOEADState(self, setup)
+        return MOEADState(self, setup, self._variation(setup))
 
 
 class MOEADState:
@@ -98,11 +93,8 @@ class MOEADState:
         The subproblem in whose neighbourhood each pair of children is bred.
     """
 
-    def __init__(self, settings: MOEAD, setup: Setup) -> None:
-        self.settings, self.stream = settings, setup.stream
-        self.variation = Variation(
-            setup.layout, settings.crossover, settings.crossover_rate, settings.mutation
-        )
+    def __init__(self, settings: MOEAD, setup: Setup, variation: Variation) -> None:
+        self.settings, self.stream, self.variation = settings, setup.stream, variation
         directions = reference_points(setup.objectives, settings.population)
         # With the reciprocals as weights, a subproblem's optimum lies along its direction.
         self.weights, size = 1 / (directions + _LEAST_PART), len(directions)

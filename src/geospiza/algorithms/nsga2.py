@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass
 
-from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup
-from geospiza.algorithms.elitist import ElitistState, require_several_objectives
+from geospiza.algorithms.algorithm import Setup
+from geospiza.algorithms.elitist import ElitistState, MultiObjectiveGA
 from geospiza.core.arrays import Floats, Indices
-from geospiza.core.checks import chance, store, whole
 from geospiza.core.dominance import crowding, front_numbers, lexical_order
 from geospiza.core.jit import kernel
 from geospiza.core.random import Stream
-from geospiza.operators.variation import CrossoverSetting, MutationSetting, Variation
 
 
 @dataclass(frozen=True, kw_only=True)
-class NSGA2:
+class NSGA2(MultiObjectiveGA):
     """A genetic algorithm for two or three objectives: non-dominated sorting, then crowding.
 
     Parameters
@@ -31,22 +29,11 @@ class NSGA2:
     11
     """
 
-    population: int = 100
-    crossover: CrossoverSetting = None
     crossover_rate: float = 0.9
-    mutation: MutationSetting = None
-
-    def __post_init__(self) -> None:
-        store(
-            self,
-            population=whole("population", self.population, 2, MOST_INDIVIDUALS),
-            crossover_rate=chance("crossover_rate", self.crossover_rate),
-        )
 
     def start(self, setup: Setup) -> ElitistState:
         """Begin a search."""
-        require_several_objectives(self, setup)
-        variation = Variation(setup.layout, self.crossover, self.crossover_rate, self.mutation)
+        variation = self._variation(setup)
         return ElitistState(setup, self.population, variation, Crowding())
 
 

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup
-from geospiza.algorithms.elitist import ElitistState, require_several_objectives
+from geospiza.algorithms.algorithm import Setup
+from geospiza.algorithms.elitist import ElitistState, MultiObjectiveGA
 from geospiza.core.arrays import Floats, Indices
-from geospiza.core.checks import chance, store, whole
 from geospiza.core.dominance import front_numbers, lexical_order
 from geospiza.core.jit import helper, kernel
 from geospiza.core.random import Stream, uniform
-from geospiza.operators.variation import CrossoverSetting, MutationSetting, Variation
 
 # Costs are clipped to this, so that their squares are finite.
 LARGE = 1e150
@@ -23,7 +21,7 @@ _OFF_AXIS_WEIGHT = 1e6
 
 
 @dataclass(frozen=True, kw_only=True)
-class NSGA3:
+class NSGA3(MultiObjectiveGA):
     """A genetic algorithm for three objectives or more, which spreads along reference lines.
 
     Parameters
@@ -43,22 +41,9 @@ class NSGA3:
     21
     """
 
-    population: int = 100
-    crossover: CrossoverSetting = None
-    crossover_rate: float = 1.0
-    mutation: MutationSetting = None
-
-    def __post_init__(self) -> None:
-        store(
-            self,
-            population=whole("population", self.population, 2, MOST_INDIVIDUALS),
-            crossover_rate=chance("crossover_rate", self.crossover_rate),
-        )
-
     def start(self, setup: Setup) -> ElitistState:
         """Begin a search."""
-        require_several_objectives(self, setup)
-        variation = Variation(setup.layout, self.crossover, self.crossover_rate, self.mutation)
+        variation = self._variation(setup)
         ranking = Niching(setup.objectives, self.population)
         return ElitistState(setup, self.population, variation, ranking)
 

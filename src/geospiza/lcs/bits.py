@@ -15,29 +15,43 @@ MOST_BITS = 4096
 MOST_ACTIONS = 4096
 
 
-def read_bits(bits: Any, width: int | None = None, name: str = "bits") -> Array:
-    """Return users' inputs as a checked table of 0 and 1, a row each.
+def read_rows(rows: Any, width: int | None = None, name: str = "the inputs") -> Array:
+    """Return users' inputs as a table of finite numbers, with a row each.
 
-    A row is a sequence of 0 and 1 or a string of them, and one row may stand alone.
+    A row is a sequence of numbers or a string of 0 and 1, and one row may stand alone.
     """
     try:
-        table = np.asarray(bits)
+        table = np.asarray(rows)
     except ValueError:
         raise ValueError(f"the rows of {name} must all have the same length") from None
     if table.ndim < 2 and table.size and isinstance(table.flat[0], str):
-        symbols = read_symbols(table.ravel().tolist(), "01", "input", width)
-        return np.asarray(symbols == "1", np.uint8)
+        return np.asarray(read_symbols(table.ravel().tolist(), "01", "input", width) == "1")
     if table.ndim == 1:
         table = table[None] if table.size else table.reshape(0, width or 0)
     if table.ndim != 2:
         raise ValueError(f"{name} must be a table with a row an input, not of shape {table.shape}")
+    try:
+        table = table if table.dtype.kind in "biuf" else table.astype(float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be numbers: {error}") from None
+    if np.ma.is_masked(rows):
+        raise ValueError(f"{name} must be numbers, but one is masked")
+    if table.dtype.kind == "f" and not np.isfinite(table).all():
+        row, place = np.argwhere(~np.isfinite(table))[0]
+        raise ValueError(f"{name} must be finite, but [{row}, {place}] is {table[row, place]}")
+    return table
+
+
+def read_bits(bits: Any, width: int | None = None, name: str = "bits") -> Array:
+    """Return what `read_rows` does, checked to hold only 0 and 1."""
+    table = read_rows(bits, width, name)
     if width is not None and table.shape[1] != width:
         raise ValueError(f"each row of {name} must have {width} bits, not {table.shape[1]}")
     ones = table == 1
-    if np.count_nonzero(ones) + np.count_nonzero(table == 0) < table.size:
+    if np.count_nonzero(ones) < np.count_nonzero(table):
         row, place = np.argwhere(~ones & (table != 0))[0]
-        found = table[row].tolist()[place]
-        raise ValueError(f"{name} must hold only 0 and 1, but [{row}, {place}] is {found!r}")
+        found = table[row, place]
+        raise ValueError(f"{name} must hold only 0 and 1, but [{row}, {place}] is {found}")
     return np.asarray(ones).view(np.uint8)
 
 

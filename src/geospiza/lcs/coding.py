@@ -10,7 +10,7 @@ import numpy as np
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.bitsets import pack
 from geospiza.core.checks import suggest, whole
-from geospiza.lcs.bits import MOST_ACTIONS, read_bits
+from geospiza.lcs.bits import MOST_ACTIONS, read_bits, read_rows
 from geospiza.lcs.intervals import LANE, TOP, pack_levels
 
 
@@ -121,24 +121,7 @@ def read_inputs(inputs: Any, wanted: list[str] | None = None, width: int | None 
         columns = frame.columns(wanted if frame.named else None)
         table = np.column_stack([finite_numbers(column) for column in columns.values()])
         return Inputs(table, list(columns) if frame.named else None)
-    try:
-        table = np.asarray(inputs)
-    except ValueError:
-        raise ValueError("the inputs must all have the same length") from None
-    if table.ndim != 2 and (not table.size or isinstance(table.flat[0], str)):
-        return Inputs(read_bits(inputs, width), None)
-    if table.ndim not in (1, 2):
-        raise ValueError(f"the inputs must be a table with a row each, not of shape {table.shape}")
-    try:
-        table = np.atleast_2d(table if table.dtype.kind in "biuf" else table.astype(float))
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"the inputs must be numbers: {error}") from None
-    is_missing = np.ma.getmask(inputs) | (table.dtype.kind == "f" and ~np.isfinite(table))
-    if np.any(is_missing):
-        row, column = np.argwhere(np.atleast_2d(is_missing))[0]
-        found = "masked" if np.isfinite(table[row, column]) else table[row, column]
-        raise ValueError(f"the inputs must be finite numbers, but [{row}, {column}] is {found}")
-    return Inputs(table, None)
+    return Inputs(read_rows(inputs, width), None)
 
 
 def read_labels(labels: Any, count: int) -> Array:
