@@ -12,8 +12,11 @@ from geospiza.files.spellings import lookalikes_in
 from geospiza.rules.model import DecisionList, Rule
 from geospiza.rules.subsample import Targets
 
-_LEAST_SIGNIFICANCE = 2.0
-"""The standard errors by which a list must beat always guessing, to predict anything else."""
+_SIGNIFICANCE = 1.5, 2.5
+"""The standard errors by which a list must beat always guessing, to predict anything else: from a
+list that makes no mistakes, to one that makes as many as guessing."""
+_NOISY_ROWS = 4
+"""What m gains if the list makes as many mistakes as guessing does."""
 _SHRINKING_STEP = 1.5
 
 
@@ -51,12 +54,15 @@ def measure(
 def _probabilities(counts: Floats, class_weights: Floats) -> Floats:
     """Return m-estimates (Cestnik 1990): each rule gets m more rows, split as the whole table is.
 
-    One such row keeps a small rule from claiming certainty. The search picks the rules that were
-    lucky, so m then grows until the rules that still predict another class than the commonest beat
-    it clearly, by McNemar's test. A list that is never wrong where it does so is left as it is.
+    One such row keeps a small rule from claiming certainty, and a noisy table needs a few. The
+    search picks the rules that were lucky, so m then grows until those that still predict another
+    class than the commonest beat it clearly, by McNemar's test, or are never wrong in doing so.
     """
     prior = counts.sum(axis=0) / counts.sum()
-    commonest, m = (prior * class_weights).argmax(), 1.0
+    mistakes = counts.sum() - counts.max(axis=1).sum()
+    noise = mistakes / max(counts.sum() * (1 - prior.max()), 1)
+    least = m = 1 + _NOISY_ROWS * noise
+    commonest = (prior * class_weights).argmax()
     while True:
         weighted = (counts + m * prior) * class_weights
         labels = weighted.argmax(axis=1)
@@ -64,11 +70,14 @@ def _probabilities(counts: Floats, class_weights: Floats) -> Floats:
         won, won_by = counts[others, labels[others]], class_weights[labels[others]]
         lost, lost_by = counts[others, commonest].sum(), class_weights[commonest]
         spread = np.sqrt(won @ won_by**2 + lost * lost_by**2)
-        is_clear = not lost or won @ won_by - lost * lost_by >= _LEAST_SIGNIFICANCE * spread
+        is_clear = (
+            not lost
+            or won @ won_by - lost * lost_by >= np.interp(noise, (0, 1), _SIGNIFICANCE) * spread
+        )
         # Where classes are even, no m makes a rule change its class, and guessing is no better.
         if is_clear or m > counts.sum():
             break
         m *= _SHRINKING_STEP
     if not is_clear:
-        weighted = (counts + prior) * class_weights
+        weighted = (counts + least * prior) * class_weights
     return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))
