@@ -125,7 +125,9 @@ class _Learner:
                 restart.stream = engine.stream
                 other = self._run(restart)
                 found = other if restart.best_cost < engine.best_cost else found
-            return self._distilled(self.refined(found), min(generations, _STUDENT_GENERATIONS))
+            return self._distilled(
+                self.refined(found), min((generations + 1) // 2, _STUDENT_GENERATIONS)
+            )
         except KeyboardInterrupt as stop:
             stop.result = found  # type: ignore[attr-defined]
             raise
