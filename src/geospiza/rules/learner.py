@@ -45,6 +45,8 @@ _TEACHER_ALLOWANCE, _STUDENT_ALLOWANCE = 4.0, 2.0
 """By how much, for each condition of a list, the Brier score of a teacher and of its student may
 exceed the list's. The list's is flattered by its search. Less keeps more lists as they were found,
 as those of tables that do follow a few rules should be."""
+_GOOD_ENOUGH = 0.12
+"""A list that leaves less than this share of a guess's Brier score is not worth making longer."""
 _STUDENT_PENALTY = 1.3
 _STUDENT_GENERATIONS = 16
 
@@ -143,7 +145,8 @@ class _Learner:
     def _distilled(self, rules: list[Rule], generations: int) -> list[Rule]:
         """Return a list that imitates a teacher, unless `rules` are likely to be as good."""
         error, size = self._error(rules), sum(len(rule.conditions) for rule in rules)
-        if not error or not can_distil(self.features, self.subsample):
+        guess = self._error([Rule((), 0)])
+        if error < _GOOD_ENOUGH * guess or not can_distil(self.features, self.subsample):
             return rules
         teacher = Teacher(self.features, self.subsample)
         if not teacher.beats_guessing or teacher.error > error + _TEACHER_ALLOWANCE * size:
