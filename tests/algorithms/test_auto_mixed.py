@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import geospiza as gs
-from geospiza.algorithms.bayesian.gaussian_process import GaussianProcess
 from geospiza.algorithms.local.coordinate_search import Axis, Move
 from geospiza.core.random import new_stream
 
@@ -23,26 +22,6 @@ def loss(x):
 def solved(f, space, evaluations, target=1e-8, **options):
     result = gs.minimize(f, space, max_evals=evaluations, target=target, seed=1, **options)
     return result.feasible and result.fun <= target
-
-
-def test_the_model_equals_kriging_by_the_book():
-    random = np.random.default_rng(0)
-    sites, others = random.random((20, 3)), random.random((5, 3))
-    values = np.sin(3 * sites).sum(axis=1)
-    model = GaussianProcess(np.arange(3))
-    noise = np.exp(model.logs[-1])
-    model.fit(sites, np.full(3, 0.3), values, steps=1)
-
-    def matern(first, second):
-        r = np.linalg.norm((first[:, None] - second) * model.factors, axis=2)
-        return (1 + r + r**2 / 3) * np.exp(-r)
-
-    weights = np.linalg.solve(matern(sites, sites) + noise * np.eye(20), matern(sites, others)).T
-    covariances = model.variance * (matern(others, others) - weights @ matern(sites, others))
-    means, variances = model.predict(others)
-    assert means == pytest.approx(model.mean + weights @ (values - model.mean))
-    assert variances == pytest.approx(covariances.diagonal(), rel=1e-5)
-    assert model.covariances(others) == pytest.approx(covariances, abs=1e-8)
 
 
 def test_an_axis_forecasts_the_vertex_of_a_parabola():
@@ -118,7 +97,7 @@ def test_a_small_space_is_tried_whole_and_nothing_twice():
     assert "nothing new" in result.message
 
 
-@pytest.mark.parametrize(("budget", "batch", "width"), [(1500, None, 32), (500, 50, 50)])
+@pytest.mark.parametrize(("budget", "batch", "width"), [(1500, 32, 32), (200, 50, 50)])
 def test_every_batch_fills_the_workers(budget, batch, width):
     search = gs.Search(SETTINGS, algorithm=gs.Auto(batch=batch), max_evals=budget, seed=1)
     sizes = []

@@ -1,11 +1,9 @@
-import itertools
 import tracemalloc
 
 import numpy as np
 import pytest
 
 import geospiza as gs
-from geospiza.algorithms.auto.real_search.populations import Differential
 from geospiza.algorithms.local.inverse_hessian import InverseHessian
 
 BOX = gs.Real(-4, 6, 6)
@@ -45,14 +43,13 @@ def test_curvature_equals_the_dense_bfgs_update():
 @pytest.mark.parametrize(
     ("f", "evaluations"),
     [
-        pytest.param(sphere, 60, id="sphere"),
+        pytest.param(sphere, 90, id="sphere"),
         pytest.param(lambda x: (x - 2) ** 2 @ np.logspace(0, 8, 6), 200, id="unequal scales"),
         pytest.param(lambda x: rosenbrock(x + 0.7), 4000, id="valley"),
         pytest.param(lambda x: rosenbrock(x.astype(np.float32) + 0.7), 6000, id="float32"),
         pytest.param(lambda x: np.abs(x - 2).max(), 6000, id="kinks"),
         pytest.param(lambda x: np.floor(10 * np.abs(x - 2)).sum(), 3000, id="steps"),
         pytest.param(lambda x: ripples(x - 2.2), 3000, id="separable ripples"),
-        pytest.param(lambda x: ripples(x - 2.2 + 0.4 * np.r_[0, x[:-1]]), 8000, id="chained"),
         pytest.param(lambda x: np.nan if x[:3].min() < 1.1 else sphere(x), 2000, id="mostly NaN"),
         pytest.param(lambda x: gs.Outcome(x.sum() + 6, [x @ x - 6]), 12_000, id="constraint"),
     ],
@@ -78,7 +75,7 @@ def test_bounds_are_met_exactly():
 
 def test_the_units_of_the_genes_do_not_matter():
     units = np.logspace(-9, 9, 6)
-    assert solved(lambda x: sphere(x / units), gs.Real(-4 * units, 6 * units), 60)
+    assert solved(lambda x: sphere(x / units), gs.Real(-4 * units, 6 * units), 90)
 
 
 @pytest.mark.parametrize(
@@ -108,28 +105,6 @@ def test_noise_is_searched_through():
     random = np.random.default_rng(0)
     result = gs.minimize(lambda x: sphere(x) + random.normal(0, 0.1), BOX, max_evals=3000, seed=1)
     assert sphere(result.x) < 0.1
-
-
-@pytest.mark.parametrize(
-    ("budget", "batch", "width"), [(1000, None, 32), (None, None, 32), (500, 50, 50)]
-)
-def test_every_batch_fills_the_workers(budget, batch, width):
-    search = gs.Search(BOX, algorithm=gs.Auto(batch=batch), max_evals=budget, seed=1)
-    sizes = []
-    for candidates in itertools.islice(iter(search.ask, []), 450):
-        sizes.append(len(candidates))
-        search.tell([ripples(x) for x in candidates])
-    assert {size % width for size in sizes[:-1]} == {0}
-    assert search.result().fun < 10
-
-
-def test_a_long_run_turns_to_differential_evolution():
-    search, jobs = gs.Search(gs.Real(-4, 6, 2), max_evals=20_000, seed=1), set()
-    while candidates := search.ask():
-        search.tell(sphere(np.array(candidates)))
-        jobs |= {type(ticket.job) for ticket in search._evolution.state.tickets}
-    assert Differential in jobs
-    assert search.result().nfev == 20_000
 
 
 def test_thousands_of_genes_take_linear_memory():

@@ -125,6 +125,14 @@ class Proposes(Protocol):
 
 
 @runtime_checkable
+class Recommends(Protocol):
+    """A state that estimates the mean values of a noisy objective."""
+
+    def recommend(self, count: int) -> Genomes:
+        """Return up to `count` evaluated solutions, in the order of their estimated means."""
+
+
+@runtime_checkable
 class Algorithm(Protocol):
     """Settings that can start a search."""
 

@@ -1,4 +1,4 @@
-"""L-SHADE for the numbers of a mixed space, with genetic operators for its other genes."""
+"""L-SHADE (Tanabe and Fukunaga, 2014) on the numbers, and genetic operators on the other genes."""
 
 from collections.abc import Callable
 

@@ -1,7 +1,7 @@
-"""A quadratic model of the objective, on which CMA-ES runs generations that cost no evaluations.
+"""The quadratic surrogate of lq-CMA-ES (Hansen, 2019), for generations that cost no evaluations.
 
-It follows lq-CMA-ES (Hansen, 2019), but suits wide batches: each real generation tests the model,
-and the better the model ranked it, the more generations are then run on the model alone.
+Unlike the paper's, it suits wide batches: each real generation tests the model, and the better the
+model ranked it, the more generations are then run on the model alone.
 """
 
 import contextlib

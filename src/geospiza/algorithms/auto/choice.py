@@ -21,9 +21,8 @@ class Auto:
     Parameters
     ----------
     batch
-        The fewest solutions to ask for at a time, to keep that many workers busy. By default it
-        follows from the space and the budget, and never from the number of workers, so that a
-        seed fixes the run.
+        How many solutions to ask for at a time, or a multiple of that. A seed then fixes the run
+        for any number of workers. By default it follows the number of workers.
     """
 
     batch: int | None = None
@@ -59,10 +58,10 @@ def _are_labels(genes: Genes) -> bool:
 def _method_for(setup: Setup) -> str:
     kinds = [genes.kind for genes in setup.layout.blocks]
     if setup.objectives > 1:
-        return "fronts"
+        return "portfolio"
     if Kind.PROGRAM in kinds:
         return "programs"
     needs_model = len(kinds) > 1 and (setup.budget or math.inf) <= _SMALL_BUDGET
     if len(walked_blocks(setup.layout)) == len(kinds) and not needs_model:
         return "discrete"
-    return "reals" if kinds == [Kind.REAL] and not setup.constrained else "mixed"
+    return "portfolio"

@@ -1,21 +1,22 @@
-"""The best distinct solutions so far, and new ones bred among neighbours."""
+"""The best solutions so far, from which stages start and batches are filled."""
 
 import numpy as np
 
-from geospiza.algorithms.auto.mixed.memory import Memory
+from geospiza.algorithms.algorithm import Setup
+from geospiza.algorithms.neighbourhood_de import write_neighbourly_mutants
 from geospiza.algorithms.others import Others
 from geospiza.algorithms.relaxation import Relaxation
 from geospiza.algorithms.symbols import Symbols
-from geospiza.core.arrays import Floats, Genomes, Indices, concatenate, take
-from geospiza.core.jit import helper, kernel
+from geospiza.algorithms.untried import Untried
+from geospiza.core.arrays import Genomes, concatenate, take
+from geospiza.core.dominance import front_numbers, lexical_order
 from geospiza.core.pool import Pool
-from geospiza.core.random import Stream, below, generator
-from geospiza.spaces.layout import Layout
+from geospiza.core.random import generator
 
-_MOST_MEMBERS = 2000
-_MOST_GENES = 2**21
+_MOST_MEMBERS, _MOST_GENES = 2000, 2**21
 # About so many genes are compared to find a neighbour.
 _SEARCH_GENES = 800
+_MUTANT_ROUNDS = 3
 
 
 class Elite:
@@ -27,10 +28,11 @@ class Elite:
         How many individuals it has been offered, and how many of them were infeasible.
     """
 
-    def __init__(self, layout: Layout, stream: Stream) -> None:
-        self.stream, self.relaxation = stream, Relaxation(layout)
-        self.symbols, self.mutation = Symbols(layout), Others(layout, ())
-        self.most = max(4, min(_MOST_MEMBERS, _MOST_GENES // layout.size))
+    def __init__(self, setup: Setup) -> None:
+        self.layout, self.stream = setup.layout, setup.stream
+        self.relaxation, self.symbols = Relaxation(self.layout), Symbols(self.layout)
+        self.mutation = Others(self.layout, ())
+        self.most = max(2, min(_MOST_MEMBERS, _MOST_GENES // self.layout.size))
         self.parts: list[Pool] = []
         self.count = self.infeasible = self.unsorted = 0
 
@@ -47,68 +49,45 @@ class Elite:
         """Return the members, best first. Of equals the later come first, to cross plateaus."""
         if self.unsorted:
             parts, self.unsorted = self.parts[::-1], 0
-            joined = Pool(
-                concatenate(*(part.genomes for part in parts)),
-                np.concatenate([part.costs for part in parts]),
-                np.concatenate([part.violations for part in parts]),
-            )
-            self.parts = [joined.best(min(self.most, 4 + self.count // 8))]
+            costs = np.concatenate([part.costs for part in parts])
+            violations = np.concatenate([part.violations for part in parts])
+            joined = Pool(concatenate(*(part.genomes for part in parts)), costs, violations)
+            kept = 4 + self.count // 8
+            if costs.ndim == 1:
+                self.parts = [joined.best(min(self.most, kept))]
+            else:
+                fronts = front_numbers(costs, violations, lexical_order(costs, violations))
+                kept = min(self.most, max(kept, int((fronts == 0).sum())))
+                self.parts = [joined.take(fronts.argsort(kind="stable")[:kept])]
         return self.parts[0]
 
-    def relatives(self, count: int) -> Genomes:
-        """Return the fourth corners of parallelograms of neighbouring members.
+    def offspring(self, count: int, untried: Untried) -> Genomes:
+        """Claim untried solutions: near the members while there are any, then from anywhere."""
+        if not self.count:
+            return untried.claim_random(count)
+        found = untried.claim(self.recombined(2 * count), count - (count + 2) // 4)
+        for _ in range(_MUTANT_ROUNDS):
+            if missing := count - len(found[0]):
+                found = concatenate(found, untried.claim(self._mutants(4 * missing + 4), missing))
+        missing = count - len(found[0])
+        return concatenate(found, untried.claim_random(missing)) if missing else found
 
-        Where the good solutions lie along a thin ridge, these land on it too.
-        """
-        members, relaxation = self.members().genomes, self.relaxation
-        known, spans = relaxation.points(members), relaxation.high - relaxation.low
-        trios, tries = np.empty((count, 3), np.int64), 1 + _SEARCH_GENES // max(4, len(spans))
-        _pick_trios(known / np.where(spans > 0, spans, 1), tries, trios, self.stream)
-        a, b, corner = trios.T
-        with np.errstate(over="ignore"):
-            points = known[a] + (known[b] - known[corner])
-        children = relaxation.genomes(points.clip(relaxation.low, relaxation.high))
-        self.symbols.inherit(members, a, b, np.ones(count, bool), children, self.stream)
+    def recombined(self, count: int) -> Genomes:
+        """Return members moved by the whole difference between two that are near them."""
+        members, relaxation, stream = self.members().genomes, self.relaxation, self.stream
+        known = relaxation.points(members)
+        bases, mates = generator(stream).integers(len(known), size=(2, count))
+        points, draws = np.empty((count, known.shape[1])), 1 + _SEARCH_GENES // (known.shape[1] + 1)
+        weights = np.ones(count)
+        write_neighbourly_mutants(known, bases, weights, relaxation.bounds, draws, points, stream)
+        children = relaxation.genomes(points)
+        self.symbols.inherit(members, bases, mates, np.ones(count, bool), children, stream)
         return children
 
-    def mutants(self, count: int) -> Genomes:
+    def _mutants(self, count: int) -> Genomes:
         """Return mutants of members, mostly of the very best. Some may be unchanged."""
         members = self.members()
         rows = len(members) * generator(self.stream).random(count) ** 8
         mutants = take(members.genomes, rows.astype(np.int64))
         self.mutation.mutate(mutants, self.stream)
         return mutants
-
-
-class Kin:
-    """A method that asks for nothing but the elite's relatives."""
-
-    def __init__(self, elite: Elite, memory: Memory, width: int) -> None:
-        self.elite, self.memory, self.width = elite, memory, width
-
-    def ask(self) -> Genomes:
-        relatives = self.elite.relatives(3 * self.width + 16)
-        return take(relatives, self.memory.new_rows(relatives)[: self.width])
-
-    def tell(self, told: Pool, share: float) -> bool:
-        return False
-
-
-@helper(inline=False)
-def _nearest_of_some(points: Floats, row: int, tries: int, stream: Stream) -> int:
-    nearest, least = row, np.inf
-    for _ in range(1 + below(stream, tries)):
-        other, distance = below(stream, len(points)), 0.0
-        for gene in range(points.shape[1]):
-            distance += abs(points[other, gene] - points[row, gene])
-        if distance < least and other != row:
-            nearest, least = other, distance
-    return nearest
-
-
-@kernel
-def _pick_trios(points: Floats, tries: int, trios: Indices, stream: Stream) -> None:
-    for trio in range(len(trios)):
-        trios[trio, 2] = corner = below(stream, len(points))
-        for side in range(2):
-            trios[trio, side] = _nearest_of_some(points, corner, tries, stream)

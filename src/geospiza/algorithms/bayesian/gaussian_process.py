@@ -1,100 +1,220 @@
-"""Gaussian process regression with a Matérn 5/2 kernel (Rasmussen and Williams, 2006)."""
+"""Gaussian process regression (Rasmussen and Williams, 2006), for several outputs at once.
 
-import math
+The kernel is Matérn 5/2 plus a quadratic trend, in a metric that is learned for each output.
+Arrays have the outputs on their first axis.
+"""
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg.lapack import dpotrf, dtrtri
 
-from geospiza.core.arrays import Floats, Indices
+from geospiza.algorithms.bayesian.warping import Warp, family
+from geospiza.core.arrays import Array, Floats
 
-_PRIOR_LENGTH = 1.5
-_PRIOR_DEVIATION = 1.0
-_PRIOR_LOG_NOISE = -9.0
-_LOG_NOISE_DEVIATION = 3.0
-_LEAST_LOG_NOISE = -16.0
+# The logarithms of three hyperparameters: the data's extent in length scales, and the variances of
+# the noise and of the trend as shares of the Matérn kernel's. Each has a normal prior.
+_NOISE = 1
+_LOCAL_PRIOR, _GLOBAL_PRIOR, _PRIOR_IF_NOISY = (0.3, -8.0, 0.0), (0.5, -8.0, -4.0), -3.0
+_PRIOR_DEVIATIONS = np.array([1.0, 4.0, 3.0])
+_LEAST, _MOST = np.array([-3.0, -25.0, -10.0]), np.array([3.5, 3.0, 14.0])
+# How far the features' log length scales stray from each other, and how firmly the metric keeps
+# to the axes (the prior of Lewandowski, Kurowicka and Joe, 2009).
+_LENGTH_DEVIATION, _AXIS_PULL = 1.0, 0.5
+# The longest steps of the metric's axes, of its lengths, and of the three in their deviations; and
+# the shortest step, as a share of the longest.
+_TURNING, _STRETCHING, _LOG_STEP, _LEAST_STEP = 0.15, 0.25, 0.35, 0.15
+# The noise at the anchor, beside its mean; and the log odds for leaving the values unwarped.
+_LEAST_NOISE, _PLAINNESS = 0.01, 1.0
+_JITTER = 1e-13
 
 
 class GaussianProcess:
-    """A model of values over features. Features of one group share a length scale.
+    """A model of each output, as a function of the same features.
 
-    The lengths and the noise move a little towards their most probable values at each fit, by
-    steps that follow only the gradient's sign (Rprop), so a fit costs a few inversions.
+    Hyperparameters move a little towards their most probable values at each fit, by steps that
+    follow only the gradient's sign (Rprop: Riedmiller and Braun, 1993). Predictions are of the
+    warped values, less their anchors and divided by `scales`.
+
+    Parameters
+    ----------
+    rotated
+        How many of the first features have a full metric, which can follow a slanting valley.
+    noisy
+        Whether every value has the same noise. Otherwise it grows with the distance from the
+        anchor, so that the values that matter are fitted closely.
     """
 
-    def __init__(self, groups: Indices) -> None:
-        self.groups, count = groups, int(groups.max()) + 1
-        self.prior = np.full(count + 1, math.log(_PRIOR_LENGTH * math.sqrt(count)))
-        self.prior[-1] = _PRIOR_LOG_NOISE
-        self.deviations = np.append(np.full(count, _PRIOR_DEVIATION), _LOG_NOISE_DEVIATION)
-        self.logs = self.prior.copy()
-        self.strides, self.signs = 0.2 * self.deviations, np.zeros(count + 1)
+    def __init__(
+        self, outputs: int, size: int, rotated: int, *, is_local: bool, noisy: bool, warped: bool
+    ) -> None:
+        self.noisy, self.is_warped = noisy, warped
+        self.prior = np.array(_LOCAL_PRIOR if is_local else _GLOBAL_PRIOR)
+        self.prior[_NOISE] = _PRIOR_IF_NOISY if noisy else self.prior[_NOISE]
+        self.logs = np.tile(self.prior, (outputs, 1))
+        self.shapes = np.tile(np.eye(size), (outputs, 1, 1))
+        limits = np.zeros((size, size))
+        limits[:rotated, :rotated] = _TURNING / max(1, rotated) ** 0.5
+        np.fill_diagonal(limits, _STRETCHING)
+        self.shape_steps = _Rprop(np.tile(limits, (outputs, 1, 1)))
+        self.log_steps = _Rprop(np.tile(_LOG_STEP * _PRIOR_DEVIATIONS, (outputs, 1)))
+        self.choices = np.zeros(outputs, np.int64)
 
-    def fit(self, features: Floats, units: Floats, values: Floats, steps: int) -> None:
-        """Learn the values. Length scales are multiples of the features' `units`."""
-        self.centre = features[0]
-        for _ in range(steps):
-            self.factors = math.sqrt(5) / (units * np.exp(self.logs[self.groups]))
-            self.sites = (features - self.centre) * self.factors
-            distances = _distances(self.sites, self.sites)
-            decay = np.exp(-distances)
-            matrix = _matern(distances, decay)
-            matrix.flat[:: len(matrix) + 1] += math.exp(self.logs[-1])
-            self._solve(matrix, values)
-            self._climb((1 + distances) * decay)
+    def fit(
+        self, features: Floats, centre: Floats, units: Floats, values: Floats, anchors: Floats
+    ) -> None:
+        """Learn the values, and take one step in the hyperparameters."""
+        self.centre, self.anchors = centre, anchors
+        values = values - anchors[:, None]
+        self.scales = np.maximum(np.abs(values).max(axis=1), 1e-300)
+        values /= self.scales[:, None]
+        warps = family(values, -anchors / self.scales)
+        warped, log_slopes = warps.apply(values[:, None])
+        outputs, count = np.arange(len(values)), len(features)
+
+        reach, noise, self.trend = np.exp(self.logs).T[:, :, None, None]
+        metrics = self.shapes / units[:, None]
+        sites = (features - centre) @ metrics
+        stretch = reach / np.sqrt(np.square(sites).sum(axis=(1, 2), keepdims=True) / count + 1e-30)
+        self.metrics, self.sites = metrics * stretch, sites * stretch
+        self.trend = self.trend / reach**4
+        heights = np.square(warped[outputs, self.choices])
+        heights /= heights.mean(axis=1, keepdims=True) + 1e-300
+        self.noises = noise[:, 0] * (
+            np.ones_like(heights) if self.noisy else heights + _LEAST_NOISE
+        )
+        kernel, slopes, products = self._kernel(self.sites, self.sites)
+        self.whiteners = _whiteners(kernel, self.noises)
+
+        # The constant mean and the variance have closed forms, for every warp at once.
+        ones, white = self.whiteners.sum(axis=1)[:, None], warped @ self.whiteners
+        means = (white * ones).sum(axis=2) / np.square(ones).sum(axis=2)
+        white -= means[:, :, None] * ones
+        variances = np.square(white).mean(axis=2) + 1e-300
+        likelihoods = log_slopes.sum(axis=2) - count / 2 * np.log(variances)
+        likelihoods[:, 0] += _PLAINNESS if self.is_warped else np.inf
+        self.choices = likelihoods.argmax(axis=1)
+        chosen = outputs, self.choices
+        self.warp, self.means = warps.pick(self.choices), means[chosen][:, None]
+        self.variances = variances[chosen][:, None]
+        self.weights = (self.whiteners @ white[chosen][:, :, None])[:, :, 0]
+        self._climb(slopes, products)
+
+    def expect(self, features: Floats) -> None:
+        """Take it that these points will turn out as predicted (Ginsbourger and others, 2010)."""
+        self.sites = np.concatenate([self.sites, self._sites(features)], axis=1)
+        padding = (0, 0), (0, len(features))
+        self.weights = np.pad(self.weights, padding)
+        self.noises = np.pad(self.noises, padding, mode="minimum")
+        self.whiteners = _whiteners(self._kernel(self.sites, self.sites)[0], self.noises)
 
     def predict(self, features: Floats) -> tuple[Floats, Floats]:
-        """Return the mean and the variance at each row."""
-        near = self._correlations((features - self.centre) * self.factors, self.sites)
-        explained = near @ self.whitener
-        unexplained = np.maximum(1 - np.einsum("ij,ij->i", explained, explained), 1e-14)
-        return self.mean + near @ self.weights, self.variance * unexplained
+        """Return the means and the standard deviations, with a column for each row."""
+        sites = self._sites(features)
+        near = self._kernel(sites, self.sites)[0]
+        own = 1 + self.trend[:, 0] * np.square(1 + np.square(sites).sum(axis=2))
+        explained = near @ self.whiteners
+        left = np.maximum(own - np.einsum("kij,kij->ki", explained, explained), 1e-16 * own)
+        means = self.means + (near @ self.weights[:, :, None])[:, :, 0]
+        return means, np.sqrt(self.variances * left)
 
-    def covariances(self, features: Floats) -> Floats:
-        """Return the covariance between the values at each two rows."""
-        sites = (features - self.centre) * self.factors
-        explained = self._correlations(sites, self.sites) @ self.whitener
-        unexplained: Floats = self._correlations(sites, sites) - explained @ explained.T
-        return self.variance * unexplained
+    def unwarp(self, predictions: Floats) -> Floats:
+        """Return predictions of the first outputs in their own units."""
+        first = slice(len(predictions))
+        values = Warp(self.warp.rate[first], self.warp.power[first]).invert(predictions)
+        unwarped: Floats = self.anchors[first, None] + self.scales[first, None] * values
+        return unwarped
 
-    @property
-    def noise(self) -> float:
-        """The variance of the values that the features do not explain."""
-        return float(self.variance * math.exp(self.logs[-1]))
+    def expand(self, point: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Return the mean, its gradient and its Hessian, and the deviation, at one point."""
+        site, sites, weights = self._sites(point[None]), self.sites, self.weights[:, None]
+        offsets = site - sites
+        near, slopes, decay = _matern(np.square(offsets).sum(axis=2)[:, None])
+        products = 1 + site @ sites.mT
+        near += self.trend * products**2
+        gradients = (weights * slopes) @ offsets + (2 * self.trend * weights * products) @ sites
+        hessians = (offsets.mT * (weights * decay * (25 / 3))) @ offsets
+        hessians += (sites.mT * (2 * self.trend * weights)) @ sites
+        hessians += (weights @ slopes.mT) * np.eye(len(point))
+        own = 1 + self.trend * np.square(1 + site @ site.mT)
+        left = np.maximum(own[:, 0, 0] - np.square(near @ self.whiteners).sum(axis=(1, 2)), 0)
+        return (
+            self.means[:, 0] + (near @ weights.mT)[:, 0, 0],
+            (gradients @ self.metrics.mT)[:, 0],
+            self.metrics @ hessians @ self.metrics.mT,
+            np.sqrt(self.variances[:, 0] * left),
+        )
 
-    def _correlations(self, sites: Floats, others: Floats) -> Floats:
-        distances = _distances(sites, others)
-        return _matern(distances, np.exp(-distances))
+    def _sites(self, features: Floats) -> Floats:
+        sites: Floats = (features - self.centre) @ self.metrics
+        return sites
 
-    def _solve(self, matrix: Floats, values: Floats) -> None:
-        self.whitener = dtrtri(np.linalg.cholesky(matrix).T)[0]
-        self.inverse = self.whitener @ self.whitener.T
-        totals = self.inverse.sum(axis=0)
-        self.mean = totals @ values / totals.sum()
-        self.weights = self.inverse @ (values - self.mean)
-        self.variance = max(float((values - self.mean) @ self.weights) / len(values), 1e-12)
+    def _kernel(self, sites: Floats, others: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the covariances, the Matérn part's slopes, and the trend's square roots."""
+        products = sites @ np.ascontiguousarray(others.mT)
+        squares = np.square(sites).sum(axis=2)[:, :, None] - 2 * products
+        squares += np.square(others).sum(axis=2)[:, None]
+        kernel, slopes, _ = _matern(squares)
+        products += 1
+        kernel += self.trend * products**2
+        return kernel, slopes, products
 
-    def _climb(self, slopes: Floats) -> None:
-        """Take one step up the log posterior (their equation 5.9)."""
-        pull = np.outer(self.weights, self.weights / self.variance) - self.inverse
-        noise = math.exp(self.logs[-1]) * pull.trace() / 2
-        pull *= slopes
-        sites = self.sites
-        by_feature = (pull.sum(axis=0) @ sites**2 - np.einsum("ij,ij->j", sites, pull @ sites)) / 3
-        gradient = np.append(np.bincount(self.groups, by_feature), noise)
-        signs = np.sign(gradient - (self.logs - self.prior) / self.deviations**2)
-        self.strides *= np.where(signs * self.signs < 0, 0.5, 1.3)
-        self.strides = self.strides.clip(0.05 * self.deviations, 0.4 * self.deviations)
-        self.logs, self.signs = self.logs + signs * self.strides, signs
-        self.logs[-1] = max(self.logs[-1], _LEAST_LOG_NOISE)
+    def _climb(self, slopes: Floats, products: Floats) -> None:
+        """Take a step up the log posterior (their equation 5.9)."""
+        sites, weights, identity = self.sites, self.weights, np.eye(self.sites.shape[2])
+        pull = weights[:, :, None] * (weights / self.variances)[:, None]
+        pull -= self.whiteners @ self.whiteners.mT
+        by_noise = (pull.diagonal(axis1=1, axis2=2) * self.noises).sum(axis=1) / 2
+        slopes *= pull
+        pull *= self.trend * products
+        by_trend = np.einsum("kij,kij->k", pull, products) / 2
+        # The gradient in E, where the sites are multiplied by I + E.
+        by_shape = sites.mT @ (slopes.sum(axis=2)[:, :, None] * sites + (2 * pull - slopes) @ sites)
+        by_size = by_shape.trace(axis1=1, axis2=2)
+        gradient = np.column_stack([by_size - 4 * by_trend, by_noise, by_trend])
+        gradient -= (self.logs - self.prior) / _PRIOR_DEVIATIONS**2
+        self.logs = (self.logs + self.log_steps.along(gradient)).clip(_LEAST, _MOST)
+
+        # `fit` undoes any change in the sites' extent.
+        spread = sites.mT @ sites
+        by_shape -= spread * (by_size / (spread.trace(axis1=1, axis2=2) + 1e-300))[:, None, None]
+        norms = np.linalg.norm(self.shapes, axis=2, keepdims=True)
+        axes, logs = self.shapes / norms, np.log(norms)
+        middle = logs.mean(axis=1, keepdims=True)
+        by_shape += _AXIS_PULL * identity
+        by_shape -= axes.mT @ (axes * (_AXIS_PULL + (logs - middle) / _LENGTH_DEVIATION**2))
+        self.shapes = self.shapes @ (identity + self.shape_steps.along(by_shape)) / np.exp(middle)
 
 
-def _distances(sites: Floats, others: Floats) -> Floats:
-    squares = sites @ (-2 * others.T)
-    squares += np.einsum("ij,ij->i", sites, sites)[:, None]
-    squares += np.einsum("ij,ij->i", others, others)
-    distances: Floats = np.sqrt(np.abs(squares, out=squares), out=squares)
-    return distances
+class _Rprop:
+    """Steps that grow, up to `limits`, while the gradient keeps its sign."""
+
+    def __init__(self, limits: Floats) -> None:
+        self.limits, self.sizes, self.signs = limits, limits / 2, np.zeros_like(limits)
+
+    def along(self, gradient: Floats) -> Floats:
+        signs = np.sign(gradient)
+        self.sizes *= np.where(signs * self.signs < 0, 0.5, 1.3)
+        self.sizes = np.minimum(np.maximum(self.sizes, _LEAST_STEP * self.limits), self.limits)
+        self.signs = signs
+        return signs * self.sizes
 
 
-def _matern(distances: Floats, decay: Floats) -> Floats:
-    return (1 + distances * (1 + distances / 3)) * decay
+def _matern(squares: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the Matérn 5/2 kernel, twice its derivative in `squares`, and its exponential."""
+    r = np.sqrt(5 * np.abs(squares))
+    decay = np.exp(-r)
+    near = (1 + r) * decay
+    return near + (5 / 3) * squares * decay, near * (-5 / 3), decay
+
+
+def _whiteners(kernels: Floats, noises: Floats) -> Array:
+    """Overwrite each kernel matrix with the inverse of its upper Cholesky factor, noise added."""
+    for kernel, noise in zip(kernels, noises, strict=True):
+        diagonal, jitter = kernel.diagonal().copy(), _JITTER
+        while True:
+            kernel.flat[:: len(kernel) + 1] = diagonal * (1 + jitter) + noise
+            factor, failed = dpotrf(kernel.T)
+            if not failed or jitter > 1:
+                break
+            jitter *= 100
+        kernel[:] = dtrtri(factor, overwrite_c=True)[0]
+    return kernels

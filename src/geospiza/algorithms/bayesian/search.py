@@ -1,173 +1,218 @@
-"""A search that spends few evaluations: models of the results so far choose among mutants."""
+"""Bayesian optimisation with a trust region, as in TREGO (Diouane and others, 2023).
 
-import math
+Global steps maximise the expected improvement over the whole space. Local steps use models of the
+nearest points alone, and converge as a model-based trust region method does. Both learn from every
+evaluation. Fronts and noisy objectives get global steps only.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
 from geospiza.algorithms.algorithm import Setup
-from geospiza.algorithms.auto.mixed.memory import Memory
 from geospiza.algorithms.bayesian.features import Features
-from geospiza.algorithms.bayesian.gaussian_process import GaussianProcess
-from geospiza.algorithms.symbols import Symbols
-from geospiza.core.arrays import Array, Floats, Genomes, concatenate, take
+from geospiza.algorithms.bayesian.observations import Observations
+from geospiza.algorithms.bayesian.steps import Steps
+from geospiza.algorithms.bayesian.trust_region import TrustRegion
+from geospiza.algorithms.untried import Untried
+from geospiza.core.arrays import Floats, Genomes, concatenate, take
 from geospiza.core.blas import one_thread
 from geospiza.core.pool import Pool
-from geospiza.core.random import generator
-from geospiza.core.ranking import best_first
 
-_NEIGHBOURS = 100
-_ROUNDS = 3
-_MUTANTS = 100
-_PARENTS = 16
-_FINALISTS = 64
-# Candidates that break a cheap constraint cost no evaluations, but they do cost time.
-_MOST_ROWS = 2000
-# What the model of violations is told of a feasible solution; a typical violation is 0.7.
-_FEASIBLE = -0.1
+# Every step is global at first: for this share of the budget, but at most so many calls a gene.
+_OPENING, _OPENING_CALLS = 0.3, 5
+# Then one follows so many failed local steps in a row, except in the last share of the budget.
+_FAILURES, _CLOSING = 2, 0.15
+# A local search ends when its latest steps gained this share of the costs' range, or this share
+# of what it lags behind the best. It is more exact if there are so many calls a gene to spare.
+_TOLERANCE, _FINE_TOLERANCE, _HOPELESS, _AMPLE = 1e-10, 1e-13, 0.1, 30
+# Another begins at least this share of each range away from any better solution.
+_APART = 0.15
+# Other methods take over after so many calls, and so many more a gene, that gained nothing.
+_PATIENCE, _PATIENCE_A_GENE, _LEAST_GAIN = 20, 5, 1e-9
+_MOST_REJECTIONS = 20
+
+
+class Pending(NamedTuple):
+    """The features of a solution under way, and the trust region that chose it, if one did."""
+
+    point: Floats
+    region: TrustRegion | None
 
 
 class BayesianSearch:
-    """Asks for the mutants of good solutions that promise the greatest expected improvement.
+    """Proposes up to `allowance` solutions, and learns from any that are evaluated.
 
-    The models see only the solutions nearest to the best, so they sharpen as the search closes in,
-    and a batch costs about the same however many came before it.
+    Attributes
+    ----------
+    minima
+        The rows at which local searches have ended.
+    scale
+        How far a typical cost is from the least.
     """
 
-    def __init__(self, setup: Setup, memory: Memory, width: int, first: int) -> None:
-        self.stream, self.memory, self.width = setup.stream, memory, width
-        self.features, self.symbols = Features(setup.layout), Symbols(setup.layout)
-        self.leaders = max(8, setup.layout.size)
-        self.cost_model, self.violation_model = (
-            GaussianProcess(self.features.groups) for _ in range(2)
-        )
-        self.founders = setup.first_batch(first)
-        self.met = Pool(take(self.founders, slice(0)), np.empty(0), np.empty(0))
-        self.sites = self.features.of(self.met.genomes)
-        self.metric = np.ones(self.sites.shape[1])
-        self.record, self.is_hemmed_in = 0.0, False
+    def __init__(self, setup: Setup, untried: Untried, allowance: int) -> None:
+        self.setup, self.untried, self.allowance = setup, untried, allowance
+        self.features, self.size = Features(setup.layout), setup.layout.size
+        self.data = Observations(self.features, take(setup.initial, slice(0)), setup.objectives)
+        self.steps = Steps(setup, self.data)
+        self.budget = self.left = float(min(setup.budget or allowance, allowance))
+        self.pending: list[Pending] = []
+        self.region: TrustRegion | None = None
+        self.minima: list[int] = []
+        self.known: int | None = None
+        self.best, self.record, self.scale = -1, (np.inf, np.inf), 0.0
+        self.improved = self.rejections = 0
+        self.was_local = False
 
-    def ask(self) -> Genomes:
-        if not len(self.met):
-            return self.founders
+    def ask(self, count: int) -> Genomes:
+        """Return the next batch. The first holds the starts, and a design if one is needed."""
+        if self.known is not None:
+            return self.propose(count)
+        starts, self.known = self.setup.initial, len(self.data)
+        self.untried.claim(starts, len(starts[0]))
+        self._await(starts)
+        missing = max(0, self.size + 2 - len(starts[0]) - int(self.data.has_value.sum()))
+        if not len(starts[0]) + missing:
+            return self.propose(count)
+        missing += -(len(starts[0]) + missing) % count
+        return concatenate(starts, self._design(missing)) if missing else starts
+
+    def propose(self, count: int) -> Genomes:
+        """Return new solutions: fewer than `count` only if no more are left."""
+        proposed = take(self.setup.initial, slice(0))
         with one_thread():
-            order = best_first(self.met.costs, self.met.violations)
-            self._fit(int(order[0]))
-            return self._choose(*self._finalists(take(self.met.genomes, order[: self.leaders])))
+            while (missing := count - len(proposed[0])) and len((found := self._next(missing))[0]):
+                proposed = concatenate(proposed, found)
+        return proposed
 
-    def tell(self, told: Pool, share: float) -> bool:
-        self.met = self.met.join(told)
-        self.sites = np.vstack([self.sites, self.features.of(told.genomes)])
-        return len(self.met) > _MOST_ROWS
+    def observe(self, evaluated: Pool) -> None:
+        """Learn from evaluations, whoever chose them."""
+        data, start = self.data, len(self.data)
+        data.add(evaluated)
+        self.untried.claim(take(evaluated.genomes, data.is_inside[start:]), len(evaluated))
+        self.best = int(ranked[0]) if len(ranked := data.ranked()) else -1
+        for row in range(start, len(data)):
+            if region := self._arrival(data.points[row]):
+                region.learn(row)
+            elif row == self.best and self.region and not self.region.follow(row):
+                self.region = None
+        if self.best >= 0:
+            violation, cost = data.violations[self.best], data.costs[self.best, 0]
+            has_gained = (1.01 * violation, cost + _LEAST_GAIN * self.scale) < self.record
+            if has_gained or self.setup.objectives > 1 or self.setup.noisy:
+                self.record, self.improved = (violation, cost), len(data)
 
-    def _fit(self, best: int) -> None:
-        """Model the cost and the violation; until something is feasible, the violation as cost."""
-        met, is_feasible = self.met, self.met.violations == 0
-        distances = (((self.sites - self.sites[best]) * self.metric) ** 2).sum(axis=1)
-        distances[best] = -1
-        nearest = np.argsort(distances, kind="stable")
-        values, rows = met.violations, nearest[:_NEIGHBOURS]
-        self.is_hemmed_in = bool(is_feasible[best] and not is_feasible[rows].all())
-        if self.is_hemmed_in:
-            depths = np.where(is_feasible[rows], _FEASIBLE, _warped(values[rows]))
-            self._learn(self.violation_model, rows, depths)
-        if is_feasible[best]:
-            has_cost = is_feasible | np.isfinite(met.costs)
-            values, rows = met.costs, nearest[has_cost[nearest]][:_NEIGHBOURS]
-        warped = _warped(values[rows])
-        self._learn(self.cost_model, rows, warped)
-        self.record, self.metric = float(warped[0]), self.cost_model.factors
+    def tell(self, left: float, is_rejected: bool) -> bool:
+        """Take the calls that the run has left, and say if other methods should have them.
 
-    def _learn(self, model: GaussianProcess, rows: Array, values: Floats) -> None:
-        sites = self.sites[rows]
-        units = self.features.units(take(self.met.genomes, rows[:1]), sites)
-        model.fit(sites, units, values, steps=min(2 + self.width // 8, 6))
+        `is_rejected` says that the whole batch broke cheap constraints.
+        """
+        self.rejections = (self.rejections + 1) * is_rejected
+        count = len(self.data) - (self.known or 0)
+        if self.setup.noisy and left < self.allowance:
+            # Only the models can tell which solution is best, so they stay to the end.
+            self.allowance = max(self.allowance, count + 1)
+        self.left = min(left, self.allowance - count)
+        idle = min(count, len(self.data) - self.improved)
+        is_stalled = idle > _PATIENCE + _PATIENCE_A_GENE * self.size and left > _AMPLE * self.size
+        return count >= self.allowance or is_stalled or self.rejections > _MOST_REJECTIONS
 
-    def _finalists(self, parents: Genomes) -> tuple[Genomes, Floats]:
-        """Evolve new solutions on the models, and return the best with their forecasts."""
-        kept, forecasts = take(parents, slice(0)), np.empty((0, 3))
-        for _ in range(_ROUNDS):
-            kept = concatenate(kept, self._mutants(parents, max(_MUTANTS, 4 * self.width)))
-            kept = take(kept, self.memory.new_rows(kept))
-            sites = self.features.of(take(kept, slice(len(forecasts), None)))
-            forecasts = np.vstack([forecasts, self._forecast(sites)])
-            best = np.argsort(-self._promise(*forecasts.T), kind="stable")
-            best = best[: max(_FINALISTS, 3 * self.width)]
-            kept, forecasts = take(kept, best), forecasts[best]
-            if len(best) >= _PARENTS:
-                parents = take(kept, slice(_PARENTS))
-        return kept, forecasts
+    def recommend(self, count: int) -> Genomes:
+        """Return the evaluated solutions whose estimated means are best."""
+        rows, models = self.data.ranked(), self.steps.whole
+        with one_thread():
+            rows = models.by_mean(rows) if models.kept and self.setup.objectives == 1 else rows
+        return take(self.data.genomes, rows[:count])
 
-    def _mutants(self, parents: Genomes, count: int) -> Genomes:
-        """Vary parents that are in order of merit."""
-        random, symbols, stream = generator(self.stream), self.symbols, self.stream
-        bases = (len(parents[0]) * random.random(count) ** 3).astype(np.int64)
-        mutants = self.features.relaxation.genomes(self._moved(parents, bases, random))
-        mates = random.integers(len(parents[0]), size=count)
-        symbols.inherit(parents, bases, mates, random.random(count) < 0.3, mutants, stream)
-        changing = random.random(count) < 0.2 + 0.8 * symbols.share
-        symbols.others.change(mutants, np.flatnonzero(changing), stream)
-        return mutants
+    def covariance(self) -> Floats | None:
+        """Return the shape of the reals' valley, if a local model has learned it."""
+        if not self.steps.near.kept or not len(self.features.reals):
+            return None
+        axes = self.steps.near.axes(self.features.reals)
+        return axes.T @ axes
 
-    def _moved(self, parents: Genomes, bases: Array, random: np.random.Generator) -> Floats:
-        """Move some of each base's numbers about as far as the parents differ; a few, anywhere."""
-        features, relaxation = self.features, self.features.relaxation
-        sites = features.of(parents)
-        units, sites = features.units(parents, sites), sites[:, : features.numbers]
-        shape, per_row = (len(bases), features.numbers), (len(bases), 1)
-        ahead, behind = sites[random.integers(len(sites), size=(2, len(bases)))]
-        noise = random.standard_normal(shape) * units[: features.numbers]
-        steps = np.where(random.random(per_row) < 0.5, ahead - behind, noise)
-        steps *= np.exp(random.uniform(-1.5, 0.7, per_row))
-        steps *= random.random(shape) < random.uniform(0.1, 1.5, per_row)
-        jumps = random.random(shape) * features.numbers < 0.3
-        steps[jumps] = (random.random(shape) - sites[bases])[jumps]
-        with np.errstate(over="ignore"):
-            points: Floats = relaxation.points(parents)[bases] + steps * features.spans
-        return points.clip(relaxation.low, relaxation.high)
+    def _next(self, most: int) -> Genomes:
+        if self.data.has_value.sum() < 3 or self.best < 0:
+            return self._design(most)
+        pending = np.reshape([step.point for step in self.pending], (-1, self.features.size))
+        region = self._region_to_step()
+        self.was_local = region is not None
+        if region is not None:
+            if len((found := self._claim(self.steps.within(region, pending), region))[0]):
+                return found
+            region.radius = 0
+        found = self._claim(self.steps.anywhere(pending), None)
+        return found if len(found[0]) else self._design(1)
 
-    def _forecast(self, sites: Floats) -> Floats:
-        """Return the cost's mean and variance, and a weight for the chance of being feasible."""
-        chances = np.ones(len(sites))
-        if self.is_hemmed_in:
-            depths, variances = self.violation_model.predict(sites)
-            chances = ndtr(-depths / np.sqrt(variances)) ** 2
-        return np.column_stack([*self.cost_model.predict(sites), chances])
+    def _design(self, count: int) -> Genomes:
+        design = self.steps.candidates.design(count, centred=not (len(self.data) or self.pending))
+        if self.setup.screen:
+            self.setup.screen.repair(design)
+        design = self.untried.claim(design, count)
+        design = concatenate(design, self.untried.claim_random(count - len(design[0])))
+        self._await(design)
+        return design
 
-    def _promise(self, means: Floats, variances: Floats, chances: Floats) -> Floats:
-        """Return the expected improvement on the record."""
-        deviations = np.sqrt(variances)
-        z = (self.record - means) / deviations
-        gains = deviations * (z * ndtr(z) + np.exp(-z * z / 2) / math.sqrt(2 * math.pi))
-        promise: Floats = gains * chances
-        return promise
+    def _claim(self, candidates: Genomes, region: TrustRegion | None) -> Genomes:
+        """Return the first candidate that is untried and meets the cheap constraints, if any."""
+        if screen := self.setup.screen:
+            screen.repair(take(candidates, slice(2)))
+            candidates = take(candidates, screen.violations(candidates) == 0)
+        found = self.untried.claim(candidates, 1)
+        self._await(found, region)
+        return found
 
-    def _choose(self, finalists: Genomes, forecasts: Floats) -> Genomes:
-        """Pick a batch one by one, each as if those before it had turned out as predicted."""
-        model, (means, variances, chances) = self.cost_model, forecasts.T
-        covariances = model.covariances(self.features.of(finalists))
-        picks = np.empty(min(self.width, len(means)), np.int64)
-        shares = np.empty((len(picks), len(means)))
-        for count in range(len(picks)):
-            promise = self._promise(means, variances, chances)
-            promise[picks[:count]] = -np.inf
-            picks[count] = pick = promise.argmax()
-            if chances[pick] > 0.5:
-                self.record = min(self.record, float(means[pick]))
-            # One more row of a Cholesky factor.
-            shares[count] = covariances[pick] - shares[:count, pick] @ shares[:count]
-            shares[count] /= math.sqrt(variances[pick] + model.noise)
-            variances = np.maximum(variances - shares[count] ** 2, 1e-12 * model.variance)
-        return take(finalists, picks)
+    def _await(self, genomes: Genomes, region: TrustRegion | None = None) -> None:
+        if self.setup.screen and len(genomes[0]):
+            genomes = take(genomes, self.setup.screen.violations(genomes) == 0)
+        self.pending += [Pending(point, region) for point in self.features.of(genomes)]
 
+    def _arrival(self, point: Floats) -> TrustRegion | None:
+        """Stop waiting for a point, and return the trust region that chose it."""
+        for at, step in enumerate(self.pending):
+            if np.array_equal(step.point, point):
+                return self.pending.pop(at).region
+        return None
 
-def _warped(values: Floats) -> Floats:
-    """Return values from 0, about linear among the better ones and logarithmic beyond."""
-    gaps: Floats = values.clip(-1e300, 1e300)
-    gaps -= gaps.min()
-    if not gaps.any():
-        return gaps
-    above = np.sort(gaps[gaps > 0])
-    typical = above[(len(above) - 1) // 2]
-    warped: Floats = np.log(gaps + typical) - np.log(typical)
-    return np.minimum(warped, 6)
+    def _region_to_step(self) -> TrustRegion | None:
+        """Return the trust region whose turn it is, or None for a global step."""
+        data, setup, region = self.data, self.setup, self.region
+        movable = len(self.features.reals) + len(self.features.integers)
+        if setup.objectives > 1 or setup.noisy or not movable:
+            return None
+        if not self.scale:
+            costs = data.costs[data.has_value, 0]
+            self.scale = float(np.median(costs) - costs.min())
+        if len(data) < min(_OPENING * self.budget, _OPENING_CALLS * self.size):
+            return None
+        if region and self._has_ended(region):
+            self.minima.append(region.centre)
+            region = None
+        is_closing = self.left < _CLOSING * self.budget
+        if not region or (is_closing and self._is_new(self.best) and region.gain(self.best) > 0):
+            region = self.region = self._new_region()
+        if region is None or sum(step.region is region for step in self.pending) > self.size:
+            return None
+        is_failing = region.failures and not region.failures % _FAILURES
+        return None if self.was_local and is_failing and not is_closing else region
+
+    def _has_ended(self, region: TrustRegion) -> bool:
+        tolerance = _FINE_TOLERANCE if self.left > _AMPLE * self.size else _TOLERANCE
+        least = max(tolerance * self.scale, _HOPELESS * region.gain(self.best))
+        is_infeasible = self.data.violations[region.centre] > 0 and not self.minima
+        return region.has_stalled(0 if is_infeasible else least)
+
+    def _is_new(self, row: int, distance: float = 1e-3) -> bool:
+        offsets = self.data.points[self.minima] - self.data.points[row]
+        return bool((np.linalg.norm(offsets, axis=1) > distance).all())
+
+    def _new_region(self) -> TrustRegion | None:
+        """Start at the best row, or else at a good one that is far from any better."""
+        if self._is_new(self.best):
+            return TrustRegion(self.data, self.best)
+        rows, apart = self.data.ranked(), _APART * self.size**0.5
+        starts = (
+            row for row in rows[self.data.isolation[rows] > apart] if self._is_new(row, apart)
+        )
+        return next((TrustRegion(self.data, int(row)) for row in starts), None)

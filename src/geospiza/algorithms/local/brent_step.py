@@ -1,17 +1,13 @@
-"""Global searches along lines through one point, for objectives that are sums of parts.
+"""Brent-STEP (Baudiš and Pošík, 2015): a global search along each axis through one point.
 
-Where the effects of moves along the lines add up, each line is a problem in one variable, and the
-best moves combine. Lines are searched by Brent-STEP (Baudiš and Pošík, 2015).
+Where the objective is a sum of one part for each gene, the best moves along the axes combine.
 """
-
-import contextlib
 
 import numpy as np
 
 from geospiza.algorithms.cmaes.gaussian import Score
 from geospiza.algorithms.local.rounds import feasible_costs, moved, vertex
 from geospiza.core.arrays import Array, Floats
-from geospiza.core.blas import one_thread
 from geospiza.core.random import Stream, generator
 
 # The points on each line in the first round, and in each later one.
@@ -19,11 +15,10 @@ _GRID, _PER_ROUND = 10, 4
 _PATIENCE, _MOST_ROUNDS = 14, 60
 # A joint move may differ from the sum of its parts by this share of their sizes.
 _TOLERANCE = 0.15
-_HESSIAN_SPACING = 1e-4
 
 
 class BrentStep:
-    """Searches a line for each gene: its axis, or the row of `directions` that moves it by 1.
+    """Searches all the axes at once, and stops if their effects turn out not to add up.
 
     Attributes
     ----------
@@ -37,10 +32,8 @@ class BrentStep:
         Whether some line has shown a better minimum than the origin's.
     """
 
-    def __init__(
-        self, stream: Stream, origin: Floats, cost: float, directions: Floats | None = None
-    ) -> None:
-        self.origin, self.cost, self.directions = origin, cost, directions
+    def __init__(self, stream: Stream, origin: Floats, cost: float) -> None:
+        self.origin, self.cost = origin, cost
         self.places: Floats = origin[:, None]
         self.rises: Floats = np.zeros((len(origin), 1))
         self.additive, self.minima, self.gained = True, 1.0, False
@@ -54,11 +47,11 @@ class BrentStep:
         genes = np.arange(start, min(stop, singles)) // self.wanted.shape[1]
         values = self.wanted.ravel()[start:stop]
         joint = self.joint[max(start - singles, 0) : max(stop - singles, 0)]
-        return self._placed(np.concatenate([moved(self.origin, genes, values), joint]))
+        return np.concatenate([moved(self.origin, genes, values), joint])
 
     def best_place(self) -> Floats:
         """Return the point that makes the best move along every line."""
-        best: Floats = self._placed(self._best_moves()[None])[0]
+        best: Floats = self.places[np.arange(len(self.origin)), self.rises.argmin(axis=1)]
         return best
 
     def learn(self, costs: Floats, violations: Floats, best: Score) -> None:
@@ -83,18 +76,6 @@ class BrentStep:
             self.count = 0
         else:
             self._ask(self._promising(least - slight), self._joint_moves(dips))
-
-    def _placed(self, moves: Floats) -> Floats:
-        """Return the points reached by going to a place along each line."""
-        if self.directions is None:
-            return moves
-        shifts = np.einsum("ij,jk->ik", moves - self.origin, self.directions)
-        points: Floats = np.clip(self.origin + shifts, -1, 1)
-        return points
-
-    def _best_moves(self) -> Floats:
-        moves: Floats = self.places[np.arange(len(self.origin)), self.rises.argmin(axis=1)]
-        return moves
 
     def _ask(self, wanted: Floats, joint: Floats) -> None:
         self.wanted, self.joint, self.count = wanted, joint, wanted.size + len(joint)
@@ -131,42 +112,4 @@ class BrentStep:
         test = np.where(elsewhere.any(axis=1), other, best)
         rises = self.rises[lines, test]
         self.expected, self.tolerance = rises.sum(), _TOLERANCE * np.abs(rises).sum()
-        return np.array([self.places[lines, test], self._best_moves()])
-
-
-class Hessian:
-    """Measures the second derivatives at a minimum, for the lines along which genes are chained.
-
-    Attributes
-    ----------
-    chains
-        No directions, or two sets. Each moves a gene, holds the genes on one side of it, and lets
-        those on the other side follow to their best values: a Cholesky factor of the inverse.
-    """
-
-    def __init__(self, origin: Floats, cost: float) -> None:
-        self.origin, self.cost = origin, cost
-        self.shifts = -np.copysign(_HESSIAN_SPACING, origin)
-        # Pairs of genes to shift. The index after the last gene shifts nothing.
-        self.pairs = np.array(np.triu_indices(len(origin) + 1))[:, :-1]
-        self.count = self.pairs.shape[1]
-        self.chains: list[Floats] = []
-
-    def rows(self, start: int, stop: int) -> Floats:
-        shifts = np.eye(len(self.origin) + 1, len(self.origin)) * self.shifts
-        points: Floats = self.origin + shifts[self.pairs[:, start:stop]].sum(axis=0)
-        return points
-
-    def learn(self, costs: Floats, violations: Floats, best: Score) -> None:
-        self.count = 0
-        rises = np.zeros((len(self.origin) + 1,) * 2)
-        first, second = self.pairs
-        rises[first, second] = rises[second, first] = feasible_costs(costs, violations) - self.cost
-        hessian = rises[:-1, :-1] - rises[:-1, -1:] - rises[-1:, :-1]
-        hessian *= np.sign(np.outer(self.shifts, self.shifts))
-        for order in slice(None), slice(None, None, -1):
-            with one_thread(), contextlib.suppress(np.linalg.LinAlgError):
-                factor = np.linalg.cholesky(hessian[order, order])
-                inverse = np.linalg.inv(factor / factor.diagonal())
-                if np.isfinite(inverse).all():
-                    self.chains.append(inverse[order, order])
+        return np.array([self.places[lines, test], self.best_place()])

@@ -1,4 +1,4 @@
-"""A search along each integer's own axis, which ends where no single change gains.
+"""Coordinate search on integers (Hooke and Jeeves, 1961), until no single change gains.
 
 It is quick where the genes' effects add up, and exact over all of int64.
 """

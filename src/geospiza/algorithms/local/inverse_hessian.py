@@ -1,4 +1,4 @@
-"""What a descent has learned of the objective's second derivatives."""
+"""The limited-memory inverse Hessian of L-BFGS (Nocedal, 1980)."""
 
 import numpy as np
 

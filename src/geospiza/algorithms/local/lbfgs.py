@@ -1,4 +1,4 @@
-"""Quasi-Newton descent within the cube, on finite differences."""
+"""L-BFGS (Liu and Nocedal, 1989) within the cube, on finite differences."""
 
 import math
 

@@ -1,59 +1,70 @@
-"""Descents from random places, for landscapes of unrelated basins in which no trend helps."""
+"""Multistart (Martí, 2003): L-BFGS from random places, for landscapes of unrelated basins."""
 
 import bisect
 import math
 
-from geospiza.algorithms.auto.real_search.plan import Plan
+import numpy as np
+
+from geospiza.algorithms.cmaes.gaussian import Score
 from geospiza.algorithms.local.lbfgs import LBFGS
-from geospiza.algorithms.local.rounds import Ticket
-from geospiza.core.random import generator
+from geospiza.core.arrays import Floats
+from geospiza.core.random import Stream, generator
 
-LEAST_SHARE = 0.04
-"""The share of the evaluations that scouts get when nothing speaks for them."""
-
-_TRIAL_SHARE, _MOST_SHARE = 0.3, 0.85
-_TRIALS = 4
+# Shares of all evaluations: until so many minima are known, and then the least and the most.
+_TRIAL_SHARE, _TRIALS = 0.3, 4
+_LEAST_SHARE, _MOST_SHARE = 0.04, 0.85
+# Minima that differ by less than this share count as equal.
 _ALIKE = 1e-9
-_MOST_AT_ONCE = 8
-_REACH = (0.5, 1.0)
 
 
 class Multistart:
-    """Starts descents as fast as their share of the evaluations pays for them."""
+    """Runs `at_once` descents side by side, for as long as their minima justify it.
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.credit = plan, 0.0
-        self.tickets: list[Ticket[LBFGS]] = []
+    Attributes
+    ----------
+    used, others
+        The evaluations that it has had, and that other methods have.
+    """
+
+    def __init__(self, stream: Stream, size: int, at_once: int) -> None:
+        self.stream, self.size, self.at_once = stream, size, at_once
+        self.descents: list[LBFGS] = []
         self.minima: list[float] = []
+        self.used = self.others = self.count = 0
 
-    def merit(self) -> float:
-        """Return the share that they deserve: much while their minima come near the best cost."""
+    def resume(self, evaluations: int, best: Score) -> None:
+        """Go on if it is owed a part of all the `evaluations` so far."""
+        self.others = evaluations - self.used
+        self._renew(best)
+
+    def rows(self, start: int, stop: int) -> Floats:
+        return np.concatenate([one.rows(0, one.count) for one in self.descents])[start:stop]
+
+    def learn(self, costs: Floats, violations: Floats, best: Score) -> None:
+        start = 0
+        for descent in self.descents:
+            rows, start = slice(start, start + descent.count), start + descent.count
+            descent.learn(costs[rows], violations[rows], best)
+            if not descent.count:
+                bisect.insort(self.minima, descent.cost)
+        self.used += len(costs)
+        self._renew(best)
+
+    def _renew(self, best: Score) -> None:
+        self.descents = [descent for descent in self.descents if descent.count]
+        missing = self.at_once - len(self.descents)
+        if missing and self.used < self._share(best) * (self.used + self.others):
+            starts = generator(self.stream).uniform(-1, 1, (missing, self.size))
+            self.descents += map(LBFGS, starts)
+        self.count = sum(descent.count for descent in self.descents)
+
+    def _share(self, best: Score) -> float:
+        """Return the share that it deserves: much while its minima come near the best cost."""
         minima = self.minima
         if len(minima) < _TRIALS:
             return _TRIAL_SHARE
         # Where all the minima are alike, only more descents can find a basin that is not.
         spread = (minima[len(minima) // 2] - minima[0]) / 2 + _ALIKE * abs(minima[0])
         if not 0 < spread < math.inf:
-            return LEAST_SHARE
-        shortfall = max(0.0, minima[0] - self.plan.best.cost)
-        return max(LEAST_SHARE, _MOST_SHARE * math.exp(-shortfall / spread))
-
-    def earn(self, evaluations: float) -> None:
-        """Add their share of a batch, less what they took of it."""
-        self.credit = min(self.credit + evaluations, 50 * self.plan.size)
-        self.credit -= sum(ticket.asked for ticket in self.tickets)
-
-    def renew(self) -> list[LBFGS]:
-        """Start another descent if it is paid for, and return those that have ended."""
-        plan = self.plan
-        ended = [ticket.job for ticket in self.tickets if not ticket.job.count]
-        for descent in ended:
-            bisect.insort(self.minima, descent.cost)
-        self.tickets = [ticket for ticket in self.tickets if ticket.job.count]
-        running = len(self.tickets)
-        paid = self.credit > 2.5 * plan.size * (running + 1)
-        if paid and running < _MOST_AT_ONCE and plan.left > 10 * plan.size:
-            random = generator(plan.stream)
-            reach = random.uniform(*_REACH)
-            self.tickets.append(Ticket(LBFGS(random.uniform(-reach, reach, plan.size))))
-        return ended
+            return _LEAST_SHARE
+        return max(_LEAST_SHARE, _MOST_SHARE * math.exp(-max(0, minima[0] - best.cost) / spread))

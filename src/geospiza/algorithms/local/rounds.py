@@ -1,6 +1,6 @@
-"""Work that shares batches with other work."""
+"""What the searches of reals share: each asks for rounds of points in the cube from -1 to 1."""
 
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -8,13 +8,13 @@ from geospiza.algorithms.cmaes.gaussian import Score
 from geospiza.core.arrays import Floats, Indices
 
 
-class Job(Protocol):
-    """A search that asks for rounds of points, each made on demand so that it may be huge.
+class Rounds(Protocol):
+    """A search whose points are made on demand, so that a round of them may be huge.
 
     Attributes
     ----------
     count
-        The number of points in this round, or 0 once the job has ended.
+        The number of points in this round, or 0 once the search has ended.
     """
 
     count: int
@@ -23,35 +23,7 @@ class Job(Protocol):
         """Return some of this round's points."""
 
     def learn(self, costs: Floats, violations: Floats, best: Score) -> None:
-        """Take the round's scores, and the best score that anything has found."""
-
-
-Work = TypeVar("Work", bound=Job)
-
-
-class Ticket(Generic[Work]):
-    """A job's progress through its round, which may span batches."""
-
-    def __init__(self, job: Work) -> None:
-        self.job, self.told, self.asked = job, 0, 0
-        self.scores = np.empty((2, 0))
-
-    def take(self, most: int) -> Floats:
-        """Return the next points of the round."""
-        self.asked = min(most, self.job.count - self.told)
-        return self.job.rows(self.told, self.told + self.asked)
-
-    def tell(self, costs: Floats, violations: Floats, best: Score) -> None:
-        """Take the scores of the points last taken."""
-        if not self.told:
-            self.scores = np.empty((2, self.job.count))
-        start, self.told = self.told, self.told + self.asked
-        self.scores[0, start : self.told], self.scores[1, start : self.told] = costs, violations
-        if self.told == self.job.count:
-            self.told = 0
-            # Costs may be huge or infinite. Each job checks what it computes from them.
-            with np.errstate(all="ignore"):
-                self.job.learn(self.scores[0], self.scores[1], best)
+        """Take the round's scores, and the best score that any search has found."""
 
 
 def feasible_costs(costs: Floats, violations: Floats) -> Floats:

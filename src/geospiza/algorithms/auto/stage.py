@@ -1,14 +1,14 @@
-"""One method's turn, and the rules that end it."""
+"""One method's part of a run, and the rules that end it."""
 
 import math
 from typing import Protocol
 
-from geospiza.core.arrays import Genomes, Indices
+from geospiza.core.arrays import Genomes
 from geospiza.core.pool import Pool
 from geospiza.core.ranking import FAILED, best_row
 
-# A method whose recent generations were mostly copies has run dry.
-_MOST_COPIES = 0.6
+# A method has run dry when this share of its recent generations had been tried before.
+_MOST_COPIES, _COPIES_RATE = 0.6, 0.3
 
 
 class Method(Protocol):
@@ -18,10 +18,10 @@ class Method(Protocol):
         """Return a generation, or no rows if there is nothing more to try."""
 
     def tell(self, told: Pool, share: float) -> bool:
-        """Take its scores and the share of the turn that is spent, and say if it has converged."""
+        """Take its scores and the share of the stage that is spent, and say if it has converged."""
 
 
-class Turn:
+class Stage:
     """A method with an `allowance` of evaluations and a `patience` in generations."""
 
     def __init__(
@@ -31,19 +31,16 @@ class Turn:
         self.used = self.stale = 0
         self.copies, self.record = 0.0, (FAILED, FAILED)
 
-    def tell(self, told: Pool, fresh: Indices, evaluated: int) -> bool:
-        """Pass on a generation, whose rows in `fresh` were new, and say if the turn is over."""
-        self.used += evaluated
-        self.stale += 1
+    def tell(self, told: Pool, fresh: int, evaluated: int) -> bool:
+        """Pass on a generation, of which `fresh` rows were new, and say if the stage is over."""
         if not len(told):
             return True
-        if len(fresh):
-            row = fresh[best_row(told.costs[fresh], told.violations[fresh])]
+        self.used += evaluated
+        if self.patience < math.inf:
+            row, self.stale = best_row(told.costs, told.violations), self.stale + 1
             if (score := (told.violations.item(row), told.costs.item(row))) < self.record:
                 self.record, self.stale = score, 0
-        self.copies += 0.3 * (1 - len(fresh) / len(told) - self.copies)
+            self.copies += _COPIES_RATE * (1 - fresh / len(told) - self.copies)
         share = min(self.used / self.allowance, 1.0)
-        has_converged = self.method.tell(told, share)
-        return (
-            has_converged or share == 1 or self.stale > self.patience or self.copies > _MOST_COPIES
-        )
+        has_run_dry = self.stale > self.patience or self.copies > _MOST_COPIES
+        return self.method.tell(told, share) or share == 1 or has_run_dry

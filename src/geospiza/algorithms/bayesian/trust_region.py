@@ -1,0 +1,82 @@
+"""A trust region (Conn, Gould and Toint, 2000), with an exact penalty for the constraints."""
+
+import numpy as np
+
+from geospiza.algorithms.bayesian.observations import Observations
+from geospiza.core.arrays import Floats
+
+# Shares of each number's range.
+_FIRST_RADIUS, _GREATEST_RADIUS, _LEAST_RADIUS = 0.1, 0.3, 1e-10
+_GROWTH, _SHRINKAGE = 2.0, 0.7
+# With more numbers than this, a failure says less, and shrinks the region less.
+_FEW_NUMBERS = 4
+# Progress is judged over a step for each number, and so many more.
+_WINDOW = 6
+# An exact penalty must be more than the Lagrange multiplier.
+_SURCHARGE = 2.0
+
+
+class TrustRegion:
+    """One local search.
+
+    Attributes
+    ----------
+    centre
+        The row of the observations that it has reached.
+    radius, axes
+        Its size, and its shape: an ellipsoid of unit volume, with a row for each axis.
+    penalties
+        The price of a unit of each constraint's violation.
+    gains, failures
+        The fall in the penalised cost at each step, and the steps since there was one.
+    """
+
+    def __init__(self, data: Observations, centre: int) -> None:
+        self.data, self.centre, self.size = data, centre, data.features.numbers
+        self.penalties: Floats = np.empty(0)
+        self.radius, self.axes = _FIRST_RADIUS * self.size**0.5, np.eye(self.size)
+        self.gains: list[float] = []
+        self.failures = 0
+
+    def penalty(self, row: int) -> float:
+        """Return what a row's violations add to its cost."""
+        inequalities, equalities = self.data.constraints()
+        excess = np.append(np.maximum(inequalities[row], 0), np.abs(equalities[row]))
+        if len(excess) != len(self.penalties):
+            return 0.0
+        return _SURCHARGE * float(excess @ self.penalties)
+
+    def gain(self, row: int) -> float:
+        """Return by how much a row's penalised cost is below the centre's."""
+        if not (self.data.has_value[row] and self.data.is_inside[row]):
+            return -np.inf
+        saving = self.data.costs[self.centre, 0] - self.data.costs[row, 0]
+        return float(saving + self.penalty(self.centre) - self.penalty(row))
+
+    def learn(self, row: int) -> None:
+        """Take the result of one of its steps."""
+        gain = self.gain(row)
+        self.gains.append(max(0, gain))
+        self.failures = 0 if gain > 0 else self.failures + 1
+        if gain > 0:
+            step = (self.data.points[row] - self.data.points[self.centre])[: self.size]
+            # The axes are at right angles to each other.
+            length = np.linalg.norm(self.axes @ step / np.square(self.axes).sum(axis=1))
+            radius = max(_GROWTH * float(length), _SHRINKAGE * self.radius)
+            self.centre, self.radius = row, min(radius, _GREATEST_RADIUS * self.size**0.5)
+        else:
+            self.radius *= _SHRINKAGE ** min(1, _FEW_NUMBERS / self.size)
+
+    def follow(self, row: int) -> bool:
+        """Move to a better row that was found otherwise. Return False if it is out of reach."""
+        if self.gain(row) <= 0:
+            return True
+        distance = np.linalg.norm(self.data.points[row] - self.data.points[self.centre])
+        self.centre = row
+        return bool(distance <= self.radius)
+
+    def has_stalled(self, least: float) -> bool:
+        """Return whether its latest steps together gained no more than this."""
+        window = self.size + _WINDOW
+        is_slow = len(self.gains) >= window and sum(self.gains[-window:]) <= least
+        return is_slow or self.radius < _LEAST_RADIUS

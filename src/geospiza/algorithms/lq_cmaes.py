@@ -1,0 +1,75 @@
+"""One run of lq-CMA-ES (Hansen, 2019): CMA-ES that also learns from a quadratic surrogate."""
+
+import math
+
+import numpy as np
+
+from geospiza.algorithms.cmaes.gaussian import Gaussian, Score
+from geospiza.algorithms.cmaes.generation import IDLE, MIRRORED, PATIENCE, WIDEST
+from geospiza.algorithms.cmaes.rates import default_population
+from geospiza.algorithms.quadratic_model import MOST_MODELLED_GENES, QuadraticSurrogate
+from geospiza.core.arrays import Floats
+from geospiza.core.random import Stream
+
+# A smaller population converges too early if its samples are mirrored.
+_LEAST_MIRRORED = 25
+_SMALL_POPULATION = 16
+# A run gives up when the best cost is this many times its generation's spread away.
+_OUTCLASSED = 100
+
+
+class LqCMAES:
+    """A run from `start`, a place in the cube.
+
+    Parameters
+    ----------
+    modelled
+        Whether to use the surrogate, where there are few enough genes.
+    deadline
+        After so many evaluations it goes on with a small population, which converges sooner.
+    """
+
+    def __init__(
+        self,
+        stream: Stream,
+        start: Floats,
+        sigma: float,
+        population: int,
+        *,
+        diagonal: bool,
+        modelled: bool,
+        deadline: float = math.inf,
+    ) -> None:
+        size, mirrored = len(start), population >= _LEAST_MIRRORED
+        self.count, self.sigma, self.deadline = population, sigma, deadline
+        self.gaussian = Gaussian(
+            stream, start, sigma, population, diagonal=diagonal, mirrored=mirrored
+        )
+        self.gaussian.status[PATIENCE] = 25 + 50 * size**1.5 / population
+        is_modelled = modelled and size <= MOST_MODELLED_GENES
+        self.surrogate = QuadraticSurrogate(size) if is_modelled else None
+
+    def is_adrift(self, sigma: float) -> bool:
+        """Return whether it stopped for lack of progress while its steps were wider than this."""
+        status = self.gaussian.status
+        return bool(status[IDLE] > status[PATIENCE] and status[WIDEST] > sigma)
+
+    def rows(self, start: int, stop: int) -> Floats:
+        return self.gaussian.points[start:stop]
+
+    def learn(self, costs: Floats, violations: Floats, best: Score) -> None:
+        gaussian = self.gaussian
+        if self.surrogate is not None:
+            self.surrogate.record(gaussian.points[: len(costs)], costs, violations)
+        ordered = np.sort(costs)
+        least, median = ordered.item(0), ordered.item(len(costs) // 2)
+        is_outclassed = _OUTCLASSED * (median - least) < least - best.cost and not violations.any()
+        if gaussian.tell(costs, violations) or is_outclassed:
+            self.count = 0
+            return
+        if self.surrogate is not None:
+            self.surrogate.rehearse(gaussian)
+        self.deadline -= len(costs)
+        if self.deadline < 0:
+            self.count = min(self.count, max(_SMALL_POPULATION, default_population(gaussian.size)))
+            gaussian.status[MIRRORED] = self.count >= _LEAST_MIRRORED
