@@ -76,6 +76,13 @@ def test_bits_take_any_labels(make, labels):
     assert agent.predict(["01", "10"]).tolist() == labels
 
 
+def test_bits_in_a_data_frame_are_read_by_name():
+    agent = XCS(seed=1).learn(Examples(pd.DataFrame({"a": [0, 1], "b": [1, 0]}), [0, 1]), 500)
+    assert agent.predict(pd.DataFrame({"b": [0], "a": [1]})).tolist() == [1]
+    with pytest.raises(ValueError, match="2 bits, not 3"):
+        agent.score(Examples(["011"], [1]))
+
+
 def test_only_xcs_has_intervals():
     with pytest.raises(ValueError, match="use XCS"):
         BOOLE().learn(Examples([[0.5], [2]], [0, 1]), 1)

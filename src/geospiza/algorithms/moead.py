@@ -98,9 +98,8 @@ class MOEADState:
         directions = reference_points(setup.objectives, settings.population)
         # With the reciprocals as weights, a subproblem's optimum lies along its direction.
         self.weights, size = 1 / (directions + _LEAST_PART), len(directions)
-        self.neighbourhoods = np.empty(
-            (size, min(max(settings.neighbours, settings.max_replacements), size)), np.int64
-        )
+        nearest = min(max(settings.neighbours, settings.max_replacements), size)
+        self.neighbourhoods = np.empty((size, nearest), np.int64)
         _find_neighbours(directions, self.neighbourhoods)
         self.ideal, self.homes = np.full(setup.objectives, LARGE), np.arange(size)
         first = setup.first_batch(size)

@@ -90,9 +90,8 @@ class Coding(NamedTuple):
         assert self.cuts is not None
         edges = np.pad(self.cuts, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
         columns = np.arange(len(edges))
-        return edges[columns, low.view(LANE)[:, columns]], edges[
-            columns, high.view(LANE)[:, columns] + 1
-        ]
+        lows, highs = low.view(LANE)[:, columns], high.view(LANE)[:, columns]
+        return edges[columns, lows], edges[columns, highs + 1]
 
     def packed_bounds(self, low: Floats, high: Floats) -> tuple[Array, Array]:
         """Undo `bounds`."""

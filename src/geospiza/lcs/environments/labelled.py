@@ -108,7 +108,7 @@ class Examples(Environment):
         return recoded
 
     def _encode(self, coding: Coding) -> None:
-        views, actions = coding.packed(self._inputs), coding.actions(self._labels)
+        views, actions = coding.packed(self._inputs, coding.width), coding.actions(self._labels)
         self.coding, self.bits = coding, coding.width or self.bits
         self.actions = (
             max(2, int(actions.max()) + 1) if coding.classes is None else len(coding.classes)
