@@ -92,7 +92,7 @@ def test_a_program_is_tuned_resumed_and_reported(problem, tmp_path):
     page = Page(tmp_path / "job.html")
     assert "script" not in page.tags
     assert "<b>no licence</b>" in page.text
-    assert [source[:5] for source in page.sources] == ["data:"] * 3
+    assert [source[:5] for source in page.sources] == ["data:"] * 4
     rows = list(csv.DictReader((tmp_path / "all.csv").read_text().splitlines()))
     assert len(rows) == 90
     assert {row["word"] for row in rows} == {"$(touch planted); a b", "'=1+1", "<script>"}
@@ -373,12 +373,12 @@ def test_the_example_is_a_problem():
 @pytest.mark.skipif(not shutil.which("ngspice"), reason="ngspice is not installed")
 def test_the_amplifier_is_tuned_through_ngspice(tmp_path):
     problem = Path(__file__).parents[2] / "examples" / "amplifier" / "amplifier.toml"
-    options = "--json", "--seed", 1, "--max-evals", 60, "--checkpoint", tmp_path / "run.db"
+    options = "--json", "--seed", 1, "--checkpoint", tmp_path / "run.db"
     found = json.loads(geospiza("run", problem, *options).stdout)
     assert found["info"]["gain"] >= 20
     assert found["info"]["bandwidth"] >= 1e6
     # The load lets Rc be 1.6 kohm at most, and it must drop 3 V: so 1.9 mA, or 22 mW.
-    assert found["fun"] > 21
+    assert 21 < found["fun"] < 30
 
 
 def test_a_run_still_going_is_reported_even_without_matplotlib(tmp_path, monkeypatch):
