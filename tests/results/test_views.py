@@ -34,7 +34,7 @@ def test_a_front_has_a_mark_for_each_solution(count):
     front = gs.pareto(lambda x: x, gs.Real(0, 1, size=count), ["max"] * count, **OPTIONS)
     ax = drawn(front)
     if count > 3:
-        assert len(ax.lines) == len(front)
+        assert len(ax.collections[-1].get_segments()) == len(front)
     else:
         assert np.array_equal(ax.collections[0].get_offsets(), front.fun[:, :2])
     drawn(gs.pareto(lambda x: x * math.nan, gs.Real(0, 1, size=count), ["max"] * count, **OPTIONS))
