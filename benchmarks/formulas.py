@@ -1,7 +1,6 @@
 """Symbolic regression beside pyoperon. docs/benchmarks/formulas.md explains the method."""
 
 import csv
-import re
 import statistics
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from formulas_laws import lines_of, ranges_of
 from harness import DATA, main, python, seconds, table
 from pyoperon.sklearn import SymbolicRegressor as Operon
 from sklearn import datasets
@@ -20,7 +20,9 @@ import geospiza as gs
 
 ARITHMETIC = ["add", "sub", "mul", "div"]
 FUNCTIONS = [*ARITHMETIC, "sqrt", "square", "sin", "cos", "exp", "log"]
-MATHS = {name: getattr(np, name) for name in ("sqrt", "exp", "sin", "cos", "tanh", "arcsin", "pi")}
+MATHS = {
+    name: getattr(np, name) for name in ("sqrt", "exp", "sin", "cos", "tanh", "arcsin", "pi", "log")
+}
 MATHS["ln"] = np.log
 SOLVED = 1e-9
 
@@ -75,13 +77,8 @@ def equations():
 
 
 def unseen_equations():
-    for line in Path(__file__).with_name("formulas_unseen.txt").read_text().splitlines():
-        if not line.startswith("#"):
-            formula, _, rest = line.partition(";")
-            given = {name: ends for name, *ends in map(re.compile("[=:]").split, rest.split())}
-            names = sorted(set(re.findall(r"[A-Za-z]\w*", formula)) - set(MATHS))
-            ranges = {name: given.get(name, given.get("*", (1, 5))) for name in names}
-            yield formula, *sampled(formula, ranges)
+    for name, formula, *ranges in lines_of("formulas_unseen.txt"):
+        yield name, *sampled(formula, ranges_of(formula, *ranges))
 
 
 def throughput(quick):

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from geospiza.checkpoint.options import CheckpointError as CheckpointError
     from geospiza.evaluation.outcome import Failure as Failure
     from geospiza.evaluation.outcome import Outcome as Outcome
+    from geospiza.formulas.classifier import SymbolicClassifier as SymbolicClassifier
     from geospiza.formulas.regressor import SymbolicRegressor as SymbolicRegressor
     from geospiza.results.front import Front as Front
     from geospiza.results.logbook import Logbook as Logbook
@@ -101,6 +102,7 @@ _HOMES = {
     "minimize": "run.drivers",
     "pareto": "run.pareto",
     "RuleClassifier": "rules.classifier",
+    "SymbolicClassifier": "formulas.classifier",
     "SymbolicRegressor": "formulas.regressor",
 }
 

@@ -29,7 +29,7 @@ def rows(tmp_path, monkeypatch):
 
 def test_it_reports_the_front_a_held_out_score_and_a_plot(rows, tmp_path):
     result = run("runs.csv", *QUICK, "--plot", "fit.png", "--output", "fit.csv")
-    assert "Energy J = 0.5*mass_kg*speed**2" in result.stdout
+    assert "Energy J = 0.5*mass_kg*speed**2.0" in result.stdout
     assert "mass_kg is the column 'mass kg'" in result.stdout
     assert "1.000000 on 48 training rows. Held out: 1.000000 on 12 rows" in result.stdout
     assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
@@ -82,21 +82,66 @@ def test_dates_count_as_seconds(rows):
     days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=30), "Energy J": range(30)})
     days.to_csv("days.csv", index=False)
     result = run("days.csv", *QUICK, "--json")
-    assert "seconds since 1970" in result.stderr
+    assert "seconds since 1970" in run("days.csv", *QUICK).stdout
     assert json.loads(result.stdout)["held_out_r2"] == pytest.approx(1, abs=1e-12)
     days.to_csv("days.csv", index=False, date_format="%d/%m/%Y")
-    assert "every date must be written as 2024-12-31" in run("days.csv", *QUICK).stderr
+    assert run("days.csv", *QUICK, "--json").stdout == result.stdout
 
 
-def test_text_and_gaps_are_named_and_can_be_ignored(rows):
-    rows.assign(site="north").to_csv("sites.csv", index=False)
-    result = run("sites.csv", *QUICK)
-    assert "line 2, column 'site': 'north' is not a number; --ignore 'site'" in result.stderr
-    assert run("sites.csv", *QUICK, "--ignore", "site").exit_code == 0
-    rows.assign(site="north", crew="A").to_csv("crews.csv", index=False)
-    assert "--ignore 'site' --ignore 'crew'" in run("crews.csv", *QUICK).stderr
-    rows.assign(speed=rows.speed.mask(rows.index == 5)).to_csv("gap.csv", index=False)
-    assert "gap.csv, line 7, column 'speed': there is no value" in run("gap.csv", *QUICK).stderr
+def test_categories_remarks_gaps_and_outliers_need_no_options(rows):
+    rows["Energy J"] *= np.where(rows.index % 2, 1, 3) * np.where(rows.index == 8, 10, 1)
+    remarks = [f"run {row}" for row in rows.index]
+    rows = rows.assign(
+        site=["north", "south"] * 30, remark=remarks, speed=rows.speed.mask(rows.index == 5)
+    )
+    rows.to_csv("lab.csv", index=False)
+    result = run("lab.csv", *QUICK, "--holdout", 0)
+    assert "(1.5*(site == 'north') + 0.5*(site == 'south'))*mass_kg*speed**2" in result.stdout
+    assert "'remark' was left out" in result.stderr
+    assert "1 outlier was left out of the fit: line 10" in result.stderr
+    assert "gap in 'speed' were left out of the fit (1): line 7" in result.stderr
+
+
+def test_what_is_known_can_be_given_and_the_pick_exported(rows):
+    result = run(
+        "runs.csv",
+        *QUICK,
+        "--template",
+        "k*mass_kg*sq(speed)",
+        "--define",
+        "sq(x)=x*x",
+        "--export",
+        "e.sql",
+        "--json",
+    )
+    assert json.loads(result.stdout)["constants"][0]["value"] == 0.5
+    assert Path("e.sql").read_text().startswith('0.5e0*CAST("mass kg" AS DOUBLE PRECISION)')
+    assert (
+        "no product of powers"
+        in run("runs.csv", *QUICK, "--unit", "speed=m/s", "--unit", "Energy J=J").stderr
+    )
+
+
+def test_a_target_of_two_words_is_classified(rows):
+    rows.assign(**{"Energy J": np.where(rows["Energy J"] > 1000, "high", "low")}).to_csv(
+        "two.csv", index=False
+    )
+    result = run(
+        "two.csv",
+        *QUICK[:2],
+        "--max-generations",
+        3,
+        "--seed",
+        1,
+        "--save",
+        "model.json",
+        "--plot",
+        "fit.png",
+    )
+    assert "log-odds that Energy J is low = " in result.stdout
+    applied = json.loads(run("two.csv", "--model", "model.json", "--json").stdout)
+    assert applied["accuracy"] > 0.9
+    assert set(applied["predictions"]) == {"high", "low"}
 
 
 @pytest.mark.parametrize(

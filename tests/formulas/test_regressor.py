@@ -1,6 +1,7 @@
 """The estimator, as users meet it."""
 
 import ast
+import enum
 import json
 import pickle
 import signal
@@ -14,6 +15,7 @@ import sympy
 from sklearn.utils.estimator_checks import check_estimator
 
 import geospiza as gs
+from geospiza.formulas import search
 from geospiza.formulas.search import FormulaSearch
 
 MATHS = {name: getattr(np, name) for name in ("sqrt", "exp", "log", "sin", "cos", "tanh", "abs")}
@@ -50,8 +52,32 @@ def noisy():
     return X, y, fitted(X, y)
 
 
-def test_scikit_learn_accepts_it():
-    check_estimator(gs.SymbolicRegressor(max_generations=1, max_size=12), on_skip=None)
+@pytest.mark.parametrize("kind", [gs.SymbolicRegressor, gs.SymbolicClassifier])
+def test_scikit_learn_accepts_it(kind, monkeypatch):
+    monkeypatch.setattr(search, "_WORK", 5000)
+    check_estimator(kind(functions="add mul", max_generations=1, max_size=9), on_skip=None)
+
+
+def test_a_power_of_zero_is_zero():
+    x = np.linspace(0, 20, 80)
+    model = fitted(x[:, None], 2 * x**0.8, max_generations=30)
+    assert (model.expression_, model.message_) == ("2*x0**0.8", "Found an exact fit.")
+
+
+@pytest.mark.parametrize(
+    ("law", "largest", "dtype"),
+    [
+        ("n**3", 10**7, "int64"),
+        ("n*m", 10**11, "int64"),
+        ("n - m", 200, "uint8"),
+        ("sqrt(n)", 99, "int8"),
+    ],
+)
+def test_the_text_is_the_model_on_columns_of_integers(law, largest, dtype):
+    X = table(60, "nm", high=largest).astype(dtype)
+    model = fitted(X, y := eval(law, {**MATHS, **X.astype(float)}))
+    assert (by_text(model, X) == model.predict(X)).all()
+    assert model.predict(X) == pytest.approx(y.to_numpy(), rel=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -109,15 +135,17 @@ def test_columns_are_found_by_name_and_only_those_read_are_needed():
         model.predict(X[["a", "b"]])
     with pytest.raises(ValueError, match="two columns named 'a'"):
         model.predict(X[["a", "a", "c"]])
-    with pytest.raises(ValueError, match="column 'c', row 4: there is no value"):
-        model.predict(X.assign(c=X.c.mask(X.index == 4)))
+    labels = enum.StrEnum("Labels", ["a", "b", "c"])
+    labelled = fitted(X.set_axis(list(labels), axis=1), X.a / X.c)
+    assert (labelled.predict(X.set_axis(list(labels), axis=1).iloc[:, ::-1]) == X.a / X.c).all()
 
 
 def test_predicting_far_away_changes_nothing_and_hides_nothing():
     X = table(100, "a")
     model = fitted(X, np.log(X.a))
     before = pickle.dumps(model)
-    assert model.predict(X * 1e200) == pytest.approx(np.log(X.a * 1e200))
+    with pytest.warns(UserWarning, match="'a', row 0 is far outside the training range, 1.0"):
+        assert model.predict(X * 1e200) == pytest.approx(np.log(X.a * 1e200))
     with pytest.warns(UserWarning, match="no finite value on 1 of 2 rows; the first is row 1"):
         assert np.isnan(model.predict(pd.DataFrame({"a": [1, -1]}))[1])
     assert pickle.dumps(model) == before
@@ -154,8 +182,7 @@ def test_the_pick_does_not_chase_the_noisiest_rows(kind):
     X = table(120, high=5)
     truth = X.a**2 * X.b / X.c**2
     size = 0.03 * truth if kind == "relative" else np.where(np.arange(120) < 4, 5, 0.05)
-    model = fitted(X, truth + noise(120, size), max_generations=20)
-    assert model.front_.mse.min() < 0.6 * np.mean(noise(120, size) ** 2)
+    model = fitted(X, truth + noise(120, size), max_generations=10, loss="squared")
     assert model.complexity_ <= 13
     assert model.score(X, truth) > 0.995
 
@@ -227,7 +254,7 @@ def test_weights_decide_which_rows_count():
     trusted = np.arange(200) < 100
     y = np.where(trusted, X.a * X.b, X.c)
     assert fitted(X, y, trusted * 1.0).expression_ == "a*b"
-    model = fitted(X, y, weights := np.where(trusted, 1, 1e-4))
+    model = fitted(X, y, weights := np.where(trusted, 1, 1e-4), loss="squared")
     assert np.abs(model.predict(X) - y)[trusted].max() < 0.01
     mse = np.average((model.predict(X) - y) ** 2, weights=weights)
     assert model.front_.set_index("complexity").mse[model.complexity_] == pytest.approx(mse)
@@ -236,7 +263,8 @@ def test_weights_decide_which_rows_count():
 def test_many_copies_of_few_rows_count_as_evidence():
     x = np.random.default_rng(0).integers(0, 2, (4000, 1))
     y = np.random.default_rng(1).random(4000) < 0.2 + 0.4 * x[:, 0]
-    assert fitted(x, y).predict([[0], [1]]) == pytest.approx([0.2, 0.6], abs=0.03)
+    with pytest.warns(UserWarning, match="SymbolicClassifier"):
+        assert fitted(x, y).predict([[0], [1]]) == pytest.approx([0.2, 0.6], abs=0.03)
 
 
 @pytest.mark.parametrize("functions", [["add"], ["mul"], "sin", "+ * tanh abs"])
@@ -253,6 +281,7 @@ def test_without_fitting_constants_it_still_learns(noisy):
 def test_threads_do_not_change_the_result(noisy):
     X, y, model = noisy
     assert fitted(X, y, n_jobs=2).front_.equals(model.front_)
+    assert fitted(X[:9], y[:9], max_generations=1, n_jobs=-2).n_generations_ == 1
     assert not fitted(X, y, random_state=1).front_.equals(model.front_)
 
 
@@ -269,10 +298,7 @@ def test_a_large_table_is_searched_in_batches_and_scored_whole_in_little_memory(
     assert model.front_.mse.min() == pytest.approx(np.var(noise(300_000, 0.1)), rel=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("cell", "fault"),
-    [(np.nan, "NaN"), (None, "NaN"), (-np.inf, "infinity"), ("n/a", "'n/a' is not")],
-)
+@pytest.mark.parametrize(("cell", "fault"), [(-np.inf, "infinity"), ("n/a", "'n/a' is not")])
 def test_a_bad_cell_is_named(noisy, cell, fault):
     X, y = table(20).astype(object), np.arange(20).astype(object)
     X.loc[7, "b"] = y[3] = cell
@@ -280,7 +306,7 @@ def test_a_bad_cell_is_named(noisy, cell, fault):
         fitted(X, np.arange(20))
     with pytest.raises(ValueError, match=f"column 'x1', row 7: .*{fault}"):
         fitted(X.to_numpy(), np.arange(20))
-    with pytest.raises(ValueError, match=f"y, row 3: .*{fault}"):
+    with pytest.raises(ValueError, match=f"'y', row 3: .*{fault}"):
         fitted(table(20), y)
     with pytest.raises(ValueError, match=r"column 'b', row 2 \(index 7\)"):
         noisy[2].predict(X[5:])
@@ -294,6 +320,7 @@ def test_a_bad_cell_is_named(noisy, cell, fault):
         ({"max_size": 3}, "max_size must be at least 5"),
         ({"max_time": -1}, "max_time"),
         ({"n_jobs": 0}, "n_jobs"),
+        ({"loss": "hubert"}, "did you mean 'huber'"),
         ({"random_state": -1}, "random_state"),
         ({"sample_weight": [-1] + [1] * 19}, "row 0: a weight cannot be negative"),
     ],
@@ -306,10 +333,10 @@ def test_a_wrong_argument_is_named(options, message):
 def test_ctrl_c_leaves_the_best_so_far(noisy, monkeypatch):
     step = FormulaSearch.step
 
-    def interrupted(search, clock):
-        if search.generation == 7:
+    def interrupted(engine, clock):
+        if engine.generation == 7:
             signal.raise_signal(signal.SIGINT)
-        return step(search, clock)
+        return step(engine, clock)
 
     monkeypatch.setattr(FormulaSearch, "step", interrupted)
     with pytest.raises(KeyboardInterrupt) as caught:

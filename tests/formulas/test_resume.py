@@ -54,12 +54,12 @@ def test_a_killed_fit_with_no_seed_resumes_in_another_process(tmp_path):
         from geospiza.formulas.search import FormulaSearch
         from geospiza.checkpoint.saver import Saver
         Saver._is_due = lambda saver: True
-        review = FormulaSearch._review
-        def die(search, colony):
+        advance = FormulaSearch._advance
+        def die(search, work):
             if search.generation == 4:
                 os.kill(os.getpid(), signal.SIGKILL)
-            review(search, colony)
-        FormulaSearch._review = die
+            advance(search, work)
+        FormulaSearch._advance = die
         gs.SymbolicRegressor(max_generations=6, checkpoint="run.db").fit(**np.load("rows.npz"))
     """
     killed = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=False)
@@ -99,7 +99,7 @@ def test_a_file_of_format_1_opens_whole(tmp_path, another_release):
     path.write_bytes(gzip.decompress(Path(__file__).with_name("checkpoint-1.db.gz").read_bytes()))
     model = fitted(*data(), 12, max_size=14, checkpoint=path)
     assert (model.n_generations_, model.message_) == (12, "Reached max_generations.")
-    assert model.expression_ == "x0*x1/(x2 + 0.998)"
+    assert model.expression_ == "x0*x1/(x2 + 1)"
     assert fitted(*data(), 13, max_size=14, checkpoint=path).n_generations_ == 13
 
 

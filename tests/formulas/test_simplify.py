@@ -1,34 +1,22 @@
 """Simplification, printing and the work on constants."""
 
-import ast
-
 import numpy as np
 import pytest
 
-from geospiza.core.threads import Team
-from geospiza.formulas.export import identifiers, to_latex, to_text
-from geospiza.formulas.formula import Formula, apply, number
-from geospiza.formulas.front import finish
-from geospiza.formulas.rows import prepare
-from geospiza.formulas.simplify import simplify, tidy
+from geospiza.formulas.forms import other_forms
+from geospiza.formulas.formula import FREE, apply, column, number
+from geospiza.formulas.inputs import Input
+from geospiza.formulas.parse import Parser
+from geospiza.formulas.printing import Python, identifiers
+from geospiza.formulas.simplify import simplify
+from geospiza.formulas.symbolic import to_latex
+from geospiza.formulas.tidy import tidy
 
-SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
+to_text = Python("xyz").text
 
 
 def parse(text):
-    def build(node):
-        match node:
-            case ast.BinOp(left, op, right):
-                return apply(SIGNS[type(op)], build(left), build(right))
-            case ast.UnaryOp(_, operand):
-                return apply("neg", build(operand))
-            case ast.Call(function, [argument]):
-                return apply(function.id, build(argument))
-            case ast.Name(name):
-                return Formula("column", column="xyz".index(name))
-        return number(node.value)
-
-    return build(ast.parse(text, mode="eval").body)
+    return Parser("text", {name: column(at) for at, name in enumerate("xyz")}, {}, FREE).parse(text)
 
 
 @pytest.mark.parametrize(
@@ -52,36 +40,45 @@ def parse(text):
     ],
 )
 def test_simplification(text, simple):
-    assert to_text(simplify(parse(text)), "xyz") == simple
+    assert to_text(simplify(parse(text))) == simple
 
 
 @pytest.mark.parametrize(
     "text", ["x - (y - z)", "x/(y*z)", "(-x)**2", "-x**2", "(x**2)**y", "x*(y/z)"]
 )
 def test_text_keeps_the_order_of_operations(text):
-    assert to_text(parse(text), "xyz") == text
+    assert to_text(parse(text)) == text
 
 
 @pytest.mark.parametrize(
-    ("truth", "found", "finished"),
+    "text",
     [
-        ("x*y/(z + 2)", "x*y/(0.49*z + 1.01) + 0.001*x", "x*y/(z + 2)"),
-        ("2.5*x**1.5", "exp(1.49*log(x))", "2.5*x**1.5"),
-        ("log(x) - log(y)", "z*(log(0.6*x) - log(0.61*y))/z", "log(x) - log(y)"),
+        "3 - 2/(x + 1.5)",
+        "z*(2 + 3*x)**2 - x",
+        "2*x*y - 5*x*exp(-y)",
+        "1/(1/x + 3/y)",
+        "cos(2*x + 1)",
     ],
 )
-def test_constants_are_refitted_and_snapped(truth, found, finished):
-    columns = list(np.random.default_rng(0).uniform(1, 3, (3, 100)))
-    rows = prepare(columns, parse(truth).evaluate(columns), None)
-    assert to_text(finish([parse(found)], rows, rows, 40, Team(1))[-1].formula, "xyz") == finished
+def test_other_forms_have_the_same_values(text):
+    columns, formula = np.random.default_rng(0).uniform(1, 3, (3, 20)), parse(text)
+    assert other_forms(formula)
+    for form in other_forms(formula):
+        assert form.evaluate(columns) == pytest.approx(formula.evaluate(columns))
 
 
-def test_factors_that_were_rounded_to_one_are_not_printed():
-    x, y = Formula("column", column=0), Formula("column", column=1)
+def test_phases_are_reduced():
+    wave = simplify(parse("sin(2*x + 10)"))
+    assert to_text(wave) == f"-sin(2*x + {10 - 3 * np.pi})"
+
+
+def test_factors_of_one_and_double_signs_are_not_printed():
+    x, y = column(0), column(1)
     rounded = apply(
         "-", apply("*", number(-1), x), apply("*", number(1), apply("**", y, number(1)))
     )
-    assert to_text(tidy(rounded), "xy") == "-x - y"
+    assert to_text(tidy(rounded)) == "-x - y"
+    assert to_text(tidy(parse("x + -5 - -2*y/z"))) == "x - 5 + 2*y/z"
 
 
 def test_every_column_gets_a_name_of_its_own():
@@ -92,7 +89,9 @@ def test_every_column_gets_a_name_of_its_own():
 
 
 def test_names_stay_text_in_latex():
-    latex = to_latex(parse("x*y + z"), [r"\input{a}_$", "theta", "x1"])
+    latex = to_latex(parse("x*y + z"), list(map(Input, [r"\input{a}_$", "theta", "x1"])))
     assert r"\text{\textbackslash{}input\{a\}\_\$}" in latex
     assert r"\theta" in latex
     assert "x_{1}" in latex
+    assert to_latex(parse("x/y"), [Input("Rho"), Input("P")]) == r"\frac{\text{Rho}}{P}"
+    assert "{exp}" in to_latex(parse("x*exp(y)"), [Input("e"), Input("omicron")])

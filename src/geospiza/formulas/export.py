@@ -1,128 +1,199 @@
-"""Formulas as Python text and as SymPy expressions."""
+"""Formulas as Excel, C and SQL. Users' names and labels stay names and text in each."""
 
-import functools
-import keyword
-import operator
-import unicodedata
-from collections.abc import Sequence
-from typing import Any
+import re
+from collections.abc import Mapping, Sequence
 
-from geospiza.core.extras import needs_extra
-from geospiza.formulas.formula import OPERATIONS, Formula, apply, number
+from geospiza.core.checks import one_of, suggest
+from geospiza.files.columns import CATEGORY, FLAG, NUMBER
+from geospiza.files.sql import sql_name, sql_text
+from geospiza.files.times import DATES, DURATION, TIME
+from geospiza.formulas.formula import Formula, inlined
+from geospiza.formulas.inputs import Input
+from geospiza.formulas.printing import SIGN, TIGHTEST, Python
 
-_BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "neg": 3, "**": 4}
-_TIGHTEST = 5
-
-
-def identifiers(names: Sequence[str]) -> list[str]:
-    """Return a distinct Python name for each column: ``height m`` becomes ``height_m``."""
-    plain = [_identifier(name) for name in names]
-    taken = {name for name, fit in zip(names, plain, strict=True) if name == fit}
-    chosen: list[str] = []
-    for name, fit in zip(names, plain, strict=True):
-        while name != fit and fit in taken:
-            fit += "_"
-        taken.add(fit)
-        chosen.append(fit)
-    return chosen
+_CELL = re.compile(r"\$?[A-Za-z]{1,3}\$?[0-9]+")
+_EPOCH_IN_EXCEL, _DAY = 25569, 86400
 
 
-def _identifier(name: str) -> str:
-    # Python reads names in this normal form, in which "m²" is "m2".
-    letters = unicodedata.normalize("NFKC", name)
-    name = "_".join("".join(c if f"_{c}".isidentifier() else " " for c in letters).split())
-    name = name if name.isidentifier() else f"x_{name}"
-    return f"{name}_" if keyword.iskeyword(name) or name in OPERATIONS.keys() - {"neg"} else name
+class _Language(Python):
+    """What the three share: floats alone, and functions in place of a power operator."""
+
+    functions: Mapping[str, str] = {}
+
+    def written(self, formula: Formula) -> tuple[str, int]:
+        if formula.op == "**":
+            return self.call(formula), TIGHTEST
+        text, binding = super().written(formula)
+        # Two minus signs would begin a comment in SQL, and be a decrement in C.
+        return (f"({text})", TIGHTEST) if binding == SIGN else (text, binding)
+
+    def in_floats(self, formula: Formula) -> Formula:
+        return formula
+
+    def number(self, formula: Formula) -> tuple[str, int]:
+        return super().number(formula._replace(op="float"))
+
+    def call(self, formula: Formula) -> str:
+        return super().call(formula._replace(op=self.functions.get(formula.op, formula.op)))
 
 
-def to_text(formula: Formula, names: Sequence[str]) -> str:
-    """Return Python that does the same operations in the same order."""
-    return _written(formula, names)[0]
-
-
-def _written(formula: Formula, names: Sequence[str]) -> tuple[str, int]:
-    """Return the text, and how tightly its outermost operator binds."""
-    op = formula.op
-    if op == "number":
-        text = repr(formula.value + 0.0).removesuffix(".0")
-        return text, _BINDING["neg"] if formula.value < 0 else _TIGHTEST
-    if op == "column":
-        if formula.value:
-            return _written(_with_origin_spelt_out(formula), names)
-        return names[formula.column], _TIGHTEST
-    if op not in _BINDING:
-        return f"{op}({to_text(formula.args[0], names)})", _TIGHTEST
-
-    def operand(part: Formula, least: int) -> str:
-        text, binding = _written(part, names)
-        return text if binding >= least else f"({text})"
-
-    binding = _BINDING[op]
-    last = operand(formula.args[-1], binding + 1)
-    if op == "neg":
-        return f"-{last}", binding
-    first = operand(formula.args[0], binding + (op == "**"))
-    return f"{first} {op} {last}" if binding == 1 else f"{first}{op}{last}", binding
-
-
-def _with_origin_spelt_out(column: Formula) -> Formula:
-    sign = "-" if column.value > 0 else "+"
-    return apply(sign, column._replace(value=0.0), number(abs(column.value)))
-
-
-def to_sympy(formula: Formula, names: Sequence[str]) -> Any:
-    """Return an expression in plain symbols that bear the columns' exact names."""
-    with needs_extra("learn"):
-        import sympy
-
-    binary = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
-    functions = {**binary, "**": operator.pow, "neg": operator.neg, "abs": sympy.Abs}
-
-    # SymPy multiplies out c (t - origin) when it can, and the origin's digits then swamp the rest.
-    # In an exponent, only exact fractions keep it from going on to an overflow.
-    def build(part: Formula, exactly: bool) -> Any:
-        if part.op == "number":
-            is_plain = (2 * part.value).is_integer() and abs(part.value) < 1e15
-            text = repr(part.value)
-            return sympy.Rational(text) if exactly or is_plain else sympy.Float(text, 17)
-        if part.op == "column" and part.value:
-            return build(_with_origin_spelt_out(part), exactly)
-        if part.op == "column":
-            return sympy.Symbol(names[part.column])
-        exactly = exactly or (part.op == "exp" and _has_origin(part))
-        function = functions.get(part.op) or getattr(sympy, part.op)
-        return function(*(build(argument, exactly) for argument in part.args))
-
-    with sympy.evaluate(not _has_origin(formula)):
-        return build(formula, exactly=False)
-
-
-def _has_origin(formula: Formula) -> bool:
-    return any(node.op == "column" and node.value for node in formula.nodes())
-
-
-def to_latex(formula: Formula, names: Sequence[str]) -> str:
-    """Return LaTeX for maths mode. A name that is not a plain word is set as text."""
-    expression = to_sympy(formula, names)
-    import sympy
-
-    shown = {
-        symbol: rf"\text{{{symbol.name.translate(_latex_escapes())}}}"
-        for symbol in expression.free_symbols
-        if not (symbol.name.isascii() and symbol.name.isalnum() and _is_short(symbol.name))
+class _Excel(_Language):
+    functions: Mapping[str, str] = {
+        "**": "POWER",
+        "log": "LN",
+        "minimum": "MIN",
+        "maximum": "MAX",
+    } | {
+        name: name.upper()
+        for name in ["sqrt", "abs", "log10", "exp", "sin", "cos", "tanh", "atan", "erf"]
     }
-    return str(sympy.latex(expression, symbol_names=shown, mul_symbol="dot"))
+
+    def number(self, formula: Formula) -> tuple[str, int]:
+        text, binding = super().number(formula)
+        return text.removesuffix(".0").upper(), binding
+
+    def column(self, index: int) -> str:
+        cell, described = self.names[index], self.inputs[index]
+        value = cell
+        if described.kind in DATES:
+            value = f"(({cell} - {_EPOCH_IN_EXCEL})*{_DAY})"
+        elif described.kind in (TIME, DURATION, FLAG):
+            value = f"({cell}*{1 if described.kind == FLAG else _DAY})"
+        return f"IF(ISBLANK({cell}), {described.fill!r}, {value})" if described.had_gaps else value
+
+    def category(self, formula: Formula) -> tuple[str, int]:
+        # Nested IFs would stop at 64 categories.
+        cell, (*constants, other) = self.names[formula.column], formula.args
+        terms = [self.text(other)]
+        for label, constant in zip(self.inputs[formula.column].categories, constants, strict=True):
+            quoted = label.replace('"', '""')
+            terms.append(f'IF(EXACT({cell}, "{quoted}"), {self.text(constant)} - {terms[0]}, 0)')
+        return f"({' + '.join(terms)})", TIGHTEST
 
 
-def _is_short(name: str) -> bool:
-    """Return whether a name is one letter, Latin or Greek, perhaps with a number."""
-    from sympy.printing.latex import greek_letters_set
+class _C(_Language):
+    functions: Mapping[str, str] = {
+        "**": "pow",
+        "abs": "fabs",
+        "minimum": "fmin",
+        "maximum": "fmax",
+    }
 
-    stem = name.rstrip("0123456789")
-    return len(stem) == 1 or stem.lower() in greek_letters_set
+    def column(self, index: int) -> str:
+        name, described = self.names[index], self.inputs[index]
+        return f"(isnan({name}) ? {described.fill!r} : {name})" if described.had_gaps else name
+
+    def category(self, formula: Formula) -> tuple[str, int]:
+        name, described = self.names[formula.column], self.inputs[formula.column]
+        tests = [
+            f"{name} == {float(label)!r}"
+            if described.has_numeric_labels
+            else f"!strcmp({name}, {_c_text(label)})"
+            for label in described.categories
+        ]
+        cases = [
+            f"{test} ? {self.text(value)} : "
+            for test, value in zip(tests, formula.args, strict=False)
+        ]
+        return f"({''.join(cases)}{self.text(formula.args[-1])})", TIGHTEST
 
 
-@functools.cache
-def _latex_escapes() -> dict[int, str]:
-    named = {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}"}
-    return str.maketrans({**{letter: "\\" + letter for letter in "#$%&_{}"}, **named})
+class _SQL(_Language):
+    functions = _Excel.functions
+
+    def __init__(self, inputs: Sequence[Input], is_sqlite: bool) -> None:
+        super().__init__([one.name for one in inputs], inputs)
+        self.is_sqlite = is_sqlite
+
+    def column(self, index: int) -> str:
+        described = self.inputs[index]
+        name, kind = sql_name(described.name), described.kind or NUMBER
+        if kind == FLAG:
+            # Databases keep a flag as a boolean, a number or text.
+            true, false = "'true', '1', '1.0'", "'false', '0', '0.0'"
+            text = f"LOWER(CAST({name} AS VARCHAR(5)))"
+            name = f"CASE WHEN {text} IN ({true}) THEN 1 WHEN {text} IN ({false}) THEN 0 END"
+        elif kind != NUMBER and self.is_sqlite:
+            start = "1970-01-01" if kind in DATES else "00:00"
+            name = f"ROUND((JULIANDAY({name}) - JULIANDAY('{start}'))*{_DAY}, 3)"
+        elif kind != NUMBER:
+            name = f"EXTRACT(EPOCH FROM {name})"
+        # Without the cast, a quotient of integers would be truncated.
+        value = f"CAST({name} AS DOUBLE PRECISION)"
+        return f"COALESCE({value}, {described.fill!r})" if described.had_gaps else value
+
+    def number(self, formula: Formula) -> tuple[str, int]:
+        # With no exponent a literal is a decimal, whose arithmetic some databases round.
+        text, binding = super().number(formula)
+        return text if "e" in text else f"{text.removesuffix('.0')}e0", binding
+
+    def call(self, formula: Formula) -> str:
+        if formula.op not in ("minimum", "maximum"):
+            return super().call(formula)
+        # LEAST and GREATEST are not everywhere, and some databases' skip a NULL.
+        a, b = map(self.text, formula.args)
+        low, high = (a, b) if formula.op == "minimum" else (b, a)
+        return f"CASE WHEN {a} < {b} THEN {low} WHEN {a} >= {b} THEN {high} END"
+
+    def category(self, formula: Formula) -> tuple[str, int]:
+        described = self.inputs[formula.column]
+        labels = [
+            text if described.has_numeric_labels else sql_text(text)
+            for text in described.categories
+        ]
+        cases = [
+            f"WHEN {label} THEN {self.text(value)}"
+            for label, value in zip(labels, formula.args, strict=False)
+        ]
+        cases.append(f"ELSE {self.text(formula.args[-1])}")
+        return f"CASE {sql_name(described.name)} {' '.join(cases)} END", TIGHTEST
+
+
+def to_excel(
+    formula: Formula, inputs: Sequence[Input], cells: Mapping[str, str] | None = None
+) -> str:
+    """Return a spreadsheet formula. By default the columns are A, B and so on, in row 2."""
+    from openpyxl.utils import get_column_letter
+
+    names = [one.name for one in inputs]
+    if cells is None:
+        cells = {name: f"{get_column_letter(at)}2" for at, name in enumerate(names, 1)}
+    for name in (names[at] for at in sorted(formula.columns)):
+        if name not in cells:
+            raise ValueError(f"cells lacks the column {name!r}{suggest(name, cells)}")
+        if not _CELL.fullmatch(cells[name]):
+            raise ValueError(f"the cell of {name!r} must be such as 'B2', not {cells[name]!r}")
+    return "=" + _Excel([cells.get(name, "") for name in names], inputs).text(inlined(formula))
+
+
+def to_c(formula: Formula, inputs: Sequence[Input], name: str = "formula") -> str:
+    """Return a C99 function of the columns that the formula reads, in the table's order."""
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError(f"name must be an identifier of C, not {name!r}")
+    # The prefix keeps a name from being a keyword, a macro or another column's.
+    names = [
+        "_".join([f"x{at}", *re.findall("[A-Za-z0-9]+", one.name)]) for at, one in enumerate(inputs)
+    ]
+    is_text = [one.kind == CATEGORY and not one.has_numeric_labels for one in inputs]
+    read = sorted(formula.columns)
+    parameters = ", ".join(
+        ("const char *" if is_text[at] else "double ") + names[at] for at in read
+    )
+    headers = "#include <math.h>\n" + "#include <string.h>\n" * any(is_text[at] for at in read)
+    body = _C(names, inputs).text(inlined(formula))
+    return f"{headers}\ndouble {name}({parameters or 'void'})\n{{\n    return {body};\n}}\n"
+
+
+def to_sql(formula: Formula, inputs: Sequence[Input], dialect: str = "standard") -> str:
+    """Return an expression of SQL. The dialects differ only in how they read dates and times."""
+    is_sqlite = one_of("dialect", dialect, ("standard", "sqlite")) == "sqlite"
+    return _SQL(inputs, is_sqlite).text(inlined(formula))
+
+
+def _c_text(text: str) -> str:
+    """Return a string literal of UTF-8, with all but letters, digits and spaces in octal."""
+    letters = (
+        chr(b) if chr(b).isascii() and (chr(b).isalnum() or b == 32) else f"\\{b:03o}"
+        for b in text.encode()
+    )
+    return f'"{"".join(letters)}"'

@@ -1,159 +1,136 @@
-"""From the search's best trees to a front of finished formulas, and the pick among them."""
+"""The Pareto front of finished formulas, from small to accurate, and the pick among them."""
 
-import contextlib
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from geospiza.core.arrays import Floats
-from geospiza.core.blas import one_thread
+from geospiza.core.arrays import Array
 from geospiza.core.threads import Team
-from geospiza.formulas.formula import Entry, Formula, apply, number
-from geospiza.formulas.refit import ROUNDING_ERROR, refit, rounded, snap
+from geospiza.formulas.formula import WAVES, Formula
+from geospiza.formulas.polish import Polisher
 from geospiza.formulas.rows import Rows
-from geospiza.formulas.simplify import simplify, tidy
+from geospiza.formulas.selection import (
+    Candidate,
+    falling,
+    pick,
+    rounding_floor,
+    wave_earns_its_place,
+)
 
-# With more rows than this, a node must still cut the error by a noticeable share.
-_MOST_EVIDENCE = 4000
-_NOTICEABLE = 1e-3
-# The benefit of the doubt, as fourth moments are measured roughly.
-_DOUBT = 1.5
 # On fewer, NumPy's calls are so short that threads only fight over the GIL.
 _LEAST_ROWS_FOR_THREADS = 4000
+# A wave's rival is the pick among formulas of up to so many more nodes.
+_RIVAL_HANDICAP = 4
+_GUESS_DISCOUNT = 0.5
 
 
-def falling(errors: Iterable[float], floor: float = 0.0) -> list[int]:
-    """Return the positions of the errors that are noticeably less than all before them."""
-    kept, least = [], math.inf
-    for index, error in enumerate(errors):
-        if max(error, floor) < least * (1 - _NOTICEABLE):
-            kept.append(index)
-            least = max(error, floor)
-    return kept
+class Shapes(NamedTuple):
+    """Formulas to polish, by where they came from."""
+
+    found: Sequence[Formula]
+    lines: Sequence[Formula] = ()
+    trusted: Sequence[Formula] = ()  # Their waves need no test: they are a template's, or exact.
+    guesses: Sequence[Formula] = ()
 
 
-def description_length(size: int, constants: int, error: float, evidence: float) -> float:
-    """Return twice the nats that describe a formula and its residuals."""
-    return _misfit(constants, error, evidence) + _price(size, evidence)
+class Finished(NamedTuple):
+    """A candidate, its printed form, and that form's error on all the rows."""
+
+    candidate: Candidate
+    formula: Formula
+    error: float
 
 
-def _misfit(constants: int, error: float, evidence: float) -> float:
-    # Each constant can explain a row by itself.
-    return max(0.0, min(evidence, _MOST_EVIDENCE) - constants) * math.log(error)
+class Front(NamedTuple):
+    """Formulas that no smaller one matches, and the position of the pick."""
 
+    entries: list[Finished]
+    picked: int
 
-def _price(size: int, evidence: float) -> float:
-    # A search can bend a large formula to a few rows, so there a node costs more.
-    evidence = min(evidence, _MOST_EVIDENCE)
-    return size * _node_price(evidence) * (1 + 0.5 * size / evidence)
+    @property
+    def pick(self) -> Finished:
+        """The chosen formula."""
+        return self.entries[self.picked]
 
 
 @np.errstate(all="ignore")
-def pick(front: Sequence[Entry], rows: Rows) -> int:
-    """Return the position of the formula that should do best on new rows like these.
+def finish(shapes: Shapes, polisher: Polisher, rows: Rows, held: Array, team: Team) -> Front | None:
+    """Polish formulas on a sample of the `rows`, pick one, and score the front on all.
 
-    Going up the front, a formula takes over if its gain in fit pays for its further nodes.
+    The search kept the `held` rows from every tree with a wave. Returns None if nothing is finite.
     """
-    misfits, prices, residuals, floor = [], [], [], _floor(rows)
-    for formula, error in front:
-        ops = [node.op for node in formula.nodes()]
-        # A wave costs extra, as some frequency fits any noise.
-        size = max(2, formula.size) + 2 * (ops.count("sin") + ops.count("cos"))
-        prices.append(_price(size, rows.evidence))
-        misfits.append(_misfit(ops.count("number"), max(error, floor), rows.evidence))
-        residuals.append((rows.target - formula.evaluate(rows.columns)) * rows.emphasis)
-    best = 0
-    for index in range(1, len(front)):
-        trust = _trust(residuals[best], residuals[index]) if front[index].error > floor else 1.0
-        trust = min(1.0, trust * max(1.0, rows.evidence / _MOST_EVIDENCE))
-        if trust * (misfits[best] - misfits[index]) > prices[index] - prices[best]:
-            best = index
-    return best
+    sample = polisher.rows
+    team = team if len(sample.target) >= _LEAST_ROWS_FOR_THREADS else Team(1)
+    found, lines, trusted, guesses = (
+        [one for some in team.map(polisher.polish, list(dict.fromkeys(group))) for one in some]
+        for group in shapes
+    )
+    # A shape that was given before the data were seen costs less to describe.
+    trusted += [one._replace(price=_GUESS_DISCOUNT * one.price) for one in guesses]
+    template = polisher.problem.template
+    given = template.formula.count_of(*WAVES) if template else 0
+    plain = [one for one in found if one.fit.shape.count_of(*WAVES) <= given] + lines + trusted
+    pool = list(plain)
+    for wave in [one for one in found if one.fit.shape.count_of(*WAVES) > given]:
+        rivals = [
+            one for one in plain if one.fit.shape.size <= wave.fit.shape.size + _RIVAL_HANDICAP
+        ]
+        rival = min(rivals, key=lambda one: one.length, default=None)
+        is_exact = wave.fit.error <= rounding_floor(sample)
+        if (
+            rival is None
+            or is_exact
+            or (
+                wave.fit.error < rival.fit.error
+                and wave_earns_its_place(
+                    wave.fit.formula, rival.fit.formula, sample, held[sample.places]
+                )
+            )
+        ):
+            pool.append(wave)
+    pool += polisher.rewrite(pool)
+
+    while pool:
+        chosen = pick(pool, sample, lines)
+        entries = _scored(_pareto(pool, chosen, rounding_floor(sample)), polisher, rows, team)
+        if any(entry.candidate is chosen for entry in entries):
+            return _around(entries, chosen, rounding_floor(rows))
+        # It fails on a row outside the sample.
+        pool, lines = ([one for one in some if one is not chosen] for some in (pool, lines))
+    return None
 
 
-def _trust(before: Floats, after: Floats) -> float:
-    """Return the share of the rows that vouch for a change in the residuals.
-
-    It is 1 or more if the noise is normal and even. It is small if the change only chases outliers,
-    or the rows where the noise is largest, as in White's (1980) robust errors.
-    """
-    errors, change = before**2, (before - after) ** 2
-    explained = max(0.0, 1 - (after**2).sum() / errors.sum())
-    # Isserlis's theorem gives the mean product of the squares of two normal variables.
-    expected = (1 + 2 * explained) * errors.mean() * change.mean()
-    return float(_DOUBT * expected / ((errors * change).mean() or math.inf))
+def _pareto(pool: Sequence[Candidate], chosen: Candidate, floor: float) -> list[Candidate]:
+    """Return the pick, and of each size the best description, if it beats all smaller ones."""
+    by_size = {one.fit.shape.size: one for one in sorted(pool, key=lambda one: -one.length)}
+    ordered = [by_size[size] for size in sorted(by_size)]
+    kept = [ordered[at] for at in falling([one.fit.error for one in ordered], floor)]
+    return [chosen, *(one for one in kept if one is not chosen)]
 
 
-@one_thread()
-def finish(
-    found: Sequence[Formula], rows: Rows, sample: Rows, max_size: int, team: Team
-) -> list[Entry]:
-    """Polish formulas on `sample`, and return those that no smaller one matches on `rows`."""
-    if len(sample.target) < _LEAST_ROWS_FOR_THREADS:
-        team = Team(1)
-
-    def polish(shape: Formula) -> list[Formula]:
-        # A formula whose constants overflow in the table's units cannot be printed.
-        with np.errstate(all="ignore"), contextlib.suppress(ArithmeticError, ValueError):
-            return [tidy(formula) for formula in _polished(shape, sample)]
-        return []
-
-    formulas = [each for some in team.map(polish, found) for each in some if each.size <= max_size]
-    if len(sample.target) < len(rows.target):
-        formulas = [entry.formula for entry in _front_of(formulas, sample, team)]
-    return _front_of([number(rows.mean), *formulas], rows, team)
-
-
-def _front_of(formulas: list[Formula], rows: Rows, team: Team) -> list[Entry]:
-    groups = [formulas[start :: team.size] for start in range(min(team.size, len(formulas)))]
-    entries = [
-        Entry(formula, error)
-        for group, errors in zip(groups, team.map(rows.errors, groups), strict=True)
-        for formula, error in zip(group, errors.tolist(), strict=True)
-        if math.isfinite(error)
+def _scored(
+    candidates: list[Candidate], polisher: Polisher, rows: Rows, team: Team
+) -> list[Finished]:
+    formulas = [polisher.printed(candidate) for candidate in candidates]
+    share = -(-len(formulas) // team.size)
+    groups = [formulas[start : start + share] for start in range(0, len(formulas), share)]
+    errors = np.concatenate(team.map(rows.errors, groups)).tolist()
+    return [
+        entry for entry in map(Finished, candidates, formulas, errors) if math.isfinite(entry.error)
     ]
-    entries.sort(key=lambda entry: (entry.formula.size, entry.error, entry.formula))
-    return [entries[index] for index in falling([entry.error for entry in entries], _floor(rows))]
 
 
-def is_exact(entry: Entry, rows: Rows) -> bool:
-    """Return whether rounding in float64 can explain all of a formula's error."""
-    return entry.error <= _floor(rows)
-
-
-def _node_price(evidence: float) -> float:
-    return max(3.0, 0.5 * math.log(evidence))
-
-
-def _floor(rows: Rows) -> float:
-    """Return the error that rounding alone may cause, which grows with the target's offset."""
-    return ROUNDING_ERROR * (1 + 1e-3 * (rows.mean / (rows.deviation or 1.0)) ** 2)
-
-
-def _polished(shape: Formula, rows: Rows) -> list[Formula]:
-    """Return a formula scaled to the target and refitted; or, if no worse, a simpler one."""
-    values, shares = shape.evaluate(rows.columns), (rows.emphasis * rows.deviation) ** 2
-    mean = shares @ values
-    weighted = shares * (values - mean)
-    slope = weighted @ (rows.target - rows.mean) / (weighted @ (values - mean))
-    intercept = number(shares @ rows.target - slope * mean or 1e-30 * rows.deviation)
-    fit = refit(simplify(apply("+", apply("*", number(slope), shape), intercept)), rows)
-    if fit.error == math.inf:
-        return []
-    evidence, floor = min(rows.evidence, _MOST_EVIDENCE), _floor(rows)
-    share = 2 * _node_price(evidence) / evidence
-    formulas = [rounded(fit)]
-    # Twice, as the first round may leave a constant that only then can go.
-    for _ in range(2):
-        snapped = snap(fit, rows, share * fit.error + floor)
-        if snapped is None:
-            break
-        simpler = refit(simplify(snapped), rows)
-        if not simpler.error < (1 + 3 * share) * fit.error + 10 * floor:
-            break
-        if simpler.shape.size >= fit.shape.size:
-            return [*formulas[:-1], rounded(simpler)]
-        fit = simpler
-        formulas.append(rounded(fit))
-    return formulas
+def _around(entries: list[Finished], chosen: Candidate, floor: float) -> Front:
+    """Return a front on which errors fall with size, and which has the pick on it."""
+    own = next(entry for entry in entries if entry.candidate is chosen)
+    entries.sort(key=lambda entry: (entry.formula.size, entry.error))
+    size, error = own.formula.size, max(own.error, floor)
+    smaller = [entry for entry in entries if entry.formula.size < size and entry.error > error]
+    larger = [own, *(entry for entry in entries if entry.formula.size > size)]
+    smaller, larger = (
+        [some[at] for at in falling([entry.error for entry in some], floor)]
+        for some in (smaller, larger)
+    )
+    return Front(smaller + larger, len(smaller))

@@ -1,21 +1,24 @@
-"""From checked columns to a model: what the estimator and the command share."""
+"""From a table's columns to a model: what the estimators and the command share."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import NamedTuple
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-import numpy as np
+import pandas as pd
 
 from geospiza.checkpoint.options import CheckpointLike, saver_for
 from geospiza.core.arrays import Floats
 from geospiza.core.clock import Clock
 from geospiza.core.random import resolve_seed
 from geospiza.core.threads import Team
-from geospiza.formulas.formula import Entry
-from geospiza.formulas.front import pick
+from geospiza.formulas.archipelago import ISLANDS
+from geospiza.formulas.findings import findings, warn_of_findings
+from geospiza.formulas.inputs import read_columns
 from geospiza.formulas.model import Model
-from geospiza.formulas.rows import prepare
-from geospiza.formulas.search import MOST_THREADS, FormulaSearch
+from geospiza.formulas.printing import identifiers
+from geospiza.formulas.problem import Problem
+from geospiza.formulas.search import FormulaSearch, Outcome
 from geospiza.formulas.settings import Settings
 from geospiza.run.loop import drive
 
@@ -24,13 +27,17 @@ _FARTHEST = 1e100
 
 
 class Data(NamedTuple):
-    """Finite columns of one length, and weights that are not negative or all zero."""
+    """Columns of one length, a finite target, and weights that are not negative or all zero.
 
-    columns: Sequence[Floats]
+    If there are two `classes`, the target is 1 for the second and otherwise 0.
+    """
+
+    columns: Mapping[str, pd.Series]
     target: Floats
     weights: Floats | None
-    names: list[str]
     target_name: str | None
+    named: bool = True
+    classes: list[Any] | None = None
 
 
 def learn(
@@ -42,34 +49,60 @@ def learn(
 ) -> tuple[Model, FormulaSearch]:
     """Search, and return the model and the engine. Ctrl-C carries that pair as its ``result``."""
     clock = Clock(settings.max_time)
-    for name, column in zip(data.names, data.columns, strict=True):
-        _check_scale(f"column {name!r}", column)
+    table = read_columns(data.columns, _asked_for(list(data.columns), settings))
+    for described, column in zip(table.inputs, table.values, strict=True):
+        _check_scale(f"column {described.name!r}", column)
     _check_scale("the target", data.target)
-    rows = prepare(data.columns, data.target, data.weights)
-    chosen = dataclasses.asdict(settings)
-    problem = chosen | {"seed": seed, "X": list(data.columns)}
-    problem |= {"y": data.target, "sample_weight": data.weights}
-    limits = {"max_generations": problem.pop("max_generations")}
-    del problem["max_time"], problem["n_jobs"]
-    saver = saver_for(checkpoint, "SymbolicRegressor", problem, limits)
+    problem = Problem(
+        table, data.target, data.weights, settings, data.target_name, bool(data.classes)
+    )
+    chosen = {item.name: getattr(settings, item.name) for item in dataclasses.fields(settings)}
+    identity = chosen | {"seed": seed, "X": list(table.values)}
+    identity |= {"y": data.target, "sample_weight": data.weights}
+    limits = {"max_generations": identity.pop("max_generations")}
+    del identity["max_time"], identity["n_jobs"]
+    kind = "SymbolicClassifier" if data.classes else "SymbolicRegressor"
+    saver = saver_for(checkpoint, kind, identity, limits)
+    if callable(settings.loss):
+        del chosen["loss"]  # A model is saved without code.
+    labels = next(iter(data.columns.values()))
 
-    def model_of(front: list[Entry], message: str) -> tuple[Model, FormulaSearch]:
-        found = front, pick(front, search.sample), rows.deviation, message, search.seed
-        return Model(data.names, data.target_name, *found, settings=chosen), search
+    def model_of(outcome: Outcome | None) -> tuple[Model, FormulaSearch]:
+        if outcome is None:
+            raise ValueError("no formula that was found has a finite value on every row")
+        model = Model(
+            inputs=table.inputs,
+            target=data.target_name,
+            seed=search.seed,
+            named=data.named,
+            settings=chosen,
+            ignored=table.ignored,
+            classes=data.classes,
+            **findings(problem, outcome, labels.index),
+        )
+        warn_of_findings(model, problem, outcome, labels)
+        return model, search
 
-    with Team(min(settings.n_jobs or 1, MOST_THREADS)) as team:
-        search = FormulaSearch(rows, settings, resolve_seed(seed), team)
+    with Team(min(settings.n_jobs or 1, ISLANDS)) as team:
+        search = FormulaSearch(problem, resolve_seed(seed), team)
         left = max(0.0, clock.remaining()) if clock.timed else None
         try:
-            return model_of(*drive(search, max_time=left, progress=progress, checkpoint=saver))
+            return model_of(drive(search, max_time=left, progress=progress, checkpoint=saver))
         except KeyboardInterrupt as error:
-            if hasattr(error, "result"):
-                error.result = model_of(*error.result)
+            if outcome := vars(error).pop("result", None):
+                vars(error)["result"] = model_of(outcome)
             raise
 
 
+def _asked_for(names: list[str], settings: Settings) -> set[str]:
+    """Return the columns that the user's template, guesses or units name."""
+    words = set(re.findall(r"\w+", f"{settings.template or ''} {settings.guesses or ''}"))
+    written = {name for name, word in zip(names, identifiers(names), strict=True) if word in words}
+    return written | set(settings.units or ())
+
+
 def _check_scale(name: str, column: Floats) -> None:
-    largest = float(np.abs(column).max())
+    largest = float(max(column.max(), -column.min()))
     if largest and not 1 / _FARTHEST <= largest <= _FARTHEST:
         raise ValueError(
             f"{name} has values up to {largest:.3g} in size; change its unit, so that the "

@@ -1,4 +1,4 @@
-"""Trees as the search stores them: arrays of nodes, each after its arguments.
+"""Expression trees as the search stores them: arrays of nodes in postfix order.
 
 Every node multiplies its result by a weight, and a constant is a weighted column of ones. So
 there is no subtraction, and trees that differ only in where their factors stand are one tree.
@@ -16,18 +16,31 @@ from geospiza.core.numba.intrinsics import copy_row
 
 Tree: TypeAlias = NDArray[Any]
 
-LEAF, ADD, MUL, DIV, SQUARE, SQRT, ABS, LOG, EXP, SIN, COS, TANH = range(12)
-"""Operations. Up to `DIV` they take two arguments; from `LOG` on, the argument's scale matters."""
-NAMES = ("leaf", "+", "*", "/", "square", "sqrt", "abs", "log", "exp", "sin", "cos", "tanh")
+LEAF, ADD, MUL, DIV, POW, MIN, MAX, BINARY_CALL = range(8)
+SQUARE, SQRT, ABS, LOG, EXP, SIN, COS, TANH, ATAN, ERF, UNARY_CALL = range(8, 19)
+"""Operations. From `SQUARE` on they take one argument; from `LOG` on, its scale matters."""
+NAMES = (
+    *("leaf", "+", "*", "/", "**", "minimum", "maximum", "binary call"),
+    *("square", "sqrt", "abs", "log", "exp", "sin", "cos", "tanh", "atan", "erf", "unary call"),
+)
+OP_BITS = 5
+"""In a grammar's lists, the bits above these hold the ``column`` of a call."""
+
+FIXED, UNKNOWN, SLOT = -1, -2, -3
+"""The ``part`` of a node that variation leaves alone. Only an `UNKNOWN` has a weight to fit.
+
+A `SLOT` is the root of what stands for one of a template's unknown constants or parts.
+"""
 
 NODE = np.dtype(
     [
         ("weight", np.float32),
-        ("level", np.float32),  # The usual size of the result before weighting, with its sign.
-        ("column", np.int32),
+        ("level", np.float32),  # The mean size of the result before weighting, with its sign.
+        ("column", np.int32),  # For a call of a user's function: its root in the library.
         ("span", np.int16),  # The number of nodes in the subtree.
         ("parent", np.int16),
         ("op", np.int8),
+        ("part", np.int8),  # Which unknown part of a template holds the node; 0 with no template.
         ("free", np.bool_),  # The weight is a constant to fit.
         ("live", np.bool_),  # A weight in the subtree is free.
     ],
@@ -35,13 +48,20 @@ NODE = np.dtype(
 )
 
 BLOCK = 256
-"""Rows evaluated at once. A tree's values and derivatives on so many stay in the nearest cache."""
+"""The most rows evaluated at once. A tree's values and derivatives on so many stay in the cache."""
 
 # A table is indexed by column, block and row. It holds ones, the inputs, and then these: the
 # target; the rows' weights; their square roots; and for each block the sums of w, w y and w y y.
 ONES, TARGET, WEIGHT, ROOT_WEIGHT, TOTALS = 0, -4, -3, -2, -1
 
 _LINE = 128  # Bytes that a core fetches together.
+_VECTOR = 32  # Rows that one pass of an unrolled loop takes.
+
+
+def block_width(rows: int) -> int:
+    """Return the rows in each block of a table, padded so that no loop has a remainder."""
+    blocks = -(-rows // BLOCK)
+    return -(-rows // (blocks * _VECTOR)) * _VECTOR
 
 
 def aligned(*shape: int, dtype: DTypeLike = np.float32) -> Array:
@@ -50,6 +70,12 @@ def aligned(*shape: int, dtype: DTypeLike = np.float32) -> Array:
     padded = np.zeros(size + 2 * _LINE, np.uint8)
     start = -padded.ctypes.data % _LINE
     return padded[start : start + size].view(dtype).reshape(shape)
+
+
+@helper
+def width_of(block: Array) -> int:
+    """Return a block's rows, in a form from which the compiler sees that they fill its vectors."""
+    return int(block.shape[-1] & -_VECTOR)
 
 
 @helper

@@ -1,243 +1,379 @@
-"""The search for formulas: islands that breed side by side, and the best that any has found."""
+"""The search for formulas: generations on the islands, reviews of the noise, and when to stop."""
 
 import functools
 import math
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from geospiza.core.arrays import Array
+from geospiza.core.blas import one_thread
 from geospiza.core.clock import Clock
 from geospiza.core.random import generator, new_stream
 from geospiza.core.threads import Team
-from geospiza.formulas.constants import EXACT, NODE_BLOCKS, Bench, new_bench
-from geospiza.formulas.formula import Entry
-from geospiza.formulas.front import description_length, falling, finish, is_exact, pick
-from geospiza.formulas.island import Island, Plan, Stock, live, new_island, new_stock
-from geospiza.formulas.nodes import BLOCK, NAMES, NODE, Tree
+from geospiza.formulas.archipelago import (
+    ISLANDS,
+    MOSTLY_WAVES,
+    NO_WAVES,
+    PLAIN,
+    SOME_WAVES,
+    WAVY,
+    Archipelago,
+    Habitat,
+    has_wave,
+)
+from geospiza.formulas.constants import EXACT, NODE_BLOCKS, Workspace, new_workspace
+from geospiza.formulas.formula import Formula, number
+from geospiza.formulas.front import Front, Shapes, finish
+from geospiza.formulas.grammar import WAVE_CODES, Encoding
+from geospiza.formulas.island import Generation
+from geospiza.formulas.nodes import NAMES, NODE, Tree, block_width
+from geospiza.formulas.noise import Noise
+from geospiza.formulas.poles import Probes, probes_for
+from geospiza.formulas.polish import Polisher
+from geospiza.formulas.problem import Problem
 from geospiza.formulas.rows import Rows
-from geospiza.formulas.settings import Settings
-from geospiza.formulas.units import to_formula, to_table, unit_of
+from geospiza.formulas.selection import effective_count, falling, price_of_size, rounding_floor
+from geospiza.formulas.starts import Starts, starts_for
+from geospiza.formulas.weighting import differ_notably, review, weighted
 from geospiza.run.progress import Status
 
-
-class _Role(NamedTuple):
-    borrowing: float  # The chance of taking a parent from the best of all islands.
-    share: float  # Of `max_size`.
-    lifetime: float  # In generations.
-
-
-# Some islands refine the best trees. The others explore alone and often start afresh: a law tends
-# to be found early or not at all, and small trees have no room to merely approximate it.
-_ROLES = (
-    *(_Role(borrowing, 1.0, math.inf) for borrowing in (0.5, 0.3, 0.1)),
-    *(_Role(0.0, 1.0, 60), _Role(0.0, 1.0, 15)),
-    *(_Role(0.0, 0.75, 30), _Role(0.0, 0.6, 15), _Role(0.0, 0.5, 10)),
-)
-MOST_THREADS = len(_ROLES)
-_WORK = 250_000
-# Large trees are slow, and worth having only when built on good small ones: room comes with age.
-_LEAST_ROOM, _FIRST_ROOM, _GROWTH = 20, 40, 2
-_STEPS = 12
-_STALL, _PROGRESS = 12, 0.9
+_WORK, _STEPS = 250_000, 12
 _GENERATIONS_A_BATCH = 40
+# The noise is reviewed at ever longer intervals, which grow slowly while it keeps changing.
+_FIRST_REVIEW, _SLOW_GROWTH, _FAST_GROWTH = 2, 2, 4
+_REVIEWED_TREES = 6
+# One row in so many is kept from the islands that use waves.
+_HELD_ONE_IN = 4
+# Most islands turn to waves while those leave under this share of the error of other formulas.
+_WAVES_LEAD = 0.7
 # The generations spent seeking a smaller formula after an exact one, and after one that is exact
 # only as far as float32 can tell, which may be a mere approximation.
 _SHRINKING, _DOUBTING = 8, 100
+_MIGRATION_WHEN_EXACT = 0.3
 # Float32 may leave this much error in a law that magnifies rounding, such as exp(0.03*year).
 _PROMISING = 1e-8
 _DEFAULT_GENERATIONS, _DEFAULT_PATIENCE = 400, 100
 _MOST_POLISHED_ROWS = 10_000
+# On few rows the true law is often not the best of its size, so some runners-up are polished too.
+_RUNNERS_UP, _MOST_ROWS_FOR_RUNNERS_UP = 24, 500
 _SECONDS_AFTER_CTRL_C = 0.3
-_LASTING = ["op", "column", "weight"]
-_ISLANDS, _BATCHES, _SAMPLE = range(3)  # Keys of random streams.
+_LASTING = ["op", "column", "weight", "part"]
+_ISLANDS, _BATCHES, _SAMPLE, _HELD, _PROBES, _STARTS = range(6)  # Keys of random streams.
+
+EXACT_MESSAGE, CLOSE_MESSAGE = "Found an exact fit.", "Found a fit good to five digits."
 
 
-@dataclass
-class _Colony:
-    """An island, its role and its progress."""
+class Outcome(NamedTuple):
+    """The front, the noise and weighted rows that it was fitted under, and why the search ended."""
 
-    island: Island
-    role: _Role
-    arrivals: list[Tree] = field(default_factory=list)
-    record: float = math.inf
-    idle: int = 0
-    age: int = 0
+    front: Front
+    noise: Noise
+    polisher: Polisher
+    rows: Rows
+    message: str
 
 
 class FormulaSearch:
     """An engine for `drive`, whose step is a generation on every island."""
 
-    given = ("rows", "sample", "settings", "team")
+    given = ("problem", "team")
 
-    def __init__(self, rows: Rows, settings: Settings, seed: int, team: Team) -> None:
-        self.rows, self.settings, self.team = rows, settings, team
-        self.seed = seed
-        self.units = [unit_of(column) for column in rows.columns]
-        self.rules = settings.grammar(self.units, unit_of(rows.standard_target()))
-        size = settings.max_size
-        self.colonies = [
-            _Colony(new_island(size, new_stream(seed, _ISLANDS, index)), role)
-            for index, role in enumerate(_ROLES)
-        ]
-        self.best = new_stock(size, places=1)
-        self.sample = rows.sample(_MOST_POLISHED_ROWS, generator(new_stream(seed, _SAMPLE)))
-        self.batch_size = min(len(rows.target), settings.batch_size)
-        self.blocks = -(-self.batch_size // BLOCK)
-        self.generation = self.batch = self.idle = 0
+    def __init__(self, problem: Problem, seed: int, team: Team) -> None:
+        self.problem, self.team, self.seed = problem, team, seed
+        size = problem.settings.max_size
+        # A template's own nodes, and fixed exponents, take room that sizes do not count.
+        spare = (
+            12 * problem.template.formula.size
+            if problem.template
+            else size * bool(problem.dimensions)
+        )
+        streams = [new_stream(seed, _ISLANDS, index) for index in range(ISLANDS)]
+        self.islands = Archipelago(size, size + spare, streams)
+        self.batch_size = min(len(problem.rows.target), problem.settings.batch_size)
+        self.noise = Noise(number(problem.rows.constant))
+        self.starts: Starts | None = None
+        self.generation = self.batch = self.idle = self.next_review = 0
         self.shortest = math.inf
         self.exact_size: int | None = None
-        self.is_close = self.is_proven = False
+        self.proven: Formula | None = None
+        self.is_close = self.is_rescored = False
         self.tried_costs = np.full(size + 1, np.inf)
 
     @functools.cached_property
-    def table(self) -> Array:
-        """The batch of rows to search on."""
-        chance = generator(new_stream(self.seed, _BATCHES, self.batch))
-        return to_table(self.rows.sample(self.batch_size, chance), self.units)
+    def sample(self) -> Rows:
+        """The rows on which formulas are polished."""
+        return self.problem.rows.sample(_MOST_POLISHED_ROWS, self._generator(_SAMPLE))
 
     @functools.cached_property
-    def benches(self) -> list[Bench]:
+    def held(self) -> Array:
+        """Which of all the rows are kept from trees with waves."""
+        order = self._generator(_HELD).permutation(len(self.problem.rows.target))
+        return np.asarray(order % _HELD_ONE_IN == 1)
+
+    @functools.cached_property
+    def probes(self) -> Probes:
+        """The points at which formulas are tried for poles."""
+        return probes_for(self.sample, self.problem.categories, self._generator(_PROBES))
+
+    @functools.cached_property
+    def encoding(self) -> Encoding:
+        """The batch of rows to search on."""
+        batch = self.problem.rows.sample(self.batch_size, self._generator(_BATCHES, self.batch))
+        rows = weighted(self.problem, self.noise, batch, is_final=False)
+        return Encoding(
+            self.problem, rows, self.noise.formula, self.starts.seeds if self.starts else ()
+        )
+
+    @functools.cached_property
+    def habitats(self) -> list[Habitat]:
+        """The table and the grammar of each group of islands."""
+        encoding, is_relative = self.encoding, self.noise.is_relative
+        tables = encoding.table(), encoding.table(~self.held[encoding.rows.places])
+        return [
+            Habitat(tables[group], encoding.grammar(group == WAVY, is_relative))
+            for group in (PLAIN, WAVY)
+        ]
+
+    @functools.cached_property
+    def workspaces(self) -> list[Workspace]:
         """Each island's working memory."""
-        return [new_bench(self.settings.max_size) for _ in self.colonies]
+        kind = self.encoding.library, self.problem.has_intercept, self.problem.is_logistic
+        return [
+            new_workspace(self.islands.length, block_width(self.batch_size), *kind)
+            for _ in range(ISLANDS)
+        ]
+
+    @property
+    def blocks(self) -> int:
+        """The blocks of rows in a batch."""
+        return -(-self.batch_size // block_width(self.batch_size))
 
     @property
     def node_rows(self) -> int:
         """The nodes evaluated for scoring, times the rows that each was evaluated on."""
-        node_blocks = sum(int(bench.tally[NODE_BLOCKS]) for bench in self.benches)
+        node_blocks = sum(int(workspace.counters[NODE_BLOCKS]) for workspace in self.workspaces)
         return node_blocks * self.batch_size // self.blocks
 
     def step(self, clock: Clock) -> str | None:
         """Run a generation, and return the reason to stop if there is one."""
-        if not (self.rows.deviation and len(self.rules.columns)):
+        problem = self.problem
+        if not problem.template and not (problem.rows.deviation and problem.varying):
             return "The target, or every input, is constant."
-        is_large = len(self.rows.target) > self.batch_size
-        if is_large and self.generation // _GENERATIONS_A_BATCH > self.batch:
-            self._change_batch()
-        self._advance(_WORK)
+        with one_thread():
+            self._prepare()
+            if problem.template and not problem.template.parts:
+                return "Fitted the template's constants."
+            self._advance(_WORK)
         self.generation += 1
         return self._stop_reason(clock)
 
     def status(self) -> Status:
         """Say how far the search is."""
-        limit, least = self.settings.max_generations, min(1.0, self.best.costs.min())
-        text = f"{self.generation:,} generations, best R² {1 - least:.5f}"
-        return Status(self.generation / limit if limit else None, text)
+        limit, least = self.problem.settings.max_generations, self.islands.best[PLAIN].costs.min()
+        least = min(least, self.islands.best[WAVY].costs.min())
+        score = (
+            f"least loss {least:.5f}"
+            if self.problem.is_logistic
+            else f"best R² {1 - min(1.0, least):.5f}"
+        )
+        return Status(
+            self.generation / limit if limit else None, f"{self.generation:,} generations, {score}"
+        )
 
-    def result(self, message: str) -> tuple[list[Entry], str]:
-        """Return the front, and why the search stopped."""
-        sizes = falling(self.best.costs[:, 0])
+    @one_thread()
+    def result(self, message: str) -> Outcome | None:
+        """Return the finished front, or None if no formula is finite on every row."""
+        trees = [tree for group in (PLAIN, WAVY) for *_, tree in self._front(group)]
         if KeyboardInterrupt.__name__ in message:
             # On a long table, finishing every formula would keep the user waiting.
-            every = math.ceil(self._time_to_finish() / _SECONDS_AFTER_CTRL_C)
-            sizes = sizes[::-every][::-1]
-        return self._finished(sizes), message
+            trees = trees[:: -math.ceil(self._time_to_finish() / _SECONDS_AFTER_CTRL_C)][::-1]
+        if len(self.sample.target) <= _MOST_ROWS_FOR_RUNNERS_UP:
+            trees += self._runners_up()
+        if self.starts is None:
+            return self._finished(trees, self.noise, message)
+        noise = self._reviewed()
+        outcome = self._finished(trees, noise, message, self.starts)
+        if outcome is None:
+            return None
+        # The pick may show the noise better than the unpolished formulas did.
+        chosen = outcome.front.pick.candidate.fit.formula
+        final = review(self.problem, [chosen], self.sample, self.probes, noise)
+        rows = weighted(self.problem, final, self.sample, is_final=True)
+        if differ_notably(outcome.polisher.rows, rows) or final.is_relative != noise.is_relative:
+            outcome = self._finished(trees, final, message, self.starts) or outcome
+        if message == EXACT_MESSAGE and outcome.front.pick.error > rounding_floor(outcome.rows):
+            return outcome._replace(message=CLOSE_MESSAGE)
+        return outcome
 
     def record(self) -> dict[str, Any]:
         """Return the best trees as plain data, for a checkpoint."""
-        trees = [_tree(self.best, size, 0) for size in falling(self.best.costs[:, 0])]
+        trees = [tree for group in (PLAIN, WAVY) for *_, tree in self._front(group)]
+        trees += self.islands.demes[0].migrants if not trees else []
         plain = [[(NAMES[op], *rest) for op, *rest in tree[_LASTING].tolist()] for tree in trees]
-        return {"summary": self.status().text, "generation": self.generation, "trees": plain}
+        found = {"generation": self.generation, "trees": plain, "scale": self.encoding.scale}
+        return {"summary": self.status().text, **found}
 
     def carry_on(self, record: dict[str, Any]) -> None:
-        """Go on from the trees that another release recorded."""
-        self.generation = self.colonies[0].age = record["generation"]
+        """Go on from the trees that another release recorded. Those of format 1 have no parts."""
+        if not record["trees"]:
+            return
+        self._prepare()
+        self.generation = self.next_review = self.islands.demes[0].age = record["generation"]
+        self.islands.demes[1].age = self.generation
         for nodes in record["trees"]:
             tree = np.zeros(len(nodes), NODE)
-            tree[_LASTING] = [(NAMES.index(name), *rest) for name, *rest in nodes]
-            self.colonies[0].arrivals.append(tree)
-        if record["trees"]:
-            self._advance(work=0)
+            tree[_LASTING] = [
+                (NAMES.index(name), *rest, 0)[: len(_LASTING)] for name, *rest in nodes
+            ]
+            tree["weight"][-1] *= record.get("scale", self.encoding.scale) / self.encoding.scale
+            self.islands.admit([tree])
+        self._advance(work=0)
+
+    def _generator(self, *key: int) -> np.random.Generator:
+        return generator(new_stream(self.seed, *key))
+
+    def _prepare(self) -> None:
+        """Make the starting formulas, review the noise or change the batch, as each falls due."""
+        problem, batch = self.problem, self.generation // _GENERATIONS_A_BATCH
+        if self.starts is None:
+            self.starts = starts_for(problem, self.sample, self._generator(_STARTS))
+            self.noise, self.next_review = self._reviewed(), _FIRST_REVIEW
+            self._forget_table()
+            self.islands.regroup(SOME_WAVES if self._may_use_waves() else NO_WAVES)
+            self.islands.admit(
+                self.encoding.stored[0] or map(self.encoding.tree_of, self.starts.migrants)
+            )
+            return
+        noise = self.noise
+        if self.generation >= self.next_review and self.proven is None:
+            found = self._reviewed()
+            before, after = (weighted(problem, one, self.sample, False) for one in (noise, found))
+            has_changed = differ_notably(before, after)
+            noise = found if has_changed or problem.categories else noise
+            self.next_review = self.generation * (_SLOW_GROWTH if has_changed else _FAST_GROWTH)
+        changes_batch = batch > self.batch and len(problem.rows.target) > self.batch_size
+        if noise is not self.noise or changes_batch:
+            scale = self.encoding.scale
+            self.noise, self.batch = noise, batch if changes_batch else self.batch
+            self._forget_table()
+            self.islands.rescore(scale / self.encoding.scale)
+            self.exact_size, self.is_close, self.is_rescored = None, False, True
+            self.tried_costs.fill(np.inf)
+
+    def _forget_table(self) -> None:
+        for name in "encoding", "habitats":
+            vars(self).pop(name, None)
+
+    def _may_use_waves(self) -> bool:
+        return not self.problem.settings.operations.isdisjoint(WAVE_CODES)
 
     def _advance(self, work: int) -> None:
-        live_on = functools.partial(self._live, self.table, self.benches, work)
-        self.team.map(live_on, range(len(self.colonies)))
-        for colony in self.colonies:
-            self._review(colony)
+        settings = self.problem.settings
+        plan = Generation(
+            work=work,
+            max_size=self.exact_size or settings.max_size,
+            blocks=self.blocks,
+            steps=_STEPS if settings.fit_constants else 0,
+            migration=0.0 if self.proven is None else _MIGRATION_WHEN_EXACT,
+        )
+        self.islands.advance(plan, self.habitats, self.workspaces, self.team)
         self._note_progress()
 
-    def _finished(self, sizes: list[int]) -> list[Entry]:
-        found = [to_formula(_tree(self.best, size, 0), self.units) for size in sizes]
-        return finish(found, self.rows, self.sample, self.settings.max_size, self.team)
+    def _front(self, group: int) -> list[tuple[int, float, Tree]]:
+        """Return a group's front. Of the wavy group's, the trees with no wave are the other's."""
+        front = self.islands.front(group)
+        return [entry for entry in front if has_wave(entry[2])] if group == WAVY else front
 
-    def _change_batch(self) -> None:
-        """Turn to other rows, on which every tree must earn its place again."""
-        self.batch = self.generation // _GENERATIONS_A_BATCH
-        vars(self).pop("table", None)
-        for colony in self.colonies:
-            colony.arrivals = _evict(colony.island.stock)
-        self.colonies[0].arrivals += _evict(self.best)
-        self.exact_size, self.is_close, self.is_proven = None, False, False
-        self.tried_costs.fill(np.inf)
-
-    def _live(self, table: Array, benches: list[Bench], work: int, index: int) -> None:
-        colony = self.colonies[index]
-        arrivals = np.zeros((len(colony.arrivals), self.settings.max_size), NODE)
-        for row, tree in zip(arrivals, colony.arrivals, strict=True):
-            row[: len(tree)] = tree
-        lengths = np.array([len(tree) for tree in colony.arrivals], np.int64)
-        colony.arrivals = []
-        most = min(self.settings.max_size, _FIRST_ROOM + _GROWTH * colony.age)
-        room = max(_LEAST_ROOM, round(colony.role.share * most))
-        plan = Plan(
-            work=work,
-            max_size=min(room, self.exact_size or most, most),
-            blocks=self.blocks,
-            steps=_STEPS if self.settings.fit_constants else 0,
-            borrowing=max(colony.role.borrowing, 0.3 * self.is_proven),
-        )
-        live(colony.island, self.best, arrivals, lengths, table, self.rules, plan, benches[index])
-
-    def _review(self, colony: _Colony) -> None:
-        """Take an island's improvements, and clear it if it explores and has stalled."""
-        stock = colony.island.stock
-        costs = stock.costs.min(axis=1)
-        sizes = np.flatnonzero(costs < self.best.costs[:, 0])
-        if len(sizes):
-            places = stock.costs[sizes].argmin(axis=1)
-            for ours, theirs in zip(self.best, stock, strict=True):
-                ours[sizes, 0] = theirs[sizes, places]
-        colony.idle, colony.age = colony.idle + 1, colony.age + 1
-        if costs.min() < _PROGRESS * colony.record:
-            colony.record, colony.idle = costs.min(), 0
-        if not colony.role.borrowing and (
-            colony.idle > _STALL or colony.age >= colony.role.lifetime
-        ):
-            _evict(stock)
-            colony.island.tried.fill(0)
-            colony.record, colony.idle, colony.age = math.inf, 0, 0
+    def _length(self, size: int, cost: float, *_: Any) -> float:
+        """Return roughly a tree's description length, if a quarter of its nodes are constants."""
+        count = effective_count(self.problem.rows)
+        return max(0.0, count - size // 4) * math.log(cost) + price_of_size(size, count)
 
     def _note_progress(self) -> None:
-        costs = self.best.costs[:, 0].tolist()
-        sizes = falling(costs)
-        evidence = self.rows.evidence
-        lengths = [description_length(size, size // 4, costs[size], evidence) for size in sizes]
-        self.idle += 1
-        if min(lengths, default=math.inf) < self.shortest - 1:
-            self.shortest, self.idle = min(lengths), 0
+        fronts = [self._front(group) for group in (PLAIN, WAVY)]
+        plain, wavy = (
+            min(((self._length(*one), one[1]) for one in front), default=(math.inf,) * 2)
+            for front in fronts
+        )
+        if self._may_use_waves():
+            leads = wavy[0] < plain[0] and wavy[1] < _WAVES_LEAD * plain[1]
+            if leads or wavy[0] > plain[0]:
+                self.islands.regroup(MOSTLY_WAVES if leads else SOME_WAVES)
+        shortest, self.idle = min(plain[0], wavy[0]), self.idle + 1
+        if self.is_rescored or shortest < self.shortest - 1:
+            self.shortest, self.idle, self.is_rescored = (
+                shortest,
+                self.idle * self.is_rescored,
+                False,
+            )
         for mark in _PROMISING, EXACT:
-            if close := [size for size in sizes if costs[size] <= mark]:
-                self._try_as_law(close[0], costs[close[0]])
+            if close := [one for front in fronts for one in front if one[1] <= mark]:
+                self._try_as_law(*min(close, key=lambda one: one[:2]))
 
-    def _try_as_law(self, size: int, cost: float) -> None:
+    def _try_as_law(self, size: int, cost: float, tree: Tree) -> None:
         """Look for no larger trees if this one is exact, in float32 or once polished."""
         is_news = cost < self.tried_costs[size] / 2 or cost <= EXACT < self.tried_costs[size]
-        if not is_news or (self.is_proven and size >= (self.exact_size or 0)):
+        if not is_news or (self.proven and size >= (self.exact_size or math.inf)):
             return
         self.tried_costs[size] = cost
         # It may fit the batch alone, or have as many constants as there are rows.
-        front = self._finished([size])
-        best = front[pick(front, self.sample)]
-        is_proven = is_exact(best, self.rows)
-        if is_proven or (cost <= EXACT and not self.is_proven):
-            self.exact_size, self.is_proven = size, is_proven
-            self.is_close = is_proven or best.error < 10 * EXACT
+        if (outcome := self._finished([tree], self.noise, "")) is None:
+            return
+        front, rows = outcome.front, outcome.rows
+        is_proven = front.pick.error <= rounding_floor(rows)
+        if is_proven or (cost <= EXACT and not self.proven):
+            self.exact_size, self.is_close = size, is_proven or front.pick.error < 10 * EXACT
+            self.proven = front.pick.candidate.fit.formula if is_proven else None
+
+    def _reviewed(self) -> Noise:
+        """Infer the noise from the trees that gain most over smaller ones, and from the best."""
+        assert self.starts is not None
+        shapes = [] if self.generation else self.starts.reviewed
+        entries = sorted(
+            (one for group in (PLAIN, WAVY) for one in self._front(group)), key=lambda one: one[:2]
+        )
+        if entries := [entries[at] for at in falling([cost for _, cost, _ in entries])]:
+            gains = -np.diff(np.log([cost for _, cost, _ in entries]), prepend=np.inf)
+            best = int(np.argmin([self._length(*one) for one in entries]))
+            chosen = {0, best, *np.argsort(-gains)[: _REVIEWED_TREES - 2].tolist()}
+            shapes = [*shapes, *(self.encoding.formula_of(entries[at][2]) for at in sorted(chosen))]
+        polisher = self._polisher(self.noise)
+        formulas = [fit.formula for shape in shapes if (fit := polisher.draft(shape, steps=2))]
+        formulas += [self.noise.formula] if self.generation else []
+        return review(self.problem, formulas, self.sample, self.probes, self.noise)
+
+    def _runners_up(self) -> list[Tree]:
+        """Return the islands' trees of the shortest descriptions, other than the front's."""
+        seen = {f"{cost:.3e}" for group in (PLAIN, WAVY) for _, cost, _ in self._front(group)}
+        others = {
+            f"{cost:.3e}": (self._length(size, cost), tree)
+            for size, cost, tree in sorted(self.islands.trees(), key=lambda one: -one[0])
+            if f"{cost:.3e}" not in seen
+        }
+        return [tree for _, tree in sorted(others.values(), key=lambda one: one[0])[:_RUNNERS_UP]]
+
+    def _polisher(self, noise: Noise) -> Polisher:
+        return Polisher(self.problem, weighted(self.problem, noise, self.sample, True), self.probes)
+
+    def _finished(
+        self, trees: list[Tree], noise: Noise, message: str, starts: Starts | None = None
+    ) -> Outcome | None:
+        problem, found = self.problem, [self.encoding.formula_of(tree) for tree in trees]
+        shapes = Shapes(found if problem.template else [*found, number(problem.rows.constant)])
+        if starts:
+            exact = [self.proven] if self.proven else []
+            given = (starts.given + exact, ()) if problem.template else (exact, starts.given)
+            incumbent = [noise.formula] * (not problem.template and not problem.categories)
+            shapes = Shapes([*shapes.found, *starts.others, *incumbent], starts.lines, *given)
+        polisher, rows = self._polisher(noise), weighted(problem, noise, problem.rows, True)
+        front = finish(shapes, polisher, rows, self.held, self.team)
+        return front and Outcome(front, noise, polisher, rows, message)
 
     def _stop_reason(self, clock: Clock) -> str | None:
-        settings = self.settings
-        if self.is_close and self.idle >= (_SHRINKING if self.is_proven else _DOUBTING):
-            return "Found an exact fit." if self.is_proven else "Found a fit good to five digits."
+        settings = self.problem.settings
+        if self.is_close and self.idle >= (_SHRINKING if self.proven else _DOUBTING):
+            return EXACT_MESSAGE if self.proven else CLOSE_MESSAGE
         if self.generation >= (settings.max_generations or math.inf):
             return "Reached max_generations."
         if clock.timed and clock.remaining() < min(self._time_to_finish(), clock.limit / 2):
@@ -251,18 +387,4 @@ class FormulaSearch:
 
     def _time_to_finish(self) -> float:
         """Guess the seconds needed to polish the front and score it on every row."""
-        return 0.08 + 1.5e-5 * len(self.sample.target) + 3e-7 * len(self.rows.target)
-
-
-def _tree(stock: Stock, size: int, place: int) -> Tree:
-    tree: Tree = stock.trees[size, place, : stock.lengths[size, place]].copy()
-    return tree
-
-
-def _evict(stock: Stock) -> list[Tree]:
-    """Empty a stock, and return its trees."""
-    trees = [_tree(stock, size, place) for size, place in np.argwhere(stock.lengths)]
-    stock.lengths.fill(0)
-    stock.costs.fill(np.inf)
-    stock.previews.fill(np.inf)
-    return trees
+        return 0.25 + 3e-5 * len(self.sample.target) + 4e-7 * len(self.problem.rows.target)

@@ -1,23 +1,21 @@
-"""The user's choices for a search, checked, and the grammar that they give."""
+"""The user's choices for a search, checked."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
-
-from geospiza.core.arrays import Indices
 from geospiza.core.checks import number, one_of, store, whole
 from geospiza.core.threads import worker_count
-from geospiza.formulas import nodes, variation
-from geospiza.formulas.units import Unit
-from geospiza.formulas.variation import Grammar
+from geospiza.formulas import losses, nodes
 
 DEFAULT_FUNCTIONS = ("add", "sub", "mul", "div", "square", "sqrt", "exp", "log", "sin", "cos")
 DEFAULT_SIZE = 40
 DEFAULT_BATCH = 4096
 
-_CODES = {"add": nodes.ADD, "sub": nodes.ADD, "-": nodes.ADD, "mul": nodes.MUL, "div": nodes.DIV}
-_CODES |= {name: code for code, name in enumerate(nodes.NAMES) if code != nodes.LEAF}
+CODES = {"add": nodes.ADD, "sub": nodes.ADD, "-": nodes.ADD, "mul": nodes.MUL, "div": nodes.DIV}
+"""The operation that each name in `functions` allows."""
+CODES |= {"pow": nodes.POW, "min": nodes.MIN, "max": nodes.MAX, "log10": nodes.LOG}
+CODES |= {name: code for code, name in enumerate(nodes.NAMES) if code and "call" not in name}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +23,10 @@ class Settings:
     """See `SymbolicRegressor`."""
 
     functions: Iterable[str] = DEFAULT_FUNCTIONS
+    loss: str | Callable[..., Any] = "auto"
+    template: str | None = None
+    guesses: Iterable[str] | None = None
+    units: Mapping[str, str] | None = None
     max_size: int = DEFAULT_SIZE
     max_time: float | None = None
     max_generations: int | None = None
@@ -33,15 +35,31 @@ class Settings:
     n_jobs: int | None = 1
 
     def __post_init__(self) -> None:
-        names = self.functions
+        names, guesses, units = self.functions, self.guesses, self.units
         if isinstance(names, str):
-            names = names.replace(",", " ").split()
+            names = [names] if "=" in names else names.replace(",", " ").split()
         if not isinstance(names, Iterable):
             raise TypeError(f"functions must be a list of names, not {names!r}")
+        if not (units is None or isinstance(units, Mapping)):
+            raise TypeError(f"units must be a dict such as {{'mass': 'kg'}}, not {units!r}")
+        if units and self.template:
+            raise ValueError(
+                "give units or a template, not both: a template's constants have units"
+            )
         time, generations = self.max_time, self.max_generations
         store(
             self,
-            functions=tuple(one_of("each of functions", name, _CODES) for name in names),
+            functions=tuple(
+                name if "=" in str(name) else one_of("each of functions", name, CODES)
+                for name in names
+            ),
+            loss=self.loss if callable(self.loss) else one_of("loss", self.loss, losses.NAMES),
+            guesses=None
+            if guesses is None
+            else (guesses,)
+            if isinstance(guesses, str)
+            else tuple(guesses),
+            units={str(name): str(unit) for name, unit in units.items()} if units else None,
             max_size=whole("max_size", self.max_size, least=5, most=200),
             max_time=None if time is None else number("max_time", time, least=0),
             max_generations=None
@@ -56,41 +74,10 @@ class Settings:
 
     @property
     def operations(self) -> set[int]:
-        """The codes of the functions."""
-        return {_CODES[name] for name in self.functions}
+        """The codes of the functions that are built in."""
+        return {CODES[name] for name in self.functions if name in CODES}
 
-    def grammar(self, units: list[Unit], target: Unit) -> Grammar:
-        """Return the rules for trees over these columns. A constant column is left out."""
-        allowed = self.operations
-        products = _repeated({nodes.MUL: 3, nodes.DIV: 2}, allowed)
-        unary = _repeated(dict.fromkeys(range(nodes.SQUARE, nodes.TANH + 1), 1), allowed)
-        adds, multiplies, wraps = nodes.ADD in allowed, len(products) > 0, len(unary) > 0
-        odds = {
-            variation.ADD_TERM: 5 * adds,
-            variation.MODULATE: 2 * adds * multiplies,
-            variation.DAMP: 1 * multiplies * (nodes.EXP in allowed),
-            variation.RAISE: 1 * ({nodes.EXP, nodes.LOG} <= allowed),
-            variation.MULTIPLY: 4 * multiplies,
-            variation.REPLACE: 4,
-            variation.WRAP: 5 * wraps,
-            variation.PRUNE: 2,
-            variation.SWAP: 2,
-            variation.JITTER: 3 if self.fit_constants else 8,
-        }
-        every = [Unit(0.0, 1.0, 1.0, 1.0, 1.0), *units, target]
-        return Grammar(
-            moves=_repeated(odds, odds),
-            products=products,
-            unary=unary,
-            powers=_repeated({nodes.SQRT: 2, nodes.SQUARE: 1}, allowed),
-            columns=1 + np.flatnonzero([unit.low < unit.high for unit in units]),
-            adds=adds,
-            entry=0.0 if self.fit_constants else 0.3,
-            levels=np.array([unit.level for unit in every]),
-            leaf_sizes=np.array([3 if unit.origin else 1 for unit in every]),
-            ranges=np.array([(unit.low, unit.high) for unit in every]),
-        )
-
-
-def _repeated(odds: dict[int, int], allowed: Iterable[int]) -> Indices:
-    return np.array([key for key in odds if key in allowed for _ in range(odds[key])], np.int64)
+    @property
+    def has_powers(self) -> bool:
+        """Whether a formula may have a constant power, such as ``x**0.8``."""
+        return nodes.POW in self.operations or {nodes.EXP, nodes.LOG} <= self.operations

@@ -7,26 +7,27 @@ most searches take, and it multiplies out sums, which makes formulas larger.
 import functools
 import math
 from collections import Counter
-from decimal import Decimal
 from typing import NamedTuple, TypeAlias
 
-from geospiza.formulas.formula import Formula, apply, number
+from geospiza.formulas.formula import GIVEN, OPERATIONS, WAVES, Formula, apply, as_exponent, number
 
 
 class Atom(NamedTuple):
-    """A column, a function of a sum, or a sum in brackets."""
+    """A column, a function of a sum, a sum in brackets, or a `node` that no rule looks into."""
 
     op: str
     inside: tuple[tuple["Product", float], ...] = ()
     column: int = 0
     origin: float = 0.0
+    node: tuple[Formula, ...] = ()
 
 
 Product: TypeAlias = tuple[tuple[Atom, float], ...]
 Sum: TypeAlias = dict[Product, float]
 
-_COLUMN, _BRACKETS = "", "~"  # These sort first and last among a product's factors.
+_COLUMN, BRACKETS = "", "~"  # These sort first and last among a product's factors.
 _LARGEST_EXPONENT = 100
+_ODD = ("sin", "tanh", "atan", "erf")
 
 
 def simplify(formula: Formula) -> Formula:
@@ -37,50 +38,52 @@ def simplify(formula: Formula) -> Formula:
     ArithmeticError, ValueError
         If a constant overflows or is undefined.
     """
-    return _write_sum(_absorb_scales(_read(formula)))
+    return write(_absorb_scales(read(formula)))
 
 
-def tidy(formula: Formula) -> Formula:
-    """Shorten a formula whose constants are final, and leave them their few digits.
-
-    Factors and powers that were rounded to 1 go, and (t - origin) + c becomes t - another origin.
-    """
-    formula = formula._replace(args=tuple(map(tidy, formula.args)))
-    if formula.op == "*" and formula.args[0] in (number(1), number(-1)):
-        return formula.args[1] if formula.args[0].value > 0 else apply("neg", formula.args[1])
-    if formula.op == "**" and formula.args[1] == number(1):
-        return formula.args[0]
-    if formula.op in ("+", "-"):
-        first, last = formula.args
-        if first.op == "column" and first.value and last.op == "number":
-            shift = -last.value if formula.op == "+" else last.value
-            return first._replace(value=_exact_sum(first.value, shift))
-        if formula.op == "-" and first.op == "number" and last.op == "column" and last.value:
-            return apply("-", number(_exact_sum(first.value, last.value)), last._replace(value=0.0))
-    return formula
-
-
-def _exact_sum(first: float, second: float) -> float:
-    return float(Decimal(repr(first)) + Decimal(repr(second)))
-
-
-def _read(formula: Formula) -> Sum:
+def read(formula: Formula) -> Sum:
+    """Return a formula's normal form."""
     op = formula.op
     if op == "number":
-        return _add({(): formula.value})
+        return add({(): formula.value})
     if op == "column":
         return {((Atom(_COLUMN, (), formula.column, formula.value), 1.0),): 1.0}
-    first, last = _read(formula.args[0]), _read(formula.args[-1]) if formula.args[1:] else {}
+    if op == "category":
+        return {((Atom(op, node=(formula,)), 1.0),): 1.0}
+    first, last = read(formula.args[0]), read(formula.args[-1]) if formula.args[1:] else {}
+    if (
+        formula.body
+        or op in ("minimum", "maximum", "log10")
+        or (op == "**" and not _is_number(last))
+    ):
+        return _opaque(formula, [first, last][: len(formula.args)])
     if op in ("+", "-"):
-        return _add(first, _times(last, 1.0 if op == "+" else -1.0))
+        return add(first, _times(last, 1.0 if op == "+" else -1.0))
     if op in ("*", "/"):
-        return _multiply(first, last if op == "*" else _power(last, -1.0))
+        return multiply(first, last if op == "*" else _power(last, -1.0))
     if op in ("**", "sqrt"):
         return _power(first, last.get((), 0.0) if op == "**" else 0.5)
     return _times(first, -1.0) if op == "neg" else _call(op, first)
 
 
-def _add(*sums: Sum) -> Sum:
+def _opaque(formula: Formula, arguments: list[Sum]) -> Sum:
+    """Return a function for which there are no rules, but that a factor comes out of a minimum."""
+    varying = [terms for terms in arguments if not _is_number(terms)]
+    scale = abs(_lead(varying[-1])) if varying and formula.op in ("minimum", "maximum") else 1.0
+    node = formula._replace(args=tuple(write(_over(terms, scale)) for terms in arguments))
+    if not varying:
+        return add({(): _finite(node.evaluate([]))})
+    return {((Atom(formula.op, node=(node,)), 1.0),): scale}
+
+
+def _finite(value: float) -> float:
+    if not math.isfinite(value):
+        raise ValueError("a constant has no finite value")
+    return float(value)
+
+
+def add(*sums: Sum) -> Sum:
+    """Return the total of some sums."""
     total: Sum = {}
     for terms in sums:
         for product, coefficient in terms.items():
@@ -89,7 +92,7 @@ def _add(*sums: Sum) -> Sum:
 
 
 def _times(terms: Sum, factor: float) -> Sum:
-    return _add({product: coefficient * factor for product, coefficient in terms.items()})
+    return add({product: coefficient * factor for product, coefficient in terms.items()})
 
 
 def _is_number(terms: Sum) -> bool:
@@ -116,7 +119,7 @@ def _as_term(terms: Sum) -> tuple[Product, float]:
     if len(terms) == 1:
         return next(iter(terms.items()))
     lead = math.copysign(_lead(terms), max(terms.values()))
-    return ((_atom(_BRACKETS, _over(terms, lead)), 1.0),), lead
+    return ((_atom(BRACKETS, _over(terms, lead)), 1.0),), lead
 
 
 def _from_factors(factors: Product, coefficient: float) -> Sum:
@@ -124,25 +127,26 @@ def _from_factors(factors: Product, coefficient: float) -> Sum:
     exponent: Sum = {}
     for atom, power in factors:
         if atom.op == "exp":
-            exponent = _add(exponent, _times(dict(atom.inside), power))
+            exponent = add(exponent, _times(dict(atom.inside), power))
             continue
         if power < 0 and _is_fraction(atom):
-            atom, power = _atom(_BRACKETS, _power(dict(atom.inside), -1.0)), -power
+            atom, power = _atom(BRACKETS, _power(dict(atom.inside), -1.0)), -power
         powers[atom] = powers.get(atom, 0.0) + power
     if exponent:
         powers[_atom("exp", exponent)] = 1.0
     product = tuple(sorted((atom, power) for atom, power in powers.items() if power))
-    if len(product) == 1 and product[0][0].op == _BRACKETS and product[0][1] == 1:
+    if len(product) == 1 and product[0][0].op == BRACKETS and product[0][1] == 1:
         return _times(dict(product[0][0].inside), coefficient)
     return {product: coefficient}
 
 
 def _is_fraction(atom: Atom) -> bool:
-    is_one_term = atom.op == _BRACKETS and len(atom.inside) == 1
+    is_one_term = atom.op == BRACKETS and len(atom.inside) == 1
     return is_one_term and any(power < 0 for _, power in atom.inside[0][0])
 
 
-def _multiply(first: Sum, second: Sum) -> Sum:
+def multiply(first: Sum, second: Sum) -> Sum:
+    """Return a product, in which a sum of several terms stays in brackets."""
     if _is_number(first) or _is_number(second):
         constant, other = (first, second) if _is_number(first) else (second, first)
         return _times(other, constant.get((), 0.0))
@@ -152,12 +156,12 @@ def _multiply(first: Sum, second: Sum) -> Sum:
 
 def _power(terms: Sum, exponent: float) -> Sum:
     if _is_number(terms):
-        return _add({(): math.pow(terms.get((), 0.0), exponent)})
+        return add({(): math.pow(terms.get((), 0.0), exponent)})
     product, coefficient = _as_term(terms)
     # A root passes to the factors only if none can be negative or hide a sign in an even power.
     signed = [power for atom, power in product if atom.op != "exp" and power.is_integer()]
     if not exponent.is_integer() and (coefficient < 0 or signed not in ([], [1], [-1])):
-        inside = _atom(_BRACKETS, _over(terms, abs(coefficient)))
+        inside = _atom(BRACKETS, _over(terms, abs(coefficient)))
         product, coefficient = ((inside, 1.0),), abs(coefficient)
     raised = tuple((atom, power * exponent) for atom, power in product)
     return _from_factors(raised, math.pow(coefficient, exponent))
@@ -165,18 +169,19 @@ def _power(terms: Sum, exponent: float) -> Sum:
 
 def _call(op: str, terms: Sum) -> Sum:
     if _is_number(terms):
-        return _add({(): getattr(math, "fabs" if op == "abs" else op)(terms.get((), 0.0))})
+        return add({(): _finite(OPERATIONS[op].apply(terms.get((), 0.0)))})
     if op == "exp":
         return _exponential(terms)
     lead = _lead(terms)
     if op == "log":
         if len(terms) == 1 and lead > 0 and (exponent := _argument_of("exp", *terms)):
-            return _add(exponent, {(): math.log(lead)})
+            return add(exponent, {(): math.log(lead)})
         return {((_atom(op, terms), 1.0),): 1.0}
     taken = lead if op == "abs" else math.copysign(1.0, lead)
-    return {
-        ((_atom(op, _over(terms, taken)), 1.0),): taken if op in ("sin", "tanh") else abs(taken)
-    }
+    terms, factor = _over(terms, taken), taken if op in _ODD else abs(taken)
+    if op in WAVES and (half_turns := round(terms.get((), 0.0) / math.pi)):
+        terms, factor = add(terms, {(): -half_turns * math.pi}), factor * (-1) ** (half_turns % 2)
+    return {((_atom(op, terms), 1.0),): factor}
 
 
 def _exponential(terms: Sum) -> Sum:
@@ -186,10 +191,10 @@ def _exponential(terms: Sum) -> Sum:
         if not product and abs(coefficient) < _LARGEST_EXPONENT:
             outside = _times(outside, math.exp(coefficient))
         elif base := _argument_of("log", product):
-            outside = _multiply(outside, _power(base, coefficient))
+            outside = multiply(outside, _power(base, coefficient))
         else:
             inside[product] = coefficient
-    return _multiply(outside, {((_atom("exp", inside), 1.0),): 1.0}) if inside else outside
+    return multiply(outside, {((_atom("exp", inside), 1.0),): 1.0}) if inside else outside
 
 
 def _argument_of(op: str, product: Product) -> Sum:
@@ -209,12 +214,16 @@ def _absorb_scales(terms: Sum) -> Sum:
             product = ((_atom("log", _over(argument, lead)), 1.0),)
             parts.append({(): coefficient * math.log(lead)})
         parts.append({product: coefficient})
-    return _add(*parts)
+    return add(*parts)
 
 
-def _write_sum(terms: Sum) -> Formula:
+def write(terms: Sum) -> Formula:
+    """Return a normal form as a formula. A term that is exactly 1 is not to be fitted again."""
     if _is_number(terms):
         return number(terms.get((), 0.0))
+    shared, *others = {abs(coefficient) for coefficient in terms.values()}
+    if len(terms) > 1 and shared != 1 and not others:
+        return apply("*", number(shared), write(_over(terms, shared)))
     ordered = sorted(terms.items(), key=lambda term: (term[1] < 0, not term[0], term[0]))
     formula = _write_term(*ordered[0])
     for product, coefficient in ordered[1:]:
@@ -225,11 +234,13 @@ def _write_sum(terms: Sum) -> Formula:
 
 def _write_term(product: Product, coefficient: float) -> Formula:
     """Write the coefficient, or its sign, inside a pair of brackets if that is shorter."""
+    if not product and abs(coefficient) == 1:
+        return number(coefficient, GIVEN)
     ways = [_write_product(product, coefficient)]
     for index, (atom, power) in enumerate(product):
-        if atom.op == _BRACKETS and abs(power) == 1:
+        if atom.op == BRACKETS and abs(power) == 1:
             for moved in sorted({-1.0, coefficient} - {1.0}) if coefficient != 1 else ():
-                inside = _atom(_BRACKETS, _times(dict(atom.inside), moved**power))
+                inside = _atom(BRACKETS, _times(dict(atom.inside), moved**power))
                 changed = (*product[:index], (inside, power), *product[index + 1 :])
                 ways.append(_write_product(changed, coefficient / moved))
     return min(ways, key=lambda way: way.size)
@@ -237,9 +248,10 @@ def _write_term(product: Product, coefficient: float) -> Formula:
 
 def _write_product(product: Product, coefficient: float) -> Formula:
     above = [_write_power(atom, power) for atom, power in product if power > 0]
+    above.sort(key=lambda factor: factor.op != "category")
     below = [_write_power(atom, -power) for atom, power in product if power < 0]
     if abs(coefficient) != 1 or not above:
-        above.insert(0, number(coefficient))
+        above.insert(0, number(coefficient, GIVEN * (abs(coefficient) == 1)))
     elif coefficient < 0:
         above[0] = apply("neg", above[0])
     times = functools.partial(apply, "*")
@@ -251,9 +263,11 @@ def _write_product(product: Product, coefficient: float) -> Formula:
 def _write_power(atom: Atom, power: float) -> Formula:
     if atom.op == _COLUMN:
         base = Formula("column", value=atom.origin, column=atom.column)
+    elif atom.node:
+        (base,) = atom.node
     else:
-        base = _write_sum(dict(atom.inside))
-        base = base if atom.op == _BRACKETS else apply(atom.op, base)
+        base = write(dict(atom.inside))
+        base = base if atom.op == BRACKETS else apply(atom.op, base)
     if power == 1:
         return base
-    return apply("sqrt", base) if power == 0.5 else apply("**", base, number(power))
+    return apply("sqrt", base) if power == 0.5 else apply("**", base, as_exponent(power))

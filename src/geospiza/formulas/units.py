@@ -1,92 +1,136 @@
-"""Between the table's units and the search's, in which float32 has room and digits to spare."""
+"""Physical units, by dimensional analysis. A formula's constants are then pure numbers."""
 
+import functools
+import itertools
 import math
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats
-from geospiza.formulas.formula import Formula, apply, number
-from geospiza.formulas.nodes import (
-    BLOCK,
-    DIV,
-    LEAF,
-    NAMES,
-    ONES,
-    ROOT_WEIGHT,
-    SQUARE,
-    TARGET,
-    TOTALS,
-    WEIGHT,
-    Tree,
-    aligned,
-)
-from geospiza.formulas.rows import Rows
+from geospiza.core.checks import suggest
+from geospiza.core.extras import needs_extra
+from geospiza.formulas.formula import GIVEN, Formula, apply, as_exponent, column, number
 
-# A column this many times farther from 0 than it is wide is measured from an origin of its own.
-_REMOTE = 100
-# Within this factor of 1 a column keeps its unit, in which it may be an angle or an exponent.
-_MODERATE = 16
-_MARGIN = 0.05
+_SAME = 1e-9
+_LARGEST_DENOMINATOR = 60
+_MOST_SUBSETS, _MOST_PRODUCTS = 3000, 40
 
 
-class Unit(NamedTuple):
-    """A column's value in the search is ``(x - origin) / scale``; the rest describes that value."""
+class Dimensions(NamedTuple):
+    """The exponents of length, mass and so on, a row for each column, and for the target.
 
-    origin: float
-    scale: float
-    level: float
-    low: float
-    high: float
+    The target's are NaN if it may have any unit.
+    """
+
+    columns: Floats
+    target: Floats
+
+    @property
+    def is_dimensionless(self) -> bool:
+        """Whether the target is a pure number."""
+        return not self.target.any()
+
+    def hashed(self) -> Floats:
+        """Return one number for the ones, each column and the target. See `has_dimension`."""
+        weights = np.exp(np.arange(len(self.target)) / math.pi)
+        return np.array([0.0, *self.columns @ weights, self.target @ weights])
+
+    def fit(self, formula: Formula) -> bool:
+        """Return whether a formula is consistent, and has the target's dimension."""
+        found = self._of(formula)
+        return not (np.isnan(found).any() or (np.abs(found - self.target) > _SAME).any())
+
+    def with_exact_powers(self, formula: Formula) -> Formula:
+        """Fix the exponent of each quantity that has a unit, at the nearest simple fraction."""
+
+        def fixed(node: Formula) -> Formula:
+            if node.op != "**" or node.args[1].op != "number" or not self._of(node.args[0]).any():
+                return node
+            power = Fraction(node.args[1].value).limit_denominator(_LARGEST_DENOMINATOR)
+            return apply("**", node.args[0], number(float(power), GIVEN))
+
+        return formula.rewritten(fixed)
+
+    def monomials(self, usable: Sequence[int]) -> list[Formula]:
+        """Return the products of fewest columns that have the target's dimension."""
+        found = []
+        for subset in self._subsets(usable):
+            powers, _, rank, _ = np.linalg.lstsq(self.columns[subset].T, self.target)
+            is_solved = np.allclose(powers @ self.columns[subset], self.target, atol=_SAME)
+            if is_solved and rank == len(subset) and np.abs(powers).min() > _SAME:
+                found.append(_product(subset, powers))
+        return found[:_MOST_PRODUCTS]
+
+    def groups(self, usable: Sequence[int]) -> list[Formula]:
+        """Return Buckingham's (1914) dimensionless groups, and their reciprocals."""
+        found = []
+        for subset in self._subsets(usable):
+            _, sizes, directions = np.linalg.svd(self.columns[subset].T)
+            if (sizes > _SAME).sum() == len(subset) - 1 and np.abs(directions[-1]).min() > _SAME:
+                powers = directions[-1] / np.abs(directions[-1]).min()
+                found += [_product(subset, powers), _product(subset, -powers)]
+        return found[:_MOST_PRODUCTS]
+
+    def _subsets(self, usable: Sequence[int]) -> Iterator[list[int]]:
+        sizes = range(1, len(self.target) + 2)
+        subsets = (list(one) for size in sizes for one in itertools.combinations(usable, size))
+        return itertools.islice(subsets, _MOST_SUBSETS)
+
+    def _of(self, formula: Formula) -> Floats:
+        """Return a formula's exponents, which are NaN if it is not consistent."""
+        op, none = formula.op, np.zeros(len(self.target))
+        if op in ("column", "number", "category"):
+            return self.columns[formula.column] if op == "column" else none
+        first, last = (found := [self._of(argument) for argument in formula.args])[0], found[-1]
+        if op in ("*", "/"):
+            return first + last if op == "*" else first - last
+        if op == "sqrt" or (op == "**" and formula.args[1].op == "number"):
+            return first * (0.5 if op == "sqrt" else formula.args[1].value)
+        own = first if op in ("+", "-", "neg", "abs", "minimum", "maximum") else none
+        return own if np.abs([first - own, last - own]).max() < _SAME else none + np.nan
 
 
-def unit_of(column: Floats) -> Unit:
-    """Choose a column's unit. Its range gets a margin, as new rows will stray a little outside."""
-    low, high = float(column.min()), float(column.max())
-    origin, width = 0.0, high - low
-    if 0 < _REMOTE * width < min(abs(low), abs(high)):
-        digits = -math.floor(math.log10(width))
-        origin = round(low - 10.0**-digits, digits)
-    shifted = column[:: 1 + len(column) // 100_000] - origin
-    level = math.copysign(float(np.abs(shifted).mean()) or width or 1.0, shifted.sum())
-    scale = 1.0 if 1 / _MODERATE < abs(level) < _MODERATE else 2.0 ** round(math.log2(abs(level)))
-    low, high, margin = low - origin, high - origin, _MARGIN * width
-    low = max(low - margin, low / 2) if low >= 0 else low - margin
-    high = min(high + margin, high / 2) if high <= 0 else high + margin
-    return Unit(origin, scale, level / scale, low / scale, high / scale)
+def dimensions_of(units: Mapping[str, str], names: Sequence[str], target: str | None) -> Dimensions:
+    """Read the unit of each column that has one, and that of the target, which is also "y"."""
+    targets = [name for name in dict.fromkeys([target, "y"]) if name and name not in names]
+    for name in units:
+        if name not in names and name not in targets:
+            raise ValueError(
+                f"units names {name!r}, which is neither a column nor the target"
+                + (suggest(name, [*names, *targets]) or "; call the target 'y'")
+            )
+    read = {name: _exponents(name, unit) for name, unit in units.items()}
+    bases = sorted({base for exponents in read.values() for base in exponents}) or [""]
+
+    def row(name: str) -> list[float]:
+        return [read.get(name, {}).get(base, 0.0) for base in bases]
+
+    given = next((row(name) for name in targets if name in read), [math.nan] * len(bases))
+    return Dimensions(np.array([row(name) for name in names], float), np.array(given, float))
 
 
-def to_table(rows: Rows, units: list[Unit]) -> Array:
-    """Lay rows out in the search's units. Repeated rows with no weight fill the last block."""
-    count = -(-len(rows.target) // BLOCK)
-    # An odd number of blocks keeps the columns from meeting in the same sets of the cache.
-    table = aligned(len(units) + 5, count | 1, BLOCK)
-    used = table[:, :count]
-    used[ONES] = 1
-    for index, (column, unit) in enumerate(zip(rows.columns, units, strict=True), 1):
-        used[index] = np.resize((column - unit.origin) / unit.scale, (count, BLOCK))
-    used[TARGET] = np.resize(rows.standard_target(), (count, BLOCK))
-    table[ROOT_WEIGHT].reshape(-1)[: len(rows.target)] = rows.emphasis / rows.emphasis.max()
-    used[WEIGHT] = used[ROOT_WEIGHT] ** 2
-    for power in range(3):
-        used[TOTALS, :, power] = (used[WEIGHT] * used[TARGET].astype(float) ** power).sum(axis=1)
-    return table
+def _exponents(name: str, unit: str) -> dict[str, float]:
+    registry = _registry()
+    try:
+        return dict(registry.parse_units(unit).dimensionality)
+    # Pint's parser raises errors of many types.
+    except Exception as error:
+        raise ValueError(f"units: {unit!r}, for {name!r}, cannot be read: {error}") from None
 
 
-def to_formula(tree: Tree, units: list[Unit]) -> Formula:
-    """Return a tree as a formula of the table's own columns."""
-    stack: list[Formula] = []
-    for op, column, weight in tree[["op", "column", "weight"]].tolist():
-        if op == LEAF and column == ONES:
-            part = number(1)
-        elif op == LEAF:
-            part = Formula("column", value=units[column - 1].origin, column=column - 1)
-            weight /= units[column - 1].scale
-        elif op <= DIV:
-            part = apply(NAMES[op], stack.pop(-2), stack.pop())
-        elif op == SQUARE:
-            part = apply("**", stack.pop(), number(2))
-        else:
-            part = apply(NAMES[op], stack.pop())
-        stack.append(apply("*", number(weight), part))
-    return stack[0]
+@functools.cache
+def _registry() -> Any:
+    with needs_extra("learn"):
+        import pint
+    return pint.UnitRegistry()
+
+
+def _product(subset: Sequence[int], powers: Array) -> Formula:
+    product = number(1)
+    for index, power in zip(subset, powers.tolist(), strict=True):
+        factor = apply("**", column(index), as_exponent(round(abs(power), 12)))
+        product = apply("*" if power > 0 else "/", product, factor)
+    return product

@@ -11,6 +11,7 @@ from geospiza.core.extras import needs_extra
 
 _MOST_POINTS = 3000
 _LEAST_ERROR = 1e-16
+_DECADES = 1000  # Values that span this factor are drawn on logarithmic axes.
 
 
 def draw_formulas(
@@ -20,8 +21,9 @@ def draw_formulas(
     pairs: Mapping[str, tuple[Floats, Floats]],
     title: str,
     target: str,
+    measure: str = "R²",
 ) -> Any:
-    """Return a figure of 1 - R² by size, and of predicted against observed values.
+    """Return a figure of 1 - `measure` by size, and of predicted against observed values.
 
     `errors` and `pairs` have an entry for each set of rows; `chosen` is the size to mark.
     """
@@ -35,14 +37,20 @@ def draw_formulas(
         shown = np.maximum(values, _LEAST_ERROR)
         front.plot(sizes, shown, "o-", drawstyle="steps-post", markersize=4, label=label)
     front.axvline(chosen, color="0.5", linestyle=":", label="chosen")
-    front.set(xlabel="size of formula", ylabel="error, 1 − R²", yscale="log")
+    front.set(xlabel="size of formula", ylabel=f"error, 1 − {measure}", yscale="log")
     front.xaxis.set_major_locator(MaxNLocator(integer=True))
     front.legend()
 
     for label, (observed, predicted) in pairs.items():
         every = 1 + len(observed) // _MOST_POINTS
         fit.scatter(observed[::every], predicted[::every], s=10, alpha=0.6, lw=0, label=label)
-    fit.axline((observed[0], observed[0]), slope=1, color="0.5", lw=1)
+    ends = [
+        function([function(one) for one, _ in pairs.values() if len(one)])
+        for function in (np.min, np.max)
+    ]
+    fit.plot(ends, ends, color="0.5", lw=1)
+    if 0 < _DECADES * ends[0] < ends[1]:
+        fit.set(xscale="log", yscale="log")
     fit.set_xlabel(f"{target}, observed", parse_math=False)
     fit.set_ylabel(f"{target}, by the formula", parse_math=False)
     figure.suptitle(textwrap.fill(title, 120), parse_math=False, fontsize=10)

@@ -1,8 +1,8 @@
 """Formulas as a task. Applying a saved one needs neither Numba nor scikit-learn."""
 
 import dataclasses
-import functools
 import math
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,30 +14,63 @@ from geospiza.cli.printing import aligned, note
 from geospiza.cli.saving import save_picture
 from geospiza.cli.tasks.task import Examples, Findings, Score
 from geospiza.core.arrays import Floats
-from geospiza.files.columns import NUMBER
-from geospiza.files.tables import locate
-from geospiza.formulas.export import identifiers, to_latex
+from geospiza.files.columns import (
+    CATEGORY,
+    FLAG,
+    NUMBER,
+    finite_numbers,
+    kind_of,
+    place_of,
+    text_of,
+)
+from geospiza.files.spellings import respelled
+from geospiza.formulas.export import to_c, to_excel, to_sql
 from geospiza.formulas.formula import Formula
-from geospiza.formulas.inputs import as_numbers, holds_dates
-from geospiza.formulas.model import Model, r_squared, values_of, warn_if_undefined
+from geospiza.formulas.inputs import two_classes
+from geospiza.formulas.losses import chance_of
+from geospiza.formulas.model import Model, r_squared
+from geospiza.formulas.summary import summary
 
 _MOST_LISTED = 10
+_TITLES = {"r2": "R²", "accuracy": "Accuracy"}
 
 
 class FormulaTask:
-    """See `Task`. `complexity` chooses among the formulas of a saved model."""
+    """See `Task`. `complexity` chooses among the formulas of a saved model.
 
-    stratified = False
+    A target of two words, or of True and False, is two classes. They are then `stratified`.
+    """
 
     def __init__(self, options: dict[str, Any], complexity: int | None) -> None:
         self.plot, self.workers = options.pop("plot", None), options.pop("workers", 1)
-        self.options, self.complexity = options, complexity
+        self.options, self.complexity, self.stratified = options, complexity, False
         self.exports: dict[str, Callable[[Model], bytes]] = {
-            ".tex": lambda model: to_latex(model.formula(), model.names).encode()
+            ".c": lambda model: to_c(model.formula(), model.inputs).encode(),
+            ".sql": lambda model: f"{to_sql(model.formula(), model.inputs)}\n".encode(),
+            ".tex": _latex,
+            ".txt": lambda model: f"{to_excel(model.formula(), model.inputs)}\n".encode(),
         }
 
+    @property
+    def measure(self) -> str:
+        """What a score is called in JSON."""
+        return "accuracy" if self.stratified else "r2"
+
     def answers(self, column: pd.Series, model: Model | None) -> pd.Series:
-        return pd.Series(_numbers(column), column.index, name=column.name)
+        if model and model.classes:
+            known = list(map(text_of, model.classes))
+            texts = respelled(column, known).astype(object)
+            if (is_new := ~texts.isin(known).to_numpy()).any():
+                raise ValueError(
+                    f"{place_of(column, int(is_new.argmax()))}: not {' or '.join(known)}"
+                )
+            return texts.map(dict(zip(known, model.classes, strict=True))).rename(column.name)
+        kind = kind_of(column, numerals=NUMBER)
+        if not model and kind in (FLAG, CATEGORY) and column.nunique() == 2:
+            self.stratified = True
+            return column
+        values = finite_numbers(column, NUMBER if kind == CATEGORY else kind)
+        return pd.Series(values, column.index, name=column.name)
 
     def fit(self, examples: Examples, **search: Any) -> Model:
         from geospiza.core.threads import worker_count
@@ -45,13 +78,14 @@ class FormulaTask:
         from geospiza.formulas.settings import Settings
 
         seed, checkpoint = search.pop("seed"), search.pop("checkpoint")
+        if self.stratified and "loss" in self.options:
+            raise ValueError("--loss is for a target of numbers, and this one has two classes")
         settings = Settings(
             n_jobs=worker_count("--workers", self.workers), **self.options, **search
         )
         inputs, answers, _ = examples
-        data = Data(
-            _columns(inputs), answers.to_numpy(), _weights(examples), list(inputs), answers.name
-        )
+        target, classes = two_classes(answers) if self.stratified else (answers.to_numpy(), None)
+        data = Data(dict(inputs.items()), target, _weights(examples), answers.name, classes=classes)
         try:
             return learn(data, settings, seed, None, checkpoint)[0]
         except KeyboardInterrupt as error:
@@ -64,13 +98,14 @@ class FormulaTask:
 
     def load(self, path: Path) -> tuple[Model, str | None, dict[str, str]]:
         model = Model.load(path)
-        formula = model.formula(self.complexity)
-        model = dataclasses.replace(model, picked=[f for f, _ in model.front].index(formula))
-        return model, model.target, {model.names[at]: NUMBER for at in sorted(formula.columns)}
+        entry, self.stratified = model.entry(self.complexity), bool(model.classes)
+        read = [model.inputs[at] for at in sorted(entry.formula.columns)]
+        model = dataclasses.replace(model, picked=model.front.index(entry))
+        return model, model.target, {one.name: one.kind or NUMBER for one in read}
 
     def predict(self, model: Model, inputs: pd.DataFrame) -> pd.DataFrame:
         """Evaluate the pick on the rows that have a value in each column that it reads."""
-        gaps = inputs[[model.names[at] for at in sorted(model.formula().columns)]].isna()
+        gaps = inputs[model.reads(model.formula())].isna()
         if (is_blank := gaps.any(axis=1)).any():
             lines = inputs.index[is_blank]
             listed = ", ".join(map(str, lines[:_MOST_LISTED])) + ", ..." * (
@@ -81,29 +116,32 @@ class FormulaTask:
                 f"prediction, for a gap in {' or '.join(map(repr, gaps.columns[gaps.any()]))}: "
                 f"{lines.name}{'s' * (len(lines) > 1)} {listed}"
             )
-            inputs = inputs[~is_blank]
-        values = _values(model, model.formula(), inputs)
-        warn_if_undefined(values, functools.partial(locate, inputs))
-        return pd.DataFrame({"value": values}, inputs.index)
+        return _predictions(model, model.formula(), inputs)
 
     def score(self, examples: Examples, predictions: pd.DataFrame) -> Score:
-        return {"rows": len(predictions), "r2": _r2(examples, predictions["value"].to_numpy())}
+        answers, values = examples.answers.to_numpy(), predictions["value"].to_numpy()
+        if self.stratified:
+            value = float(np.average(answers == values, weights=_weights(examples)))
+        else:
+            value = r_squared(answers, values, _weights(examples))
+        return {"rows": len(predictions), self.measure: value}
 
     def report(self, findings: Findings[Model]) -> tuple[dict[str, Any], str]:
         model, training, held_out, score, validation = findings
-        front = model.listing()
-        for row, (formula, _) in zip(front, model.front, strict=True):
-            row["held_out_r2"] = held_out and _r2(
-                held_out, _values(model, formula, held_out.inputs)
-            )
-        variables = identifiers(model.names)
-        read = set().union(*(formula.columns for formula, _ in model.front))
+        front, key = model.listing(), f"held_out_{self.measure}"
+        for row, entry in zip(front, model.front, strict=True):
+            row[key] = held_out and self._quiet_score(model, entry.formula, held_out)
+        read = set().union(*(entry.formula.columns for entry in model.front))
         report = {
             "target": model.target,
             **front[model.picked],
-            "held_out_r2": score and score["r2"],
+            key: score and score[self.measure],
             "held_out": score,
-            "variables": {variables[at]: model.names[at] for at in sorted(read)},
+            "constants": [constant._asdict() for constant in model.entry().constants],
+            "minimised": model.loss,
+            "outliers": model.outliers,
+            "ignored": model.ignored,
+            "variables": {model.variables[at]: model.names[at] for at in sorted(read)},
             "training_rows": len(training.answers),
             "held_out_rows": score["rows"] if score else 0,
             "front": front,
@@ -111,106 +149,91 @@ class FormulaTask:
             "message": model.message,
         }
         if self.plot:
-            _draw(findings, front, self.plot)
-        return report, _as_text(report, validation)
+            self._draw(findings, front)
+        return report, self._as_text(model, report, validation)
 
     def report_applied(
         self, model: Model, predictions: pd.DataFrame, score: Score | None
     ) -> tuple[dict[str, Any], str]:
-        expression = model.text(model.formula())
-        summary = f"{model.target or 'y'} = {expression}"
+        text, measure = summary(model).partition("\n")[0], self.measure
         if score:
-            summary += f"\nR² {_format(score['r2'])} on {score['rows']:,} rows"
-        values = predictions["value"].to_numpy()
-        return {
-            "expression": expression,
-            "r2": score and score["r2"],
-            "predictions": values,
-        }, summary
+            text += f"\n{_TITLES[measure]} {_format(score[measure])} on {score['rows']:,} rows"
+        report = {"expression": model.text(model.formula()), measure: score and score[measure]}
+        return report | {"predictions": predictions["value"].to_numpy()}, text
 
     def lines(self, model: Model, predictions: pd.DataFrame) -> list[str]:
-        return ["" if math.isnan(value) else repr(value) for value in predictions["value"].tolist()]
+        return ["" if pd.isna(value) else str(value) for value in predictions["value"].tolist()]
+
+    def _quiet_score(self, model: Model, formula: Formula, examples: Examples) -> float | None:
+        with warnings.catch_warnings(action="ignore"):
+            predictions = _predictions(model, formula, examples.inputs)
+        if predictions.empty:
+            return None
+        return float(self.score(examples.at(predictions.index), predictions)[self.measure])
+
+    def _as_text(self, model: Model, report: dict[str, Any], validation: str) -> str:
+        measure, title = self.measure, _TITLES[self.measure]
+        rows = [
+            [
+                "*" * (row["complexity"] == report["complexity"]),
+                *(row["complexity"], _format(row[measure]), _format(row[f"held_out_{measure}"])),
+                row["expression"],
+            ]
+            for row in report["front"]
+        ]
+        scores = f"{title} {_format(report[measure])} on {report['training_rows']:,} training rows"
+        if score := report["held_out"]:
+            scores += f". {validation}: {_format(score[measure])} on {score['rows']:,} rows"
+        table = aligned(["", "size", title, "held out", "formula"], rows)
+        return f"{table}\n\n{summary(model)}\n{scores}. {report['message']} Seed {report['seed']}."
+
+    def _draw(self, findings: Findings[Model], front: list[dict[str, Any]]) -> None:
+        from geospiza.plot.formula import draw_formulas
+
+        model, parts = findings.model, {"training": findings.training}
+        if findings.held_out:
+            parts["held out"] = findings.held_out
+        keys, pairs = {"training": self.measure, "held out": f"held_out_{self.measure}"}, {}
+        for label, part in parts.items():
+            with warnings.catch_warnings(action="ignore"):
+                predicted = _predictions(model, model.formula(), part.inputs)
+            observed = part.answers.loc[predicted.index]
+            observed = observed == model.classes[1] if model.classes else observed
+            pairs[label] = observed.to_numpy(float), predicted.iloc[:, -1].to_numpy()
+        figure = draw_formulas(
+            sizes=[row["complexity"] for row in front],
+            errors={label: [1 - (row[keys[label]] or 0) for row in front] for label in parts},
+            chosen=model.formula().size,
+            pairs=pairs,
+            title=summary(model).partition("\n")[0],
+            target=str(model.target),
+            measure=_TITLES[self.measure],
+        )
+        save_picture(figure, self.plot)
 
 
-def _numbers(column: pd.Series) -> Floats:
-    return as_numbers(column, functools.partial(locate, column, column=column.name))
+def _predictions(model: Model, formula: Formula, inputs: pd.DataFrame) -> pd.DataFrame:
+    """Return a formula's value or class on the rows that have no gap in what it reads."""
+    inputs = inputs[model.reads(formula)].dropna()
+    values = model.predict(formula, dict(inputs.items()), len(inputs))
+    if not model.classes:
+        return pd.DataFrame({"value": values}, inputs.index)
+    classes = np.array(model.classes, object)[(values > 0).astype(int)]
+    added = {"value": classes, f"probability of {model.classes[1]}": chance_of(values)}
+    return pd.DataFrame(added, inputs.index)[~np.isnan(values)]
 
 
-def _columns(inputs: pd.DataFrame) -> list[Floats]:
-    """Return the inputs as numbers, or name the options that leave out those that are not."""
-    columns, faults = [], {}
-    for name, column in inputs.items():
-        try:
-            columns.append(_numbers(column))
-        except ValueError as error:
-            faults[name] = error
-        if holds_dates(column):
-            note(f"Note: the dates in column {name!r} count as seconds since 1970.")
-    if faults:
-        cure = " ".join(f"--ignore {name!r}" for name in list(faults)[:_MOST_LISTED])
-        which = "the column" if len(faults) == 1 else "the columns with such cells"
-        raise ValueError(f"{next(iter(faults.values()))}; {cure} leaves {which} out")
-    return columns
+def _latex(model: Model) -> bytes:
+    from geospiza.formulas.symbolic import to_latex
 
-
-def _values(model: Model, formula: Formula, inputs: pd.DataFrame) -> Floats:
-    columns = [
-        _numbers(inputs[name]) if at in formula.columns else np.empty(0)
-        for at, name in enumerate(model.names)
-    ]
-    return values_of(formula, columns, len(inputs))
+    return to_latex(model.formula(), model.inputs).encode()
 
 
 def _weights(examples: Examples) -> Floats | None:
     return None if examples.weights is None else examples.weights.to_numpy()
 
 
-def _r2(examples: Examples, values: Floats) -> float:
-    return r_squared(examples.answers.to_numpy(), values, _weights(examples))
-
-
-def _format(r2: float | None) -> str:
-    if r2 is None or not math.isfinite(r2):
-        return "-" if r2 is None else "undefined"
-    return f"{r2:z.6f}" if r2 > -10 else f"{r2:.2g}"
-
-
-def _as_text(report: dict[str, Any], validation: str) -> str:
-    rows = [
-        [
-            "*" * (row["complexity"] == report["complexity"]),
-            *(row["complexity"], _format(row["r2"]), _format(row["held_out_r2"])),
-            row["expression"],
-        ]
-        for row in report["front"]
-    ]
-    lines = [aligned(["", "size", "R²", "held out", "formula"], rows)]
-    lines.append(f"\n{report['target']} = {report['expression']}")
-    for variable, column in report["variables"].items():
-        if variable != column:
-            lines.append(f"  {variable} is the column {column!r}")
-    scores = f"R² {_format(report['r2'])} on {report['training_rows']:,} training rows"
-    if score := report["held_out"]:
-        scores += f". {validation}: {_format(score['r2'])} on {score['rows']:,} rows"
-    return "\n".join([*lines, f"{scores}. {report['message']} Seed {report['seed']}."])
-
-
-def _draw(findings: Findings[Model], front: list[dict[str, Any]], path: Path) -> None:
-    from geospiza.plot.formula import draw_formulas
-
-    model, parts = findings.model, {"training": findings.training}
-    if findings.held_out:
-        parts["held out"] = findings.held_out
-    keys = {"training": "r2", "held out": "held_out_r2"}
-    figure = draw_formulas(
-        sizes=[row["complexity"] for row in front],
-        errors={label: [1 - row[keys[label]] for row in front] for label in parts},
-        chosen=model.formula().size,
-        pairs={
-            label: (part.answers.to_numpy(), _values(model, model.formula(), part.inputs))
-            for label, part in parts.items()
-        },
-        title=f"{model.target} = {model.text(model.formula())}",
-        target=str(model.target),
-    )
-    save_picture(figure, path)
+def _format(score: float | None) -> str:
+    if score is None or not math.isfinite(score):
+        return "-" if score is None else "undefined"
+    return f"{score:z.6f}" if score > -10 else f"{score:.2g}"

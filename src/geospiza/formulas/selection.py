@@ -1,0 +1,192 @@
+"""Choosing among formulas by minimum description length (Rissanen, 1978), with three checks.
+
+A formula pays for any pole among the data. A wave must win on rows that it was not fitted to. And
+the pick must not be clearly worse than a sparse linear model in leave-one-out cross-validation.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from geospiza.core.arrays import Array, Floats
+from geospiza.formulas.formula import GIVEN, WAVES, Formula
+from geospiza.formulas.losses import SQUARED
+from geospiza.formulas.poles import POLE, SAFE, Probes
+from geospiza.formulas.refit import ROUNDING_ERROR, Fit, refit
+from geospiza.formulas.rows import Rows
+
+# With more rows than this, a node must still cut the error by a noticeable share.
+_MOST_OBSERVATIONS = 4000
+_NOTICEABLE = 1e-3
+# All prices are in twice nats, the unit of a chi-squared statistic.
+_LEAST_NODE_PRICE, _LEAST_CONSTANT_PRICE = 3.0, 2.0
+# Further nodes that are charged for: a wave, as some frequency fits any noise; any other such
+# function; one of them inside another; a fraction inside a fraction; and a simple exponent.
+_WAVE, _FUNCTION, _NESTED_FUNCTION, _NESTED_FRACTION, _SIMPLE_POWER = 2.0, 0.5, 1.5, 0.2, -0.8
+_UNIT_TERM = 1.0  # For a term of exactly 1, which may well be so by chance.
+_TRANSCENDENTAL = ("exp", "log", "log10", "tanh", "atan", "erf", *WAVES)
+# A pole costs as much as multiplying the error by the first.
+# Wild values between or near the rows cost the second.
+_POLE_FACTOR, _WILD_PRICE = 3.0, 8.0
+# The benefit of the doubt, as fourth moments are measured roughly.
+_DOUBT = 1.5
+_MOST_LEVERAGE = 0.9
+# On the rows kept from it, a wave must cut the error by this factor, and by this much in all.
+_WAVE_GAIN, _WAVE_EVIDENCE = 1.25, 4.0
+_CLEARLY = 1.5  # Standard errors.
+
+
+class Candidate(NamedTuple):
+    """A fitted formula, with the lengths of the descriptions of it and of its residuals."""
+
+    fit: Fit
+    price: float
+    misfit: float
+    left_out: Floats  # Each row's share of the error, had the constants been fitted without it.
+
+    @property
+    def length(self) -> float:
+        """The whole description's."""
+        return self.price + self.misfit
+
+
+def falling(errors: Iterable[float], floor: float = 0.0) -> list[int]:
+    """Return the positions of the errors that are noticeably less than all before them."""
+    kept, least = [], math.inf
+    for index, error in enumerate(errors):
+        if max(error, floor) < least * (1 - _NOTICEABLE):
+            kept.append(index)
+            least = max(error, floor)
+    return kept
+
+
+def rounding_floor(rows: Rows) -> float:
+    """Return the error that rounding alone may cause, which grows with the target's offset."""
+    squared = ROUNDING_ERROR * (1 + 1e-3 * (rows.mean / (rows.deviation or 1.0)) ** 2)
+    return squared if rows.loss is SQUARED else math.sqrt(squared)
+
+
+def effective_count(rows: Rows) -> float:
+    """Return the number of observations that a choice among formulas credits."""
+    return min(rows.observations, _MOST_OBSERVATIONS)
+
+
+def node_price(observations: float) -> float:
+    """Return what a node costs."""
+    return max(_LEAST_NODE_PRICE, 0.5 * math.log(min(observations, _MOST_OBSERVATIONS)))
+
+
+def price_of_size(nodes: float, observations: float) -> float:
+    """Return what so many nodes cost. It is more on few rows, to which a search can bend them."""
+    return nodes * node_price(observations) * (1 + 0.5 * nodes / observations)
+
+
+def price_of(formula: Formula, observations: float) -> float:
+    """Return what a formula's shape costs."""
+    return price_of_size(max(2.0, formula.size + _surcharge(formula)), observations)
+
+
+def constant_price(error: float, rows: Rows) -> float:
+    """Return what a constant's digits cost: about a row's worth, as it can explain one."""
+    return max(_LEAST_CONSTANT_PRICE, -rows.loss.deviance(max(error, ROUNDING_ERROR), rows.null))
+
+
+def misfit_of(error: float, constants: int, rows: Rows) -> float:
+    """Return what the residuals and the constants' digits cost, less what the bare target would."""
+    count, error = effective_count(rows), max(error, rounding_floor(rows))
+    return count * rows.loss.deviance(error, rows.null) + constants * constant_price(error, rows)
+
+
+def description_length(fit: Fit, rows: Rows) -> float:
+    """Return the length of a description of a formula and its residuals, with no checks."""
+    return price_of(fit.shape, rows.observations) + misfit_of(fit.error, len(fit.constants), rows)
+
+
+def assess(fit: Fit, rows: Rows, probes: Probes) -> Candidate:
+    """Price a formula. Leave-one-out errors come from leverages, as in Allen's (1974) PRESS."""
+    _, pulls, weights = rows.loss.terms(rows.target, fit.predicted)
+    # Where rows have many copies, leaving out one observation is not leaving out its row.
+    leverages = fit.leverages * min(1.0, len(rows.target) / rows.observations)
+    leverages = np.minimum(leverages, _MOST_LEVERAGE)
+    moved = fit.predicted - leverages / (1 - leverages) * pulls / weights
+    left_out = rows.shares * rows.loss.terms(rows.target, moved).costs / rows.null
+    error = math.sqrt(fit.error * max(fit.error, left_out.sum()))
+    price = price_of(fit.shape, rows.observations) + price_of_poles(fit, rows, probes)
+    return Candidate(fit, price, misfit_of(error, len(fit.constants), rows), left_out)
+
+
+def price_of_poles(fit: Fit, rows: Rows, probes: Probes) -> float:
+    """Return what a formula pays for wild values, and for a pole, unless it is exact."""
+    fault = probes.fault(fit.formula, fit.predicted) if fit.error > rounding_floor(rows) else SAFE
+    count = effective_count(rows)
+    return _WILD_PRICE * (fault != SAFE) + count * math.log(_POLE_FACTOR) * (fault == POLE)
+
+
+def pick(candidates: Sequence[Candidate], rows: Rows, lines: Sequence[Candidate] = ()) -> Candidate:
+    """Return the formula that should do best on new rows like these.
+
+    Going up in price, a formula takes over if its gain in fit pays for its further nodes. Then
+    the best of the linear models, `lines`, takes over if it is clearly better.
+    """
+    best, *others = sorted(candidates, key=lambda one: (one.price, one.misfit, one.fit.shape))
+    floor = rounding_floor(rows)
+    for other in others:
+        if other.length < best.length:
+            is_noisy = rows.loss is SQUARED and other.fit.error > floor
+            trust = _trust(best.fit.residuals, other.fit.residuals) if is_noisy else 1.0
+            trust = min(1.0, trust * max(1.0, rows.observations / _MOST_OBSERVATIONS))
+            if trust * (best.misfit - other.misfit) > other.price - best.price:
+                best = other
+    if lines and best.fit.error > floor:
+        line = min(lines, key=lambda one: one.misfit)
+        gains = best.left_out - line.left_out
+        # The columns of the line were chosen on these rows, which flatters it.
+        further = max(0, len(line.fit.constants) - len(best.fit.constants))
+        flattery = line.fit.error * further * node_price(rows.observations) / rows.observations
+        if gains.sum() - flattery > _CLEARLY * gains.std() * math.sqrt(len(gains)):
+            return line
+    return best
+
+
+def wave_earns_its_place(wave: Formula, rival: Formula, rows: Rows, held: Array) -> bool:
+    """Return whether a formula clearly beats one with no wave, on the rows that are `held` out."""
+    if not rows.shares[held].any() or not rows.shares[~held].any():
+        return False
+    training, test = rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
+    errors = test.errors([refit(formula, training).formula for formula in (wave, rival)])
+    ours, theirs = np.maximum(np.nan_to_num(errors, nan=np.inf), rounding_floor(rows)).tolist()
+    gain = rows.loss.deviance(theirs, rows.null) - rows.loss.deviance(ours, rows.null)
+    return bool(theirs > _WAVE_GAIN * ours and gain * (test.shares > 0).sum() > _WAVE_EVIDENCE)
+
+
+def _surcharge(formula: Formula, in_function: bool = False, in_fraction: bool = False) -> float:
+    op, own = formula.op, 0.0
+    is_simple_power = op == "**" and _is_given(formula.args[1])
+    is_function = op in _TRANSCENDENTAL or (op == "**" and not is_simple_power)
+    if is_function:
+        own = _WAVE if op in WAVES else _FUNCTION * (op != "**")
+        own += _NESTED_FUNCTION * in_function
+    own += _SIMPLE_POWER * is_simple_power + _NESTED_FRACTION * (op == "/" and in_fraction)
+    own += _UNIT_TERM * (op in ("+", "-") and any(_is_given(part) for part in formula.args))
+    in_fraction = op == "/" or (in_fraction and not is_function)
+    in_function |= is_function
+    return own + sum(_surcharge(argument, in_function, in_fraction) for argument in formula.args)
+
+
+def _is_given(formula: Formula) -> bool:
+    return formula.op == "number" and formula.column == GIVEN
+
+
+def _trust(before: Floats, after: Floats) -> float:
+    """Return the share of the rows that vouch for a change in the residuals.
+
+    It is 1 or more if the noise is normal and even. It is small if the change only chases outliers,
+    or the rows where the noise is largest, as in White's (1980) robust errors.
+    """
+    errors, change = before**2, (before - after) ** 2
+    explained = max(0.0, 1 - (after**2).sum() / errors.sum())
+    # Isserlis's theorem gives the mean product of the squares of two normal variables.
+    expected = (1 + 2 * explained) * errors.mean() * change.mean()
+    return float(_DOUBT * expected / ((errors * change).mean() or 1e-300))
