@@ -53,6 +53,7 @@ SAME = {
     "CR": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
     "semicolons": CLEAN.replace(",", ";"),
+    "a declared separator": "sep=:\n" + CLEAN.replace(",", ":"),
     "tabs": CLEAN.replace(",", "\t"),
     "decimal commas": EUROPEAN,
     "spaces round cells": CLEAN.replace(",", " , ").replace("\n", " \n"),

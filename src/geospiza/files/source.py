@@ -4,6 +4,7 @@ import codecs
 import csv
 import dataclasses
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -30,12 +31,14 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 class Source:
     """A table as UTF-8 text in which every line ends in a line feed.
 
-    A sheet also has its rows of `cells`, each of the type that the workbook gave it.
+    A sheet also has its rows of `cells`, each of the type that the workbook gave it. A text file
+    may declare its `separator`, as Excel does in a first line such as ``sep=;``.
     """
 
     name: str
     content: bytes
     cells: list[list[Any]] | None = None
+    separator: str | None = None
 
     @property
     def is_sheet(self) -> bool:
@@ -81,6 +84,8 @@ def open_source(path: Path, options: TableOptions) -> Source:
         content = b"\n".join(lines)
     if content.endswith(b"\n\n") or not content.endswith(b"\n"):
         content = content.rstrip(b"\n") + b"\n"
+    if declared := re.match(rb"sep=([^\w\n\"\x80-\xff])\n", content):
+        return Source(str(path), content[declared.end() - 1 :], separator=declared[1].decode())
     return Source(str(path), content)
 
 
@@ -102,7 +107,7 @@ def _as_utf8(path: Path, content: bytes, encoding: str) -> bytes:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise TableError(f"{path}, line {line} {advice}") from None
     if b"\0" in content:
-        raise TableError(f"{path} {advice}")
+        raise TableError(f"{path} holds null characters, so it {advice}")
     return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
 
 

@@ -1,5 +1,6 @@
 """Reading and writing users' tables: CSV, TSV, workbooks and parquet."""
 
+import dataclasses
 import os
 import re
 from pathlib import Path
@@ -14,6 +15,7 @@ with needs_extra("learn"):
 
 from geospiza.files import cells, rows
 from geospiza.files.atomic import write_atomically
+from geospiza.files.columns import finite_numbers
 from geospiza.files.comments import without_comments
 from geospiza.files.outline import NoHeaderError, Outline, find_outline
 from geospiza.files.parquet import as_parquet, read_parquet
@@ -113,7 +115,10 @@ def _is_parquet(path: Path) -> bool:
 
 def _read(path: Path, settings: TableOptions) -> tuple[Any, Source, list[str]]:
     """Return the table, its source, and the name of every column there, even those left out."""
-    source = without_comments(open_source(path, settings), settings)
+    source = open_source(path, settings)
+    if source.separator and not settings.separator:
+        settings = dataclasses.replace(settings, separator=source.separator)
+    source = without_comments(source, settings)
     outline = find_outline(source, settings)
     names = [
         tidy(name if source.is_sheet else cells.unescaped(name)) or f"column {at + 1}"
@@ -217,17 +222,10 @@ def locate(table: pd.DataFrame, row: int, column: str | None = None) -> str:
 
 def numeric_columns(table: pd.DataFrame, names: list[str]) -> np.ndarray[Any, Any]:
     """Return columns as a float64 matrix, or name the first cell that is not a finite number."""
-    for name in names:
-        column = table[name]
-        values = pd.to_numeric(column, errors="coerce").to_numpy(float)
-        if not np.isfinite(values).all():
-            row = int(np.argmin(np.isfinite(values)))
-            cell = column.iloc[row]
-            fault = (
-                "there is no value" if pd.isna(cell) else f"{str(cell)!r} is not a finite number"
-            )
-            raise TableError(f"{locate(table, row, name)}: {fault}")
-    return np.asarray(table[names].to_numpy(float))
+    try:
+        return np.column_stack([finite_numbers(table[name]) for name in names])
+    except ValueError as error:
+        raise TableError(str(error)) from None
 
 
 def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:

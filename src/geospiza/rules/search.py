@@ -1,6 +1,6 @@
 """Population annealing of rule lists (Hukushima and Iba 2003): the cooling and the selection."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -80,10 +80,13 @@ class ListSearch:
     def carry_on(self, record: dict[str, Any]) -> None:
         """Go on from the list that another release recorded."""
         lists, rules = self.lists, self.lists.rules
-        columns = {feature.column for feature in self.features}
+        kinds, self.best = {feature.column: feature.kind for feature in self.features}, []
         for rule in record["rules"][: len(lists.child) - 2]:
-            conditions = [Condition(**condition) for condition in rule["conditions"]]
-            if {condition.column for condition in conditions} <= columns:
+            conditions = tuple(map(_condition_from, rule["conditions"]))
+            if all(each.column in kinds for each in conditions):
+                self.best.append(Rule(conditions, rule["needed"]))
+            # A rule stays in the result, but out of the search, if a column is now of another kind.
+            if all(kinds.get(each.column) == each.kind for each in conditions):
                 slot, size = lists.orders[0, lists.lengths[0] - 1], len(conditions)
                 tests = zip(*map(self._binned, conditions), strict=True)
                 rules.features[slot, :size], rules.masks[slot, :size] = tests
@@ -95,7 +98,7 @@ class ListSearch:
         self.generation = record["generation"]
         # A fit of format 1 gave the rules that it recorded, and must give them again.
         self.may_improve = record.get("may_improve", False)
-        self.best, self.best_cost = self._rules_of(0), lists.costs[0]
+        self.best_cost = lists.costs[0]
 
     def _advance(self, clock: Clock) -> None:
         # A time limit that comes first speeds the cooling up, so that the search still ends cold.
@@ -123,6 +126,11 @@ class ListSearch:
         own = [at for at, feature in enumerate(self.features) if feature.column == condition.column]
         index = max(own, key=lambda at: len({*self.features[at].marks} & {*condition.values}))
         return index, self.features[index].mask(condition)
+
+
+def _condition_from(fields: dict[str, Any]) -> Condition:
+    condition = Condition(**fields)
+    return replace(condition, values=tuple(condition.values), order=tuple(condition.order))
 
 
 def _empty_lists(sample: BinnedRows, max_rules: int, max_tests: int, voting: bool) -> Lists:
