@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from geospiza import operators as operators
     from geospiza import problems as problems
     from geospiza import tsp as tsp
+    from geospiza import vrp as vrp
     from geospiza.algorithms.algorithm import Algorithm as Algorithm
     from geospiza.algorithms.algorithm import Setup as Setup
     from geospiza.algorithms.algorithm import State as State
@@ -59,7 +60,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_PACKAGES = ("lcs", "operators", "problems", "tsp")
+_PACKAGES = ("lcs", "operators", "problems", "tsp", "vrp")
 _HOMES = {
     "Binary": "spaces.binary",
     "Choice": "spaces.choice",

@@ -14,7 +14,7 @@ from geospiza.cli.printing import INTERRUPTED, note, show
 from geospiza.core.extras import MissingExtraError
 
 # Each is a module beside this one, with a function called `command`.
-_COMMANDS = ("run", "suggest", "report", "tsp", "formula", "rules")
+_COMMANDS = ("run", "suggest", "report", "tsp", "vrp", "formula", "rules")
 _BAD_INPUT = 2
 
 

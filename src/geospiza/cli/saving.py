@@ -1,6 +1,7 @@
 """The files that commands write. Each is checked before a long search, and not after it."""
 
 import io
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,15 @@ def check_outputs(inputs: list[Path | None], **outputs: Path | None) -> None:
         check_ending(plot, (".png", ".svg", ".pdf"))
         with needs_extra("plot"):
             import matplotlib  # noqa: F401
+
+
+def save_map(draw: Callable[[Any], Any], path: Path) -> None:
+    """Write the picture of routes that `draw` puts on the axes that it is given."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 9))
+    draw(figure.add_subplot())
+    save_picture(figure, path)
 
 
 def save_picture(figure: Any, path: Path) -> None:

@@ -10,7 +10,7 @@ import typer
 from geospiza.cli import options
 from geospiza.cli.options import option, with_table_options
 from geospiza.cli.printing import best_so_far, show, show_json, show_table
-from geospiza.cli.saving import check_outputs, save_picture
+from geospiza.cli.saving import check_outputs, save_map
 from geospiza.files.endings import TABLE_SUFFIXES, check_ending
 
 if TYPE_CHECKING:
@@ -89,11 +89,7 @@ def _save(tour: "Tour", output: Path | None, plot: Path | None) -> None:
     if output is not None:
         tour.write(output)
     if plot is not None:
-        from matplotlib.figure import Figure
-
-        figure = Figure(figsize=(9, 9))
-        tour.plot(figure.add_subplot())
-        save_picture(figure, plot)
+        save_map(tour.plot, plot)
 
 
 def _report(tour: "Tour", as_json: bool, with_route: bool) -> None:

@@ -12,6 +12,8 @@ from geospiza.core.jit import helper, kernel
 
 EUCLIDEAN, EUC, CEIL, ATT, MAN, MAX, XRAY1, XRAY2, GEO, GREAT_CIRCLE, MATRIX, DIRECTED = range(12)
 """Checkpoints record these numbers, so a new kind must not change them."""
+TENTHS = -1
+"""Straight distances cut to one decimal, as in the DIMACS challenge on vehicle routing."""
 
 _MEAN_EARTH_KM = 6371.0088
 _TSPLIB_EARTH_KM = 6378.388
@@ -27,7 +29,7 @@ def distance(data: Floats, kind: int, a: int, b: int) -> float:
                 return math.inf
         return float(data[a, b])
     x, y, z = data[a, 0] - data[b, 0], data[a, 1] - data[b, 1], data[a, 2] - data[b, 2]
-    if kind > EUC:
+    if not EUCLIDEAN <= kind <= EUC:
         return _rarer_distance(kind, abs(x), abs(y), abs(z))
     straight = math.sqrt(x * x + y * y + z * z)
     return float(np.floor(straight + 0.5)) if kind == EUC else straight
@@ -42,6 +44,8 @@ def _rarer_distance(kind: int, x: float, y: float, z: float) -> float:
         if kind == GREAT_CIRCLE:
             return _MEAN_EARTH_KM * angle
         return float(np.floor(_TSPLIB_EARTH_KM * angle + 1.0))
+    if kind == TENTHS:
+        return float(np.floor(10.0 * math.sqrt(square)) / 10.0)
     if kind <= ATT:
         return float(np.ceil(math.sqrt(square / 10.0 if kind == ATT else square)))
     if kind == MAN:

@@ -47,6 +47,8 @@ class Places:
         Its column that gave the names, or None.
     numbered
         Whether the names only count the places from 1, as in a TSPLIB file.
+    in_degrees
+        Whether `points` are longitudes and latitudes.
     """
 
     data: Floats
@@ -58,6 +60,7 @@ class Places:
     name_column: str | None = None
     ids: tuple[str, ...] | None = None
     numbered: bool = False
+    in_degrees: bool = False
 
     noun: ClassVar[str] = "place"
     nouns: ClassVar[str] = "places"
@@ -88,7 +91,9 @@ class Places:
         require("longitude", east, abs(east) <= 360, "from -360 to 360")
         data = on_unit_sphere(np.radians(north), np.radians(east))
         points = np.column_stack([east, north])
-        return cls(data, GREAT_CIRCLE, names=cls._names(names, len(data)), points=points)
+        return cls(
+            data, GREAT_CIRCLE, names=cls._names(names, len(data)), points=points, in_degrees=True
+        )
 
     @classmethod
     def from_matrix(cls, matrix: ArrayLike, *, names: Iterable[Any] | None = None) -> Self:

@@ -16,7 +16,7 @@ from geospiza.files.tables import (
     read_table,
     read_with_original,
 )
-from geospiza.places.places import MOST_PLACES, Kind
+from geospiza.places.places import MOST_PLACES, Kind, Places
 
 _SPELLINGS = {
     "latitude": ("latitude", "lat"),
@@ -36,41 +36,67 @@ def read_places(
     cls: type[Kind], path: str | os.PathLike[str], name: str | None = None, **options: Any
 ) -> Kind:
     """Read a table of coordinates or of costs."""
-    chosen = {role: options.pop(role) for pair in _PAIRS for role in pair if role in options}
-    if name is not None:
-        options["text"] = [*options.get("text", ()), name]
-    # Columns that only travel to the output, such as postcodes, stay as they are written.
-    wanted = set[str]().union(*_SPELLINGS.values(), *map(_words, chosen.values()))
-    table, original = read_with_original(
-        path, needed=lambda column: bool(_words(column) & wanted), **options
-    )
+    table, original, chosen = read_rows(path, name, options)
     costs = None if chosen else _matrix_labels(table)
     if costs and any(table[place].dtype.kind == "O" for place in costs):
         table = read_table(path, **options)
-    return dataclasses.replace(
-        _places(cls, table, original, name, chosen, _HOW), name=Path(path).stem
+    places = places_in_table(cls, table, original, name, chosen)
+    return dataclasses.replace(places, name=Path(path).stem)
+
+
+def read_rows(
+    path: str | os.PathLike[str],
+    name: str | None,
+    options: dict[str, Any],
+) -> tuple[Any, Any, dict[str, str]]:
+    """Return a file's table, its cells as written, and the coordinates that `options` chose."""
+    chosen = pop_coordinates(options)
+    if name is not None:
+        options["text"] = [*options.get("text", ()), name]
+    # Columns that only travel to the output, such as postcodes, stay as they are written.
+    wanted = set[str]().union(*_SPELLINGS.values(), *map(words_of, chosen.values()))
+    table, original = read_with_original(
+        path, needed=lambda column: bool(words_of(column) & wanted), **options
     )
+    return table, original, chosen
+
+
+def pop_coordinates(options: dict[str, Any]) -> dict[str, str]:
+    """Take out of `options` those that name the columns of coordinates, and return them."""
+    return {role: options.pop(role) for pair in _PAIRS for role in pair if role in options}
 
 
 def places_in_frame(cls: type[Kind], frame: Any) -> Kind:
     """Take a DataFrame as `read_places` would take it saved. Its index may hold the names."""
+    table = table_of_frame(frame)
+    if len(frame) == len(frame.columns) and set(frame.index) == set(frame.columns):
+        labels = list(map(str, frame.index))
+        return cls.from_matrix(table[labels], names=labels)
+    return places_in_table(cls, table, table, None, {}, _HOW_IN_PYTHON)
+
+
+def table_of_frame(frame: Any) -> Any:
+    """Return a DataFrame as a file's table: labels are text, and an index of names is a column."""
     if not hasattr(frame, "index"):
         raise TypeError(f"a table must be a pandas DataFrame; else {_HOW_IN_PYTHON}")
     table = frame.rename(columns=str)
     if not table.columns.is_unique:
         raise TableError("two columns of the table have the same name")
-    if len(frame) == len(frame.columns) and set(frame.index) == set(frame.columns):
-        labels = list(map(str, frame.index))
-        return cls.from_matrix(table[labels], names=labels)
     if frame.index.dtype.kind == "O" or frame.index.name is not None:
         table = table.reset_index(drop=frame.index.name in table.columns)
     table.attrs = {"source": "the table"}
-    return _places(cls, table, table, None, {}, _HOW_IN_PYTHON)
+    return table
 
 
-def _places(
-    cls: type[Kind], table: Any, original: Any, name: str | None, chosen: dict[str, str], how: str
+def places_in_table(
+    cls: type[Kind],
+    table: Any,
+    original: Any,
+    name: str | None,
+    chosen: dict[str, str],
+    how: str = _HOW,
 ) -> Kind:
+    """Return the places of a table of coordinates or of costs. `how` is the advice if in doubt."""
     if not 1 <= len(table) <= MOST_PLACES:
         source = table.attrs["source"]
         raise TableError(f"{source} has {len(table):,} places; it needs from 1 to {MOST_PLACES:,}")
@@ -78,21 +104,41 @@ def _places(
         return cls.from_matrix(_costs(table, labels), names=labels)
     columns = _coordinate_columns(table, chosen, how)
     values = numeric_columns(table, list(columns.values()))
-    label = (
-        _name_column(table, list(columns.values())) if name is None else find_column(table, name)
-    )
-    names = _labels(table, label)
     if "latitude" in columns:
         _check_degrees(table, list(columns.values()), values)
-        problem = cls.from_degrees(*values.T, names=names)
+        problem = cls.from_degrees(*values.T)
     else:
-        problem = cls.from_points(values, names=names)
-    return dataclasses.replace(problem, table=original, name_column=label, ids=_ids(table))
+        problem = cls.from_points(values)
+    return with_names(problem, table.drop(columns=list(columns.values())), original, name)
+
+
+def matrix_in_table(table: Any) -> Places:
+    """Return the places of a table that must be a matrix of costs."""
+    if not (labels := _matrix_labels(table)):
+        raise TableError(
+            f"{table.attrs['source']} must have the same names along its header and down its "
+            "first column"
+        )
+    return Places.from_matrix(_costs(table, labels), names=labels)
+
+
+def with_names(places: Kind, table: Any, original: Any, name: str | None) -> Kind:
+    """Return places with the names and ids of a table's rows. `name` is the column, if known."""
+    column = _name_column(table) if name is None else find_column(table, name)
+    names = tuple(labels_of(table, column))
+    return dataclasses.replace(
+        places, names=names, table=original, name_column=column, ids=_ids(table)
+    )
+
+
+def has_coordinates(table: Any) -> bool:
+    """Return whether a table has a pair of columns that are named like coordinates."""
+    return any(all(_spelled(table, _SPELLINGS[role]) for role in pair) for pair in _PAIRS)
 
 
 def _matrix_labels(table: Any) -> list[str] | None:
     """Return the place of each row, if the table is a matrix of costs."""
-    labels = _labels(table, table.columns[0])
+    labels = labels_of(table, table.columns[0])
     if sorted(labels) == sorted(table.columns[1:]):
         return labels
     # With no names down the side, only the diagonal tells a matrix from a wide table.
@@ -125,26 +171,26 @@ def _coordinate_columns(table: Any, chosen: dict[str, str], how: str) -> dict[st
 def _spelled(table: Any, spellings: tuple[str, ...]) -> list[str]:
     """Return the columns called so, or else those with such a word, as in "Lat (deg)"."""
     exact = [column for column in table.columns if column.casefold() in spellings]
-    return exact or [column for column in table.columns if _words(column) & set(spellings)]
+    return exact or [column for column in table.columns if words_of(column) & set(spellings)]
 
 
-def _words(name: str) -> set[str]:
+def words_of(name: str) -> set[str]:
     """Return the words of a column's name, or all of it if it has none."""
-    return set(re.findall(r"[^\W_]+", name.casefold())) or {name.strip()}
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name)
+    return set(re.findall(r"[^\W_]+", spaced.casefold())) or {name.strip()}
 
 
 def _ids(table: Any) -> tuple[str, ...] | None:
     """Return the numbers that a user may know the rows by, other than their positions."""
     columns = [column for column in _spelled(table, ("id",)) if table[column].is_unique]
     if columns:
-        return tuple(_labels(table, columns[0]))
+        return tuple(labels_of(table, columns[0]))
     # A file's index is its lines' numbers, and has a name.
     is_own = table.index.name is None and table.index.dtype.kind in "iu"
     return tuple(map(str, table.index)) if is_own else None
 
 
-def _name_column(table: Any, coordinates: list[str]) -> str | None:
-    others = table.drop(columns=coordinates)
+def _name_column(others: Any) -> str | None:
     named = [column for spelling in _NAMES for column in _spelled(others, (spelling,))]
     text = [column for column in others if others[column].dtype.kind == "O"]
     candidates = sorted([*named, *text], key=lambda column: not _holds_words(others[column]))
@@ -159,17 +205,14 @@ def _holds_words(column: Any) -> bool:
     return 2 * words > len(cells)
 
 
-def _labels(table: Any, column: str | None) -> list[str]:
+def labels_of(table: Any, column: str | None) -> list[str]:
     """Return each row's name. A row with none goes by its line."""
     kind = table.index.name or "row"
     cells = [np.nan] * len(table) if column is None else table[column].tolist()
+    gaps = [True] * len(table) if column is None else table[column].isna()
     return [
-        f"{kind} {line}"
-        if cell != cell
-        else f"{cell:.15g}"
-        if isinstance(cell, float)
-        else str(cell)
-        for line, cell in zip(table.index, cells, strict=True)
+        f"{kind} {line}" if is_gap else f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+        for line, cell, is_gap in zip(table.index, cells, gaps, strict=True)
     ]
 
 

@@ -55,7 +55,7 @@ def places_in_file(cls: type[Kind], file: KeywordFile) -> Kind:
             whole = np.trunc(points)
             degrees = whole + 5.0 * (points - whole) / 3.0
             data, points = on_unit_sphere(*(_TSPLIB_PI * degrees / 180.0).T), degrees[:, ::-1]
-        places = cls(data, kind, points=points[:, :2])
+        places = cls(data, kind, points=points[:, :2], in_degrees=kind == distances.GEO)
     name = file.settings.get("NAME", ("",))[0] or file.path.stem
     names = tuple(map(str, range(1, count + 1)))
     return dataclasses.replace(places, name=name, names=names, numbered=True)

@@ -85,7 +85,7 @@ class Tour:
         problem = self.problem
         if problem.points is None:
             raise ValueError("cannot draw the tour: the problem has distances but no coordinates")
-        degrees = problem.unit == "km"
+        degrees = problem.in_degrees
         title = f"{len(problem):,} cities, length {self.length:,.8g}" + " km" * degrees
         return plot_tour(
             problem.points[self.order],
