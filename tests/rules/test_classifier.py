@@ -3,6 +3,7 @@ import json
 import pickle
 import re
 import tracemalloc
+import uuid
 from decimal import Decimal
 from pathlib import Path
 
@@ -332,6 +333,11 @@ def test_ordered_categories_are_tested_by_ranges(tmp_path):
     model = fit(pd.DataFrame({"age": ["5-9", "10-19", "30-39", "40-49"] * 20}), [0, 0, 1, 1] * 20)
     assert premises(model) <= {'age <= "10-19"', 'age >= "30-39"'}
     assert model.predict(pd.DataFrame({"age": ["<5", "50+"]})).tolist() == [0, 1]
+
+
+def test_ids_that_compare_are_still_ids():
+    X = pd.DataFrame({"key": [uuid.UUID(int=row) for row in range(40)]})
+    assert fit(X, X.index > 20).ignored_ == {"key": "it names or numbers the rows"}
 
 
 def test_a_surveys_weights_add_no_evidence():

@@ -145,11 +145,11 @@ def _read(path: Path, settings: TableOptions) -> tuple[Any, Source, list[str]]:
             else:
                 columns[name] = words.settle_quietly()
     result = pd.DataFrame(columns, copy=False)
+    result.attrs["source"] = source.name
     if 0 not in settings.skip_lines:
         rows.check_first_row(source, outline, result)
         check_subtotals(source, result)
         check_last_row(source, result)
-    result.attrs["source"] = source.name
     return result, source, names
 
 

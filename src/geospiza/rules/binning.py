@@ -104,18 +104,23 @@ def bin_table(
     _, distinct_rows = np.unique(subsample.rows, return_index=True)
     for name, column in table.items():
         kind, why = kind_of(column, subsample.rows), None
-        values = read(column.iloc[subsample.rows], kind)
+        drawn = column.iloc[subsample.rows]
+        values = read(drawn, kind)
         if not isinstance(values, Categories):
             if kind == NUMBER and name not in keep:
                 why = why_identifier(name, values[distinct_rows])
                 if not why and _counts_rows(column, values[distinct_rows]):
                     counters.append(name)
             found = [] if why else [_bin_numbers(name, kind, values)]
-        elif order := order_of(column.iloc[subsample.rows]):
-            found = [_bin_ranks(name, values, order)]
         else:
             why = why_identifier(name, values._replace(codes=values.codes[distinct_rows]))
-            found = _bin_categories(name, values, are_names=why is not None)
+            # Ids such as UUIDs compare too, but a new row's would have no place in their order.
+            order = None if why and column.dtype != "category" else order_of(drawn)
+            found = (
+                [_bin_ranks(name, values, order)]
+                if order
+                else _bin_categories(name, values, bool(why))
+            )
         found = [(feature, bins) for feature, bins in found if bins.min() < bins.max()]
         if not found:
             ignored[name] = why or "it hardly varies"
