@@ -41,7 +41,7 @@ class TestRuleClassifier:
         {
             "kg": np.where(random.random(600) < 0.1, np.nan, random.random(600)),
             "km": random.random(600),
-            "town": random.choice([*"abcdefg", None], 600),
+            "town": pd.array(random.choice([*"abcdefg", None], 600), "string"),
         }
     )
     y = (~(X["kg"] < 0.7) & (X["km"] > 0.3) | X["town"].isin(["a", "b"])) ^ (X.index % 9 == 0)

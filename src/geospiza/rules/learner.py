@@ -36,7 +36,7 @@ _LONG_LIST = 15
 """A short search that ends with so many conditions is often in a local optimum, and restarts."""
 _SEARCH_ROWS, _FEWEST_SEARCH_ROWS = 16_000, 2000
 _SEARCH_CELLS = 4_000_000
-"""A wide table is searched on fewer rows, so that its bins stay in the processor's cache."""
+"""A wide table is searched on fewer rows, to bound the time and memory of binning."""
 _REFINING_ROWS = 100_000
 _SEARCH_SHARE_OF_TIME = 0.85
 _FULL_PRICE_ROWS = 40
@@ -47,8 +47,8 @@ exceed the list's. The list's is flattered by its search. Less keeps more lists 
 as those of tables that do follow a few rules should be."""
 _GOOD_ENOUGH = 0.12
 """A list that leaves less than this share of a guess's Brier score is not worth making longer."""
-_STUDENT_PENALTY = 1.3
-_STUDENT_GENERATIONS = 16
+_STUDENT_PENALTY, _STUDENT_GENERATIONS = 1.3, 16
+"""A lower penalty or a longer search follows the teacher more closely, with more conditions."""
 
 
 def learn(X: Any, y: Any, sample_weight: Any, settings: Settings) -> FittedRules:
@@ -101,16 +101,7 @@ class _Learner:
         settings = self.settings
         if not self.features or not self.subsample.losses.any() or self.max_rules == 1:
             return self.refined([])
-        rows = len(self.subsample.rows)
-        usual = (
-            rows
-            / _ROWS_PER_GENERATION
-            * max(1, rows / _SMALL_TABLE)
-            * max(1, self.max_rules / USUAL_RULES)
-        )
-        generations = settings.max_generations or min(
-            _MOST_GENERATIONS, _FEWEST_GENERATIONS + int(usual)
-        )
+        generations = settings.max_generations or self._usual_generations()
         engine = self._engine(self.features, self.subsample, self.penalty, generations)
         seconds = max(0.0, _SEARCH_SHARE_OF_TIME * self.clock.remaining())
         problem = {} if settings.checkpoint is None else self._problem()
@@ -141,6 +132,13 @@ class _Learner:
             return rules
         subsample = subsample_of(self.targets, _REFINING_ROWS, self.random)
         return refine(rules, self._columns(rules, subsample), subsample, self.penalty)
+
+    def _usual_generations(self) -> int:
+        rows = len(self.subsample.rows)
+        effort = max(1, rows / _SMALL_TABLE) * max(1, self.max_rules / USUAL_RULES)
+        return min(
+            _MOST_GENERATIONS, _FEWEST_GENERATIONS + int(effort * rows / _ROWS_PER_GENERATION)
+        )
 
     def _distilled(self, rules: list[Rule], generations: int) -> list[Rule]:
         """Return a list that imitates a teacher, unless `rules` are likely to be as good."""
