@@ -41,12 +41,13 @@ class Interrupted(Recorder):
         return gs.Outcome(value, info={"length": len(text(x))})
 
 
-def resumed(run, cost, path):
-    """Return the result of a run that is interrupted four times, and its objective."""
-    f = Interrupted(cost, [call in (3, 40, 41, 110) for call in range(111)])
+def resumed(run, cost, path, budget=111):
+    """Return the result of a run that is interrupted up to four times, and its objective."""
+    stops = [call for call in (3, 40, 41, 110) if call < budget]
+    f = Interrupted(cost, [call in stops for call in range(111)])
     # Accepting changes spares the call that checks for them, which would move the interruptions.
     path = gs.Checkpoint(path, accept_changes=True)
-    for _ in range(4):
+    for _ in stops:
         with pytest.raises(KeyboardInterrupt):
             run(f, checkpoint=path)
     return run(f, checkpoint=path), f
@@ -67,7 +68,7 @@ def test_a_resume_is_the_unbroken_run(algorithm, case, tmp_path):
         return gs.minimize(f, case.space, algorithm=algorithm, **options)
 
     unbroken = Interrupted(case.cost)
-    result, f = resumed(run, case.cost, tmp_path / "run.db")
+    result, f = resumed(run, case.cost, tmp_path / "run.db", case.budget)
     assert outline(result) == outline(run(unbroken))
     assert f.values == unbroken.values
 
