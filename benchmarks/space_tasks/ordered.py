@@ -1,4 +1,4 @@
-"""Tasks on ordered choices. Each returns the lists of options, and a cost whose least value is 0."""
+"""Tasks on ordered choices. Each returns the lists of options, and a cost that is 0 at best."""
 
 import numpy as np
 
