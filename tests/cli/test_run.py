@@ -261,6 +261,9 @@ def test_a_solver_needs_no_wrapper(solver, tmp_path):
     tried = [json.loads((call / "parameters.json").read_text()) for call in calls]
     assert min(x["height"] / x["thick"] for x in tried) >= 3
     assert "best 13" in done.stderr
+    edit(solver, "area + drag", "area - drag")
+    assert "its formula now gives" in geospiza("run", solver, "--accept-changes").stderr
+    edit(solver, "area - drag", "area + drag")
     (tmp_path / "lib" / "forces").write_text("t,drag\n0,1\n")
     assert "the file lib changed" in geospiza("run", solver).stderr
 

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -12,6 +13,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from geospiza.evaluation.commands.files import WRITTEN, stamp
 from geospiza.evaluation.commands.outputs import STDERR, STDOUT, Output, read_ending, text_of
@@ -24,6 +27,8 @@ from geospiza.files.json_values import jsonable
 PARAMETERS = "parameters.json"
 
 _QUOTED_BYTES = 1500
+# A spreadsheet may have rounded a known value by this share.
+_ROUNDING = 1e-4
 _STREAMS = {STDOUT: "standard output", STDERR: "standard error"}
 
 
@@ -125,7 +130,15 @@ class Command:
         """Return the outcome of a stored call under the present limits and formulas."""
         for name in self.outputs.keys() - outputs.keys():
             raise ValueError(f"the stored calls have no output {name!r}; name another checkpoint")
-        return self.scoring.outcome(x, outputs)
+        outcome = self.scoring.outcome(x, outputs)
+        # The stored values stay as they are, so they must be what today's formulas give.
+        for name, value in zip(self.objective_names, np.ravel(outcome.value), strict=True):
+            if not math.isclose(outputs.get(name, value), value, rel_tol=_ROUNDING):
+                raise ValueError(
+                    f"a stored call has {name} = {outputs[name]}, but its formula now gives "
+                    f"{value}; restore the formula, or begin a new run"
+                )
+        return outcome
 
     def call(self, x: dict[str, Any], folder: Path, keep: str) -> Outcome:
         """Call it in an empty folder."""
