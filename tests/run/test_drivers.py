@@ -290,7 +290,7 @@ def test_a_value_that_is_no_number_names_its_solution():
 def test_a_result_reads_as_a_dict():
     result = gs.minimize(abs, gs.Integer(-2, 2), seed=1)
     assert "x" in result
-    assert dict(result).items() >= {"x": 0, "fun": 0, "nfev": 5, "success": True}.items()
+    assert dict(result).items() >= {"x": 0, "fun": 0, "nfev": 5 + 2, "success": True}.items()
 
 
 @pytest.mark.parametrize(("name", "hint"), [("maxiter", "max_generations"), ("args", "partial")])

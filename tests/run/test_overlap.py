@@ -1,5 +1,6 @@
 """The default keeps workers busy: in a fixed order with a seed, and as they come without."""
 
+import contextlib
 import itertools
 import threading
 import time
@@ -61,15 +62,14 @@ def test_a_seed_fixes_the_run_whatever_the_calls_take(threads, tmp_path):
 def test_with_no_seed_a_resume_repeats_no_finished_call(threads, tmp_path, caplog):
     path = tmp_path / "run.db"
     options = {"workers": threads, "max_evals": 50, "on_error": "skip", "checkpoint": path}
-    f, stored = uneven(calls := [], stops=(9, 30)), []
-    for _ in range(2):
-        with pytest.raises(KeyboardInterrupt):
-            gs.minimize(f, BOX, **options)
-        stored += [row.genes for row in Record(path).rows]
-    result = gs.minimize(f, BOX, **options)
+    stored = set()
+    for stops in (9,), (20,), ():
+        with pytest.raises(KeyboardInterrupt) if stops else contextlib.nullcontext():
+            result = gs.minimize(uneven(calls := [], stops), BOX, **options, noisy=False)
+        # A resume checks the best once.
+        assert len(stored.intersection(calls)) <= 1
+        stored = {row.genes for row in Record(path).rows}
     assert (result.nfev, Record(path).nfev, result.seed) == (50, 50, None)
-    # Each resume checks the best once.
-    assert sum(calls.count(genes) - 1 for genes in set(stored)) <= 2 + 4
     assert "exactly" not in caplog.text
 
 

@@ -98,12 +98,16 @@ def check_behaviour(
 ) -> None:
     """Evaluate a stored solution again, and refuse an objective that now gives something else.
 
-    One call settles it unless the values differ. Then more tell a change from noise. A call that
+    One call settles it unless the values differ by more than any known noise. Then more
+    tell a change from noise. A call that
     fails says nothing of the stored values.
     """
     then, repeats = _scores(stored), list[Floats]()
     scale = np.append(np.abs(typical), 1.0)
     error = _RELATIVE_ERROR * np.abs(then) + _ABSOLUTE_ERROR * scale
+    if (noise := store.about.get("noise")) and noise["samples"]:
+        deviations = np.nanmax(noise["stderr"], axis=0, initial=0) * noise["samples"] ** 0.5
+        error += np.append(_NOISE_RANGES * deviations, np.inf)
     while len(repeats) < _MOST_CHECKS:
         again = Batch(stored.genomes, stored.values.shape[1:], first=0)
         clock.exposed = True

@@ -47,6 +47,16 @@ class Record:
             self.xs = [json.loads(row.x) for row in self.rows]
         unnamed = ["value"] if count == 1 else [f"objective {at}" for at in range(count)]
         self.names: list[str] = self.about.get("names") or unnamed
+        # A noisy run's best are those that it measured, and their rows stand for the means.
+        noise, places = (
+            self.about.get("noise") or {},
+            {row.number: at for at, row in enumerate(self.rows)},
+        )
+        self.measured = [places[number] for number in noise.get("numbers", [])]
+        self.stderr = dict(zip(self.measured, noise.get("stderr", []), strict=True))
+        for at, fun in zip(self.measured, noise.get("fun", []), strict=True):
+            self.values[at], text = fun, json.dumps(fun) if count > 1 else fun
+            self.rows[at] = self.rows[at]._replace(fun=text, violation=noise["violation"])
         self.costs = self.values * [1 if one == "min" else -1 for one in self.directions]
         self.violations: Floats = np.array([row.violation for row in self.rows], float)
         self.violations[np.isnan(self.values).any(axis=1)] = FAILED
@@ -63,6 +73,7 @@ class Record:
         """The place in `rows` of the best or, with several objectives, of each on the front."""
         least = self.violations.min(initial=FAILED)
         nearest: Indices = np.flatnonzero((self.violations == least) & (least < FAILED))
+        nearest = np.array(self.measured) if self.measured else nearest
         if len(nearest):
             costs = self.costs[nearest]
             nearest = nearest[uncovered(costs) if len(self.names) > 1 else [costs.argmin()]]
@@ -152,4 +163,6 @@ class Record:
         """Return an evaluation as plain data."""
         row: Row = self.rows[at]
         solution = {"evaluation": row.number, "x": self.xs[at], "fun": value_of(row)}
+        if (errors := self.stderr.get(at)) is not None:
+            solution["stderr"] = errors if len(errors) > 1 else errors[0]
         return solution | {"feasible": row.violation == 0, "info": self.info(at)}

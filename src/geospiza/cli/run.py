@@ -84,7 +84,7 @@ def _search(job: "Job", scheduler: str | None, accept_changes: bool) -> Any:
 
 
 def _print_json(job: "Job", found: Any) -> None:
-    names = ("x", "fun", "info", "success", "feasible", "message", "nfev", "nit", "seed")
+    names = ("x", "fun", "stderr", "info", "success", "feasible", "message", "nfev", "nit", "seed")
     report = {name: getattr(found, name) for name in names}
     report["failures"] = [vars(failure) for failure in found.failures]
     show_json(report | {"objectives": job.scoring.objectives, "checkpoint": job.checkpoint})

@@ -20,6 +20,7 @@ class Purpose(enum.Enum):
     ASKED = "the algorithm asked for it"
     EXTRA = "it keeps a worker busy while the algorithm waits for others"
     PROBE = "it has worked before, so it tells an outage from a region that fails"
+    REPEAT = "its value may be noisy, so it is measured again"
 
 
 class Batch:

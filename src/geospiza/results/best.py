@@ -71,18 +71,19 @@ class Best:
         return "nothing feasible yet"
 
     def result(self, summary: Summary) -> Result:
-        x, fun, info, feasible = None, math.nan, {}, self.violation == 0
-        if self.journal.improvements:
-            best = self.journal.improvements[-1]
+        x, fun, info, feasible, estimate = None, math.nan, {}, False, summary.estimate
+        if entries := estimate.entries if estimate else self.journal.improvements:
+            best = entries[-1]
             x, fun = self.layout.solution(best.genomes), best.values.item(0)
-            info = dict(best.infos.get(0, {}))
-        message, success = summary.message, feasible and self.cost < math.inf
+            info, feasible = dict(best.infos.get(0, {})), best.violations.item() == 0
+        message, success = summary.message, feasible and self.sign * fun < math.inf
         if not feasible:
             message = why_unsuccessful(summary, bool(self.journal.improvements))
         elif not success:
             message = f"No valid solution was found: no value was better than {fun}. {message}"
         return Result(
             *(x, fun, info, feasible, success, summary.nfev, summary.nit, message, summary.seed),
+            stderr=estimate.stderr.item() if estimate else math.nan if summary.is_noisy else 0.0,
             _summary=summary,
             _layout=self.layout,
             _sign=self.sign,

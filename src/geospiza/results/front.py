@@ -97,6 +97,14 @@ class Front:
         return self._members.costs * self._signs
 
     @functools.cached_property
+    def stderr(self) -> Floats:
+        """The standard error of each of `fun`: 0 without noise, NaN if none could be measured."""
+        if (estimate := self._summary.estimate) is None:
+            return np.full_like(self.fun, np.nan if self._summary.is_noisy else 0.0)
+        rows = {one.first: row for row, one in enumerate(estimate.entries)}
+        return estimate.stderr[[rows[number] for number in self._members.stamps[:, 0].tolist()]]
+
+    @functools.cached_property
     def info(self) -> list[dict[str, Any]]:
         """The ``info`` of each one's `Outcome`."""
         return [dict(self._infos.get(number, {})) for number in self._members.stamps[:, 0].tolist()]

@@ -9,7 +9,7 @@ from geospiza.core.arrays import Floats
 from geospiza.evaluation.batch import Batch
 from geospiza.results.archive import Archive
 from geospiza.results.front import Front, Milestone
-from geospiza.results.journal import Entry
+from geospiza.results.journal import Entry, as_batch
 from geospiza.results.keeper import Prefix, Summary, sign_of
 from geospiza.spaces.layout import Layout
 
@@ -99,6 +99,12 @@ class FrontKeeper:
 
     def result(self, summary: Summary) -> Front:
         archive = self.archive
+        if summary.estimate is not None:
+            archive = Archive(self.layout, self.signs)
+            for one in summary.estimate.entries:
+                batch = as_batch([one], self.layout, self.shape)
+                batch.first = one.first
+                archive.add(batch, one.generation)
         return Front(
             *(
                 self.directions,

@@ -25,6 +25,24 @@ class Prefix(Generic[Item]):
         return self._growing[: self._length]
 
 
+class Estimate(NamedTuple):
+    """The best of a noisy run, or its front, measured by at least so many `samples` each.
+
+    Each entry is a solution's last evaluation, with the mean in place of its value. `stderr` has a
+    row for each, and a column for each objective.
+    """
+
+    entries: list[Entry]
+    stderr: Floats
+    samples: int
+
+    def describe(self) -> str:
+        """Return a few words for the progress bar."""
+        if self.stderr.shape[1] > 1:
+            return f"{len(self.entries)} solutions measured"
+        return f"best {self.entries[0].values.item():.6g} ± {self.stderr.item():.2g}"
+
+
 class Summary(NamedTuple):
     """What every kind of result says about its run."""
 
@@ -35,6 +53,8 @@ class Summary(NamedTuple):
     failures: Callable[[], list[Failure]]
     breedings: Prefix[Any] | None
     population: Pool | None
+    is_noisy: bool = False
+    estimate: Estimate | None = None
 
 
 @runtime_checkable

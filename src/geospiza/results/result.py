@@ -30,7 +30,11 @@ class Result:
     ----------
     x, fun
         The solution, in the form that the objective receives, and its value. None and NaN if
-        nothing gave a value.
+        nothing gave a value. For a noisy objective, the solution of best estimated mean, and
+        the mean of values that had no part in choosing it.
+    stderr
+        The standard error of `fun`: 0 without noise, and NaN if the run stopped before it could
+        measure one.
     info
         The ``info`` of its `Outcome`.
     feasible
@@ -54,6 +58,7 @@ class Result:
     nit: int
     message: str
     seed: int | None
+    stderr: float = 0.0
     _summary: Summary = field(kw_only=True)
     _layout: Layout = field(kw_only=True)
     _sign: float = field(kw_only=True)
@@ -74,6 +79,7 @@ class Result:
 
     def __repr__(self) -> str:
         lines = {"message": self.message, "success": self.success, "fun": self.fun}
+        lines |= {"stderr": self.stderr} if self.stderr else {}
         lines |= {"x": show(self.x, precision=8), "nfev": self.nfev, "nit": self.nit}
         lines |= {"seed": self.seed} | ({"failures": len(self.failures)} if self.failures else {})
         return "\n".join(

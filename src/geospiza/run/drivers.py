@@ -54,6 +54,7 @@ class Options(TypedDict, total=False):
     target: float | None
     patience: int | None
     seed: int | None
+    noisy: bool | None
     vectorized: bool
     workers: Any
     timeout: float | None
@@ -81,6 +82,7 @@ def optimise(
     target: float | None = None,
     patience: int | None = None,
     seed: int | None = None,
+    noisy: bool | None = None,
     vectorized: bool = False,
     workers: Any = 1,
     timeout: float | None = None,
@@ -122,6 +124,7 @@ def optimise(
             cache=cache,
             cheap=is_cheap(f, vectorized),
             probes=True,
+            noisy=noisy,
         )
         evolution.add(results.inside)
         evolution.start(outside=results.outside)
@@ -200,6 +203,9 @@ def minimize(f: Objective, space: Any, **options: Unpack[Options]) -> Result:
     seed
         Fixes the run; under the default algorithm, for that number of workers. With none, the
         default gives a free worker a new solution at once. One is drawn from a NumPy generator.
+    noisy
+        Whether `f` gives different values for one solution. The result is then the best mean, with
+        its ``stderr``. By default, the default algorithm spends two calls to find out.
     vectorized
         `f` and the constraints take an array with a row a solution, or a dict of columns.
     workers

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from geospiza.algorithms.algorithm import Algorithm, Observes, Proposes, Setup, State
+from geospiza.algorithms.algorithm import Algorithm, Observes, Proposes, Recommends, Setup, State
+from geospiza.algorithms.auto.choice import Auto
 from geospiza.algorithms.generation_plan import GenerationPlan, PlansGenerations
 from geospiza.algorithms.islands import leaders
 from geospiza.algorithms.population import HasPopulation
 from geospiza.algorithms.start import ability, offer, start_state
 from geospiza.core.arrays import Floats, Genomes, concatenate, take
+from geospiza.core.checks import one_of
 from geospiza.core.pool import Pool
 from geospiza.core.random import new_stream, resolve_seed
 from geospiza.core.ranking import FAILED, to_costs
@@ -21,9 +23,11 @@ from geospiza.evaluation.constraints import Constraints
 from geospiza.evaluation.errors import error_text
 from geospiza.evaluation.outcome import Failure
 from geospiza.results.journal import as_batch
-from geospiza.results.keeper import Keeper, KeepsTrace, Prefix, Summary
+from geospiza.results.keeper import Estimate, Keeper, KeepsTrace, Prefix, Summary
 from geospiza.run.generation import Generation
 from geospiza.run.limits import Limits
+from geospiza.run.loop import RUNNING
+from geospiza.run.noise.handler import NoiseHandler
 from geospiza.run.outage import FEWEST_IN_A_ROW, OutageDetector
 from geospiza.run.progress import Status
 from geospiza.run.screening import Screening
@@ -34,6 +38,7 @@ if TYPE_CHECKING:
 
 Found = TypeVar("Found")
 
+_ON_TARGET = "Reached the target."
 NOTHING_NEW = "Found nothing new to evaluate."
 # The most solutions that an algorithm is offered at once from outside its own generations.
 _MOST_MIGRANTS = 50
@@ -78,12 +83,17 @@ class Evolution(Generic[Found]):
         cache: bool = False,
         cheap: bool = False,
         probes: bool = False,
+        noisy: bool | None = None,
     ) -> None:
         """`probes` says whether it may ask for an old solution again, to look for an outage."""
         self.keeper, self.limits, self.layout = keeper, limits, keeper.layout
         self.constraints = constraints if constraints.parts else None
         self.algorithm, self.initial, self.seed = algorithm, initial, resolve_seed(seed)
         self.wants_cache, self.cheap, self.probes = cache, cheap, probes
+        if one_of("noisy", noisy, (None, True, False)) and cache:
+            raise ValueError("cache=True never evaluates a solution twice, which noisy=True needs")
+        is_default = algorithm is None or isinstance(algorithm, Auto)
+        self.noisy = None if noisy is None and is_default and not cache else bool(noisy)
         self.reset()
 
     def reset(self) -> None:
@@ -103,6 +113,26 @@ class Evolution(Generic[Found]):
         self._migrants: list[Pool] = []
         self._observer: Observes | None = None
         self._breeder: SteadyState | None = None
+        self._ending: str | None = None
+        self.noise = (
+            None if self.noisy is False else NoiseHandler(self.keeper, self.constraints, self.cheap)
+        )
+        if self.noisy:
+            self.assume_noise()
+
+    def assume_noise(self, estimate: Estimate | None = None) -> None:
+        """Take the objective for noisy, before `start`."""
+        self.noise = self.noise or NoiseHandler(self.keeper, self.constraints, self.cheap)
+        self._migrants = self.noise.assume_noise(estimate)
+        self._screening = Screening(self.layout, self.keeper.shape, self.constraints, cache=False)
+        self._screening.is_noisy, self._breeder = True, None
+        for pool in self._migrants:
+            self._screening.remember(pool)
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether the objective is known to be noisy."""
+        return self.noise is not None and self.noise.estimator is not None
 
     def start(self, *key: int, outside: Iterable[Batch] = ()) -> None:
         """Start the algorithm from the seed and any `key`, with what has been added.
@@ -120,6 +150,8 @@ class Evolution(Generic[Found]):
         self._proposer: Proposes | None = ability(self.state, Proposes)
         self._tracer: KeepsTrace | None = ability(self.state, KeepsTrace)
         self._holder: HasPopulation | None = ability(self.state, HasPopulation)
+        if self.noise is not None and self.noise.estimator is not None:
+            self.noise.estimator.recommender = ability(self.state, Recommends)
         for pool in evaluated:
             self._show(pool)
         self.inform(outside)
@@ -135,6 +167,7 @@ class Evolution(Generic[Found]):
             screen=self.constraints,
             cheap=self.cheap,
             workers=max(1, self.limits.window),
+            noisy=self.is_noisy,
         )
         return start_state(self.algorithm, setup)
 
@@ -161,11 +194,14 @@ class Evolution(Generic[Found]):
         finished = (batch for batch in self.pending if 0 not in batch.done)
         return min(finished, key=lambda batch: batch.ended, default=None)
 
-    def propose(self, most: float = math.inf, extras: bool = False) -> Batch | None:
+    def propose(
+        self, most: float = math.inf, extras: bool = False, checks: bool = True
+    ) -> Batch | None:
         """Hand out up to `most` solutions, or return None if none can be had before a `settle`.
 
-        With `extras`, others are found while the algorithm waits for its own. The batch is empty
-        if a whole generation needed no evaluation.
+        With `extras`, others are found while the algorithm waits for its own. Without `checks`,
+        none is repeated to look for noise. The batch is empty if a whole generation needed no
+        evaluation.
         """
         if (
             allowed := min(most, self.room if self.pending else self.limits.evals - self.nfev)
@@ -174,6 +210,14 @@ class Evolution(Generic[Found]):
         if self.probes and self.outage.needs_probe and len(best := leaders(self.held(), 1)):
             is_out = any(batch.purpose is Purpose.PROBE for batch in self.pending)
             return None if is_out else self._hand_out(best.genomes, None, Purpose.PROBE)
+        if self.noise is not None and (checks or self.is_noisy):
+            allowed_repeats, allowed = allowed, min(allowed, self._plan_for_noise(self.noise))
+            first, is_ending = self.numbered + 1, allowed <= 0
+            if repeats := self.noise.repeats(allowed_repeats, first, self.limits, is_ending):
+                return self._hand_out(repeats, None, Purpose.REPEAT)
+            if is_ending:
+                self.reason = self.stop_reason()
+                return None
         if not self._is_asking:
             genomes = self._ask()
             if 0 < len(genomes[0]) <= allowed and not self._screening.is_active:
@@ -202,7 +246,9 @@ class Evolution(Generic[Found]):
             del self.pending[at]
         for part in parts:
             costs = self._record(part, self.nit + 1)
-            if part.purpose is not Purpose.PROBE:
+            if part.purpose is Purpose.REPEAT:
+                self._take_repeats(part, costs)
+            elif part.purpose is not Purpose.PROBE:
                 self._learn(part, costs)
         self.reason = self.stop_reason()
 
@@ -229,6 +275,8 @@ class Evolution(Generic[Found]):
         pool = self._pool(batch, costs)
         self._screening.remember(pool.take(kept))
         self._migrants.append(pool)
+        if self.noise is not None:
+            self.noise.observe(pool, is_own=False)
         if self._is_started:
             self._show(pool)
             self.reason = self.stop_reason()
@@ -251,13 +299,18 @@ class Evolution(Generic[Found]):
 
     def set_limits(self, limits: Limits) -> None:
         """Change the limits, and take back whatever is pending beyond the new budget."""
-        self.limits = limits
+        self.limits, self._ending = limits, None
         while self.pending and (excess := int(-min(self.room, 0))):
             self._track_rows(batch := self.pending.pop())
             kept = max(0, len(batch.done) - excess)
             self.pending += [batch.part(0, kept)] * (kept > 0)
             if self._generation is not None and batch.rows is not None:
                 self._generation.waiting[batch.rows[kept:]] = True
+        self.reason = self.stop_reason()
+
+    def end_soon(self, reason: str) -> None:
+        """Stop, once a noisy run's best has been measured."""
+        self._ending = reason
         self.reason = self.stop_reason()
 
     def close(self) -> None:
@@ -269,7 +322,7 @@ class Evolution(Generic[Found]):
 
     def generation_plan(self) -> GenerationPlan | None:
         """Return the algorithm's plan for the fused loop, if nothing must see each generation."""
-        is_watched = self._screening.is_active or self._observer or self._migrants
+        is_watched = self._screening.is_active or self._observer or self._migrants or self.noise
         if self._planner is None or self._is_asking or is_watched or self.limits.window:
             return None
         return self._planner.generation_plan()
@@ -298,10 +351,17 @@ class Evolution(Generic[Found]):
             self.pending.append(rest)
 
     def stop_reason(self) -> str | None:
-        """Return the first stopping rule that holds."""
-        limits = self.limits
-        if limits.target is not None and self.keeper.has_reached(limits.target):
-            return "Reached the target."
+        """Return the first stopping rule that holds, unless noise must be dealt with first."""
+        reason, noise = self._rule_met(), self.noise
+        if reason is None or noise is None or self.nfev >= self.limits.evals:
+            return reason
+        is_final = self.outage.is_outage or (self.is_noisy and reason == _ON_TARGET)
+        return None if noise.has_work(self.limits) and not is_final else reason
+
+    def _rule_met(self) -> str | None:
+        limits, judge = self.limits, self.noise.estimator if self.noise else None
+        if limits.target is not None and (judge or self.keeper).has_reached(limits.target):
+            return _ON_TARGET
         if self.outage.streak and self.outage.is_outage:
             return (
                 "Stopped for an outage: even a solution that had worked now fails, with "
@@ -316,11 +376,12 @@ class Evolution(Generic[Found]):
             return f"No improvement in {limits.patience} generations (patience)."
         if self.nfev - self.improved_nfev >= limits.stall:
             return f"Converged: no improvement in {limits.stall:,} evaluations."
-        return NOTHING_NEW if self._screening.is_exhausted else None
+        return NOTHING_NEW if self._screening.is_exhausted else self._ending
 
     def spent(self) -> float:
         """Return the share of the budget spent, 0 if there is no budget."""
-        return max(self.nfev / self.limits.evals, self.nit / self.limits.generations)
+        evals = self.limits.evals - (self.noise.reserve(self.limits) if self.noise else 0)
+        return min(1.0, max(self.nfev / evals, self.nit / self.limits.generations))
 
     def held(self) -> Pool:
         """Return the evaluations that the keeper still holds."""
@@ -333,7 +394,8 @@ class Evolution(Generic[Found]):
         bounded = min(self.limits.evals, self.limits.generations) < math.inf
         share = max(self.spent(), nfev / self.limits.evals) if bounded else None
         failed = f", {len(self.failures):,} failed" if self.failures else ""
-        best = self.keeper.describe()
+        estimate = self.noise.estimate if self.noise else None
+        best = estimate.describe() if estimate else self.keeper.describe()
         return Status(share, f"{nfev:,} evaluations{failed}, {best}", best)
 
     def result(self, message: str) -> Found:
@@ -341,12 +403,17 @@ class Evolution(Generic[Found]):
         trace = self._tracer.trace if self._tracer else None
         if self.outage.streak >= FEWEST_IN_A_ROW and not self.outage.is_all_failed:
             message += f" The last {self.outage.streak:,} solutions all failed."
+        estimate = self.noise.estimate if self.noise else None
+        if self.is_noisy and estimate is None and message != RUNNING:
+            message += " The best was not measured again, so the noise flatters its value."
         return self.keeper.result(
             Summary(
                 *(self.nfev, self.nit, message, self.seed if self.is_repeatable else None),
                 failures=functools.partial(_failures, Prefix(self.failures), self.layout),
                 breedings=None if trace is None else Prefix(trace),
                 population=self._population(),
+                is_noisy=self.is_noisy,
+                estimate=estimate,
             )
         )
 
@@ -354,6 +421,28 @@ class Evolution(Generic[Found]):
         pool = self._holder.current_population() if self._holder else None
         # A search that has stopped changes it no more, and a copy could fill the memory.
         return pool if pool is None or self.reason else pool.take(np.arange(len(pool)))
+
+    def _plan_for_noise(self, noise: NoiseHandler) -> float:
+        """Return how many more calls the search itself may make."""
+        last_calls: float | None = None
+        if (reason := self._rule_met()) is not None:
+            needed = noise.estimator.calls_needed(self.nfev) if noise.estimator else 1
+            # Where every solution has been tried, the rest of the budget tells them apart.
+            last_calls = self.room if reason == NOTHING_NEW else max(1, needed)
+        return noise.plan(self.limits, self.room, last_calls)
+
+    def _take_repeats(self, batch: Batch, costs: Floats) -> None:
+        if (noise := self.noise) is None:
+            return
+        if noise.finds_noise(batch, self._pool(batch, costs), self.nit + 1):
+            # What the algorithm has learned, it took for exact.
+            self.assume_noise()
+            self._generation, self._is_asking, self._has_told = None, False, False
+            for pending in self.pending:
+                pending.purpose = Purpose.EXTRA
+            self.start(self.nfev)
+        elif noise.check is not None and not noise.check.left:
+            self.noise = None
 
     def _ask(self) -> Genomes:
         if self._migrants and self._has_told:
@@ -385,7 +474,7 @@ class Evolution(Generic[Found]):
 
             held, stream = self.held(), new_stream(self.seed, self.numbered, 1)
             self._breeder = SteadyState(self.layout, stream, held)
-            asked = [batch.genomes for batch in self.pending if batch.purpose is not Purpose.PROBE]
+            asked = [batch.genomes for batch in self.pending]
             self._screening.cache_all(held, asked)
         proposed = self._proposer.propose(count) if self._proposer else None
         genomes = self._screening.new(proposed or take(self.initial, slice(0)), count)
@@ -404,15 +493,17 @@ class Evolution(Generic[Found]):
         self.numbered += batch.calls - len(batch.done)
         self._screening.fruitless = 0
         self.outage.note(batch)
-        if improved:
+        if improved and batch.purpose is not Purpose.REPEAT:
             self.improved_nfev, self.improved_nit = self.nfev, generation
         return costs
 
     def _learn(self, batch: Batch, costs: Floats) -> None:
         """Pass a recorded batch on to the cache and the algorithm."""
         self._screening.score(batch.genomes, costs, batch.violations)
-        if self._observer or self._breeder or batch.purpose is Purpose.EXTRA:
+        if self._observer or self._breeder or self.noise or batch.purpose is Purpose.EXTRA:
             self._show(pool := self._pool(batch, costs))
+            if self.noise is not None:
+                self.noise.observe(pool)
             self._migrants += [pool] * (batch.purpose is Purpose.EXTRA)
         if self._generation is not None:
             if batch.purpose is Purpose.ASKED and batch.rows is not None:

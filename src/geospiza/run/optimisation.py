@@ -18,6 +18,9 @@ from geospiza.run.progress import Status
 
 Found = TypeVar("Found")
 
+# A noisy run keeps this many times the time that measuring its best should take.
+_TIME_MARGIN = 1.3
+
 
 class Optimisation(Generic[Found]):
     """Each step settles one batch, after any quick generations that the fused loop can run.
@@ -56,6 +59,10 @@ class Optimisation(Generic[Found]):
             finally:
                 self.is_whole = bool(evolution.pending)
         self.is_whole = False
+        if clock.timed and evolution.noise and (estimator := evolution.noise.estimator):
+            share = estimator.calls_needed(evolution.nfev) / max(1, evolution.nfev)
+            if clock.remaining() < _TIME_MARGIN * share * clock.elapsed():
+                evolution.end_soon("Reached max_time.")
         if not evolution.reason and not (evolution.nfev and clock.expired()):
             self._hand_out(clock)
         self.is_whole = True

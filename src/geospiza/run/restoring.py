@@ -21,14 +21,15 @@ from geospiza.checkpoint.store import Row, Store
 from geospiza.core.clock import Clock
 from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.errors import ElsewhereError
-from geospiza.results.journal import Entry, as_batch
-from geospiza.results.keeper import names_of
+from geospiza.results.journal import Entry, as_batch, entry
+from geospiza.results.keeper import Estimate, names_of
 from geospiza.run.evolution import Evolution
 from geospiza.run.limits import Limits
 from geospiza.spaces.headings import ranges
 
 KIND = "search"
-_GIVEN = ("layout", "limits", "constraints", "algorithm", "initial", "probes", "cheap", "keeper")
+# The evolution's attributes that come from the call, and are never saved.
+_GIVEN = ("layout", "limits", "constraints", "algorithm", "initial", "probes", "cheap", "noisy")
 
 
 class StoredEvolution:
@@ -70,7 +71,7 @@ class StoredEvolution:
         evolution, keeper = self.evolution, self.evolution.keeper
         pending = [[batch.first, len(batch.done)] for batch in evolution.pending]
         about |= {"nfev": evolution.nfev, "nit": evolution.nit}
-        about |= {"numbered": evolution.numbered, "pending": pending}
+        about |= {"numbered": evolution.numbered, "pending": pending, "noise": self._noise()}
         saved = {"history": snapshot.dump(keeper.plain_history(), store=store)}
         if self.has_snapshots:
             saved["state"] = snapshot.dump(self._state(), self._anchors(), store)
@@ -84,6 +85,8 @@ class StoredEvolution:
         with store.explaining():
             self._load_history(store)
             state = snapshot.load(store.snapshot("state"), self._anchors(), store)
+        if (noisy := self.evolution.noisy) is not None and noisy != bool(store.about.get("noise")):
+            raise OutdatedError(f"it did not run under noisy={noisy}")
         snapshot.assign(self.evolution.keeper, state.pop("keeper"))
         snapshot.assign(self.evolution, state)
         self._sampled = store.settled_up_to()
@@ -120,6 +123,7 @@ class StoredEvolution:
         evolution, about = self.evolution, store.about
         is_settled = store.is_settled()
         with store.explaining():
+            self._restore_noise(store, rows, keeps_history)
             self.absorb_rows(store, [row for row in rows if is_settled(row.number)])
             if keeps_history:
                 self._load_history(store)
@@ -137,6 +141,34 @@ class StoredEvolution:
                 batch_of(evolution.layout, evolution.keeper.shape, own, store), generation
             )
 
+    def _noise(self) -> dict[str, Any] | bool | None:
+        """Return a noisy run's estimate, False if there is no noise, or None if unknown."""
+        noise = self.evolution.noise
+        if noise is None or noise.estimator is None:
+            return False if noise is None and self.evolution.noisy is None else None
+        entries, stderr, samples = noise.estimate or ([], np.empty(0), 0)
+        return {
+            "numbers": [one.first for one in entries],
+            "fun": [one.values[0].tolist() for one in entries],
+            "violation": entries[0].violations.item() if entries else None,
+            "stderr": stderr.tolist(),
+            "samples": samples,
+        }
+
+    def _restore_noise(self, store: Store, rows: list[Row], keeps_estimate: bool) -> None:
+        evolution, noise = self.evolution, store.about.get("noise")
+        if noise is False and not evolution.noisy:
+            evolution.noise = None
+        elif noise and evolution.noisy is not False:
+            by_number, entries = {row.number: row for row in rows}, []
+            for number, fun in zip(noise["numbers"], noise["fun"], strict=True):
+                row = by_number[number]
+                batch = batch_of(evolution.layout, evolution.keeper.shape, [row], store)
+                batch.values[0], batch.violations[0] = fun, noise["violation"]
+                entries.append(entry(batch, 0, 1, row.generation))
+            estimate = Estimate(entries, np.array(noise["stderr"]), noise["samples"])
+            evolution.assume_noise(estimate if entries and keeps_estimate else None)
+
     def _load_history(self, store: Store) -> None:
         self.evolution.keeper.restore_history(snapshot.load(store.snapshot("history"), store=store))
 
@@ -152,7 +184,8 @@ class StoredEvolution:
         evolution, keeper = self.evolution, self.evolution.keeper
         if evolution.numbered == self._sampled:
             return []
-        entries = keeper.winners(self._sampled)
+        estimate = evolution.noise.estimate if evolution.noise else None
+        entries = keeper.winners(self._sampled) + (estimate.entries if estimate else [])
         failures = [one for one in evolution.failures if one.number > self._sampled]
         blank = np.full((1, *keeper.shape), np.nan), np.zeros(1)
         entries += [Entry(*one[:3], *blank, {}, {}) for one in failures]

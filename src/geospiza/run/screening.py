@@ -23,6 +23,8 @@ class Screening:
     ----------
     caches_all
         Whether every solution goes into the cache. Otherwise only the known ones do.
+    is_noisy
+        Whether a repeat that the algorithm asks for tells it something new.
     fruitless
         How many candidates have been turned down since the last evaluation.
     """
@@ -32,6 +34,7 @@ class Screening:
     ) -> None:
         self.layout, self.shape, self.constraints = layout, shape, constraints
         self.cache = Cache(layout, shape) if cache else None
+        self.is_noisy = False
         self.caches_all, self.fruitless, self._least_violation = cache, 0, FAILED
 
     @property
@@ -56,7 +59,7 @@ class Screening:
             if (least := violations.min()) < self._least_violation:
                 self._least_violation, self.fruitless = float(least), 0
         generation = Generation(genomes, self.shape, violations)
-        if size and self.cache is not None:
+        if size and self.cache is not None and not (self.is_noisy and self.caches_all):
             generation.skip_repeats(self.cache, self.caches_all)
         return generation
 

@@ -68,6 +68,7 @@ class Search:
         known: Any = None,
         max_evals: int | None = None,
         seed: int | None = None,
+        noisy: bool | None = None,
         checkpoint: CheckpointLike = None,
     ) -> None:
         layout = Layout(space)
@@ -77,6 +78,7 @@ class Search:
             algorithm=algorithm,
             initial=encode_starts(layout, x0, initial),
             seed=seed,
+            noisy=noisy,
         )
         results = read_known(known, keeper, screen)
         evolution.add(results.inside)
@@ -113,12 +115,13 @@ class Search:
         """Return the candidates that have not been told, or else the next generation.
 
         With `n`, return so many new ones, whatever is still untold; fewer only at the end of the
-        budget or of the space. There are none once the search is `done`.
+        budget or of the space, and repeats only under ``noisy=True``. There are none
+        once the search is `done`.
         """
         evolution, before = self._evolution, len(self._evolution.pending)
         wanted = math.inf if n is None else whole("n", n, least=0)
         while wanted and not evolution.reason and not (n is None and evolution.pending):
-            if (batch := evolution.propose(wanted, extras=True)) is None:
+            if (batch := evolution.propose(wanted, extras=True, checks=n is None)) is None:
                 break
             wanted -= len(batch.done)
         if self._file is not None and len(evolution.pending) > before:

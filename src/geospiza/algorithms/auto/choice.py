@@ -57,6 +57,8 @@ def _are_labels(genes: Genes) -> bool:
 
 def _method_for(setup: Setup) -> str:
     kinds = [genes.kind for genes in setup.layout.blocks]
+    if setup.noisy:
+        return "noisy"
     if setup.objectives > 1:
         return "portfolio"
     if Kind.PROGRAM in kinds:

@@ -1,0 +1,1 @@
+"""Methods for an objective that gives different values for one solution."""
