@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from geospiza.algorithms.algorithm import Adopts, Setup, State
+from geospiza.algorithms.auto.progress import Progress
 from geospiza.algorithms.auto.scheduler import Scheduler, modelled_calls
 from geospiza.algorithms.auto.stage import Stage
 from geospiza.algorithms.untried import Untried
@@ -48,9 +49,10 @@ class Portfolio:
     """
 
     def __init__(self, setup: Setup, batch: int | None) -> None:
-        self.multiple, self.scheduler = batch or 1, Scheduler(setup, batch or setup.workers)
+        self.multiple, self.progress = batch or 1, Progress(setup, batch or setup.workers)
+        self.setup, self.scheduler = setup, Scheduler(self.progress)
         shape = (setup.objectives,) * (setup.objectives > 1)
-        self.untried, self.elite = Untried(setup.layout, setup.stream, shape), self.scheduler.elite
+        self.untried, self.elite = Untried(setup.layout, setup.stream, shape), self.progress.elite
         self.model: BayesianSearch | None = None
         self.stage: Stage | None = None
         if allowance := modelled_calls(setup):
@@ -58,7 +60,7 @@ class Portfolio:
             from geospiza.algorithms.bayesian import search
 
             self.model = search.BayesianSearch(setup, self.untried, allowance)
-        is_alone = self.scheduler.width == 1 and self.model is None and not setup.constrained
+        is_alone = self.progress.width == 1 and self.model is None and not setup.constrained
         self.is_lean = setup.cheap and is_alone and self.elite.relaxation.is_plain
         self.is_lean &= bool((self.elite.relaxation.low < self.elite.relaxation.high).any())
         self.has_asked = self.is_observed = False
@@ -86,32 +88,28 @@ class Portfolio:
         """Learn from evaluations as soon as they are known."""
         self.is_observed = True
         if self.has_asked:
-            self.scheduler.count(len(evaluated))
+            self.progress.count(len(evaluated))
         if self.model is not None:
             self.model.observe(evaluated)
 
     @np.errstate(all="ignore")
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
-        scheduler, batch, evaluated = (
-            self.scheduler,
-            Pool(self.batch, costs, violations),
-            len(costs),
-        )
-        if scheduler.setup.constrained:
+        batch, evaluated = Pool(self.batch, costs, violations), len(costs)
+        if self.setup.constrained:
             has_cost = (costs.reshape(evaluated, -1) < FAILED).any(axis=1)
             evaluated = int(np.count_nonzero(has_cost | (violations == 0) | (violations == FAILED)))
         if not self.is_observed:
             # As on an island, where a state is only asked and told.
             self.observe(batch)
             self.is_observed = False
-        scheduler.spend(spent)
+        self.progress.spend(spent)
         if not self.is_lean:
             self._remember(batch)
         elif costs.ndim == 1:
             self._remember_best(batch)
         if self.model is not None:
-            if self.model.tell(scheduler.left, is_rejected=not evaluated):
-                scheduler.take_over(self.model.covariance())
+            if self.model.tell(self.progress.left, is_rejected=not evaluated):
+                self.scheduler.take_over(self.model.covariance())
                 self.model = None
         elif self.stage and self._tell_stage(self.stage, batch, evaluated):
             self.stage = None
@@ -127,7 +125,7 @@ class Portfolio:
         """Return the solutions whose estimated means are best, or with no model their values."""
         if self.model is None and self.elite.count:
             return take(self.elite.members().genomes, slice(count))
-        return self.model.recommend(count) if self.model else self.scheduler.setup.initial
+        return self.model.recommend(count) if self.model else self.setup.initial
 
     def _new_part(self) -> Genomes:
         """Return the untried solutions of the next generation, filled up with the elite's."""
@@ -150,7 +148,7 @@ class Portfolio:
         # The run may have repaired the batch, which gives its solutions other numbers.
         seen.costs[numbers[self.fresh]] = batch.costs[:fresh]
         seen.violations[numbers[self.fresh]] = batch.violations[:fresh]
-        if self.scheduler.setup.constrained:
+        if self.setup.constrained:
             for block, repaired in zip(self.generation, batch.genomes, strict=True):
                 block[self.fresh] = repaired[:fresh]
         told = Pool(self.generation, seen.costs[numbers], seen.violations[numbers])

@@ -44,3 +44,16 @@ class Stage:
         share = min(self.used / self.allowance, 1.0)
         has_run_dry = self.stale > self.patience or self.copies > _MOST_COPIES
         return self.method.tell(told, share) or share == 1 or has_run_dry
+
+
+class Given:
+    """A method that asks for one generation, chosen beforehand."""
+
+    def __init__(self, genomes: Genomes) -> None:
+        self.genomes = genomes
+
+    def ask(self) -> Genomes:
+        return self.genomes
+
+    def tell(self, told: Pool, share: float) -> bool:
+        return True

@@ -13,12 +13,12 @@ from geospiza.core.arrays import Array, Floats
 # The logarithms of three hyperparameters: the data's extent in length scales, and the variances of
 # the noise and of the trend as shares of the Matérn kernel's. Each has a normal prior.
 _NOISE = 1
-_LOCAL_PRIOR, _GLOBAL_PRIOR, _PRIOR_IF_NOISY = (0.3, -8.0, 0.0), (0.5, -8.0, -4.0), -3.0
+_LOCAL_PRIOR, _GLOBAL_PRIOR, _PRIOR_IF_NOISY = (-0.3, -12.0, 2.0), (0.5, -8.0, -4.0), -3.0
 _PRIOR_DEVIATIONS = np.array([1.0, 4.0, 3.0])
 _LEAST, _MOST = np.array([-3.0, -25.0, -10.0]), np.array([3.5, 3.0, 14.0])
 # How far the features' log length scales stray from each other, and how firmly the metric keeps
 # to the axes (the prior of Lewandowski, Kurowicka and Joe, 2009).
-_LENGTH_DEVIATION, _AXIS_PULL = 1.0, 0.5
+_LENGTH_DEVIATION, _AXIS_PULL = 1.0, 2.0
 # The longest steps of the metric's axes, of its lengths, and of the three in their deviations; and
 # the shortest step, as a share of the longest.
 _TURNING, _STRETCHING, _LOG_STEP, _LEAST_STEP = 0.15, 0.25, 0.35, 0.15

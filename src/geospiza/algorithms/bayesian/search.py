@@ -21,8 +21,9 @@ from geospiza.core.pool import Pool
 
 # Every step is global at first: for this share of the budget, but at most so many calls a gene.
 _OPENING, _OPENING_CALLS = 0.3, 5
-# Then one follows so many failed local steps in a row, except in the last share of the budget.
-_FAILURES, _CLOSING = 2, 0.15
+# Then one follows so many failed local steps, and more for each global step that has gained
+# nothing; but none in the last share of the budget.
+_FAILURES, _BACKOFF, _CLOSING = 2, 0.5, 0.15
 # A local search ends when its latest steps gained this share of the costs' range, or this share
 # of what it lags behind the best. It is more exact if there are so many calls a gene to spare.
 _TOLERANCE, _FINE_TOLERANCE, _HOPELESS, _AMPLE = 1e-10, 1e-13, 0.1, 30
@@ -62,7 +63,7 @@ class BayesianSearch:
         self.minima: list[int] = []
         self.known: int | None = None
         self.best, self.record, self.scale = -1, (np.inf, np.inf), 0.0
-        self.improved = self.rejections = 0
+        self.improved = self.rejections = self.failures = self.fruitless = 0
         self.was_local = False
 
     def ask(self, count: int) -> Genomes:
@@ -94,9 +95,11 @@ class BayesianSearch:
         self.best = int(ranked[0]) if len(ranked := data.ranked()) else -1
         for row in range(start, len(data)):
             if region := self._arrival(data.points[row]):
-                region.learn(row)
-            elif row == self.best and self.region and not self.region.follow(row):
-                self.region = None
+                self.failures += not region.learn(row)
+            elif self.region:
+                self.fruitless = 0 if row == self.best else self.fruitless + 1
+                if row == self.best and not self.region.follow(row):
+                    self.region = None
         if self.best >= 0:
             violation, cost = data.violations[self.best], data.costs[self.best, 0]
             has_gained = (1.01 * violation, cost + _LEAST_GAIN * self.scale) < self.record
@@ -194,8 +197,10 @@ class BayesianSearch:
             region = self.region = self._new_region()
         if region is None or sum(step.region is region for step in self.pending) > self.size:
             return None
-        is_failing = region.failures and not region.failures % _FAILURES
-        return None if self.was_local and is_failing and not is_closing else region
+        if self.failures >= _FAILURES + _BACKOFF * self.fruitless and not is_closing:
+            self.failures = 0
+            return None
+        return region
 
     def _has_ended(self, region: TrustRegion) -> bool:
         tolerance = _FINE_TOLERANCE if self.left > _AMPLE * self.size else _TOLERANCE

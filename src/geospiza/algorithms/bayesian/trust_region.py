@@ -27,8 +27,8 @@ class TrustRegion:
         Its size, and its shape: an ellipsoid of unit volume, with a row for each axis.
     penalties
         The price of a unit of each constraint's violation.
-    gains, failures
-        The fall in the penalised cost at each step, and the steps since there was one.
+    gains
+        The fall in the penalised cost at each step.
     """
 
     def __init__(self, data: Observations, centre: int) -> None:
@@ -36,7 +36,6 @@ class TrustRegion:
         self.penalties: Floats = np.empty(0)
         self.radius, self.axes = _FIRST_RADIUS * self.size**0.5, np.eye(self.size)
         self.gains: list[float] = []
-        self.failures = 0
 
     def penalty(self, row: int) -> float:
         """Return what a row's violations add to its cost."""
@@ -53,19 +52,23 @@ class TrustRegion:
         saving = self.data.costs[self.centre, 0] - self.data.costs[row, 0]
         return float(saving + self.penalty(self.centre) - self.penalty(row))
 
-    def learn(self, row: int) -> None:
-        """Take the result of one of its steps."""
-        gain = self.gain(row)
-        self.gains.append(max(0, gain))
-        self.failures = 0 if gain > 0 else self.failures + 1
+    def learn(self, row: int) -> bool:
+        """Take the result of one of its steps, and return whether it gained."""
+        gain, features = self.gain(row), self.data.features
+        step = (self.data.points[row] - self.data.points[self.centre])[: self.size]
+        # The axes are at right angles to each other.
+        length = float(np.linalg.norm(self.axes @ step / np.square(self.axes).sum(axis=1)))
+        # Trying the next value of an integer, beyond the region, says nothing about the reals.
+        is_hop = len(features.reals) and step[features.integers].any() and length > 2 * self.radius
         if gain > 0:
-            step = (self.data.points[row] - self.data.points[self.centre])[: self.size]
-            # The axes are at right angles to each other.
-            length = np.linalg.norm(self.axes @ step / np.square(self.axes).sum(axis=1))
-            radius = max(_GROWTH * float(length), _SHRINKAGE * self.radius)
+            radius = max(_GROWTH * length, _SHRINKAGE * self.radius)
             self.centre, self.radius = row, min(radius, _GREATEST_RADIUS * self.size**0.5)
+        elif is_hop:
+            return False
         else:
             self.radius *= _SHRINKAGE ** min(1, _FEW_NUMBERS / self.size)
+        self.gains.append(max(0, gain))
+        return gain > 0
 
     def follow(self, row: int) -> bool:
         """Move to a better row that was found otherwise. Return False if it is out of reach."""

@@ -1,0 +1,170 @@
+"""The stages that search the reals, with any other genes as in the best solution."""
+
+import math
+
+import numpy as np
+
+from geospiza.algorithms.auto.progress import MOST_GENES_A_GENERATION, Progress
+from geospiza.algorithms.auto.stage import Stage
+from geospiza.algorithms.auto.zoom import box_round
+from geospiza.algorithms.cmaes.cube import Cube
+from geospiza.algorithms.cmaes.gaussian import Score
+from geospiza.algorithms.cmaes.rates import default_population
+from geospiza.algorithms.cmaes.strategy import MOST_FULL_GENES
+from geospiza.algorithms.local.brent_step import BrentStep
+from geospiza.algorithms.local.lbfgs import LBFGS
+from geospiza.algorithms.local.multistart import Multistart
+from geospiza.algorithms.local.rounds import Rounds
+from geospiza.algorithms.lq_cmaes import LqCMAES
+from geospiza.algorithms.subspace import RealSubspaceSearch
+from geospiza.core.arrays import Floats
+from geospiza.core.random import generator
+from geospiza.core.ranking import FAILED
+
+# With more infeasible solutions than this share, constraints are likely to block a descent.
+_SELDOM_INFEASIBLE = 0.25
+# The first standard deviation of CMA-ES, in a cube of width 2: over all of it, round the best
+# point, and to finish what a descent could not.
+_WIDE, _NARROW, _FINE = 0.3, 0.03, 0.005
+# The last shares of the budget: too little for a wide run, for a large population, and for any.
+_NO_ROOM, _LATE, _CLOSING = 0.25, 0.12, 0.03
+# With more minima than this along each axis, a wide run will probably find a better one.
+_MANY_MINIMA = 2
+# A wide run needs so many evaluations a gene to gain by starting away from the best point.
+_FRESH_START = 200
+
+
+class RealStages:
+    """Each public method returns a stage, or None if it has nothing to gain.
+
+    Attributes
+    ----------
+    cube
+        The box of the latest stage: the whole, or a part if the bounds are loose.
+    covariance
+        The shape of the valley round the best point, if that is known.
+    """
+
+    def __init__(self, progress: Progress, block: int) -> None:
+        self.progress, self.block, self.stream = progress, block, progress.setup.stream
+        self.genes, self.share = progress.setup.layout.blocks[block], progress.share([block])
+        self.covariance: Floats | None = None
+        self.descent: LBFGS | None = None
+        self.sweep: BrentStep | None = None
+        self.run: LqCMAES | None = None
+        self.starts: Multistart | None = None
+        self.before = Score(FAILED, FAILED)
+        self.largest = max(16 * self.genes.size, 128 if progress.is_thrifty else 64)
+
+    @property
+    def is_free(self) -> bool:
+        """Whether constraints and failures leave a descent room to move."""
+        elite = self.progress.elite
+        is_seldom = elite.infeasible <= _SELDOM_INFEASIBLE * elite.count
+        return is_seldom and not self.progress.score().violation
+
+    def descend(self) -> Stage | None:
+        """Run L-BFGS from the best point."""
+        if not self.progress.has_news("descend") or not self.is_free or self._is_early():
+            return None
+        start = self._place()
+        eager = self.progress.width > len(start) + 4
+        self.descent = LBFGS(start, survey=self.descent is None, eager=eager)
+        return self._stage(self.descent)
+
+    def search_axes(self) -> Stage | None:
+        """Run Brent-STEP through the best point."""
+        progress = self.progress
+        if (
+            not self.is_free
+            or progress.left < 30 * progress.size
+            or progress.score().cost == FAILED
+        ):
+            return None
+        self.sweep = BrentStep(self.stream, self._place(), progress.score().cost)
+        return self._stage(self.sweep)
+
+    def refine(self) -> Stage | None:
+        """Run a small CMA-ES where a descent failed on a kink, a constraint or noise."""
+        progress, descent = self.progress, self.descent
+        is_settled = descent and descent.settled and not progress.has_news("descend")
+        if not progress.has_news("refine") or is_settled or self._is_early():
+            return None
+        run = self._cmaes(self._place(), _FINE if self.is_free else _NARROW, 0, modelled=False)
+        for covariance in self.covariance, descent.fine_curvature.covariance() if descent else None:
+            if covariance is not None:
+                run.gaussian.reshape(covariance)
+        allowance = math.inf if self.share > 0.5 else progress.allowance(0.5, 200 * progress.size)
+        return self._stage(run, allowance)
+
+    def explore(self) -> Stage | None:
+        """Restart CMA-ES with as large a population as the budget allows (Auger and Hansen, 2005).
+
+        It stays near the best point if the whole cube showed no trend, or while that pays.
+        """
+        progress, run = self.progress, self.run
+        if self.share <= 0.5:
+            return None
+        left, horizon = progress.left, progress.used + progress.left
+        is_narrow = left < _NO_ROOM * horizon
+        if run is not None and run.sigma == _WIDE:
+            is_narrow |= run.is_adrift(_NARROW)
+        elif run is not None:
+            is_narrow |= run.gaussian.record == progress.marks["explore"] < self.before
+        start, self.before = self._place(zoom=progress.rounds % 4 != 2), progress.score()
+        # A run takes about this many generations, whatever its population.
+        affordable = left / (55 + 8 * len(start))
+        if is_narrow:
+            self.run = self._cmaes(start, _NARROW, min(affordable, 3 * len(start)), modelled=True)
+        else:
+            if run is not None or left > _FRESH_START * len(start):
+                start = generator(self.stream).uniform(-0.5, 0.5, len(start))
+            self.run = self._cmaes(start, _WIDE, min(affordable, self.largest), modelled=True)
+            self.largest *= 2
+        return self._stage(self.run, max(left - _CLOSING * horizon, left / 2))
+
+    def multistart(self) -> Stage | None:
+        """Run L-BFGS from random places."""
+        progress = self.progress
+        allowance = progress.left - _CLOSING * (progress.used + progress.left)
+        is_small = progress.size**2 < MOST_GENES_A_GENERATION and allowance > 10 * progress.size
+        if not (self.share == 1 and self.is_free and is_small):
+            return None
+        size = len(self._place())
+        self.starts = self.starts or Multistart(self.stream, size, 1 + progress.width // size)
+        self.starts.resume(progress.used // (100 if progress.is_thrifty else 1), progress.score())
+        return self._stage(self.starts, allowance) if self.starts.count else None
+
+    def has_outgrown_box(self) -> bool:
+        """Return whether the box round the best point is no longer much like the latest."""
+        before = self.cube.half
+        self._place()
+        return bool((np.abs(np.log(self.cube.half / before)) > 1).any())
+
+    def _is_early(self) -> bool:
+        """Return whether the best point is one of many minima, and no wide run has been tried."""
+        sweep = self.sweep
+        return bool(sweep and sweep.minima > _MANY_MINIMA and not sweep.additive and not self.run)
+
+    def _cmaes(self, start: Floats, sigma: float, population: float, modelled: bool) -> LqCMAES:
+        progress, size = self.progress, len(start)
+        horizon = progress.used + progress.left
+        return LqCMAES(
+            *(self.stream, start, sigma),
+            progress.population(max(population, default_population(size))),
+            # A full covariance takes some n² evaluations to learn.
+            diagonal=size > MOST_FULL_GENES or (size > 30 and horizon < 5 * size**2),
+            modelled=modelled and not progress.is_thrifty,
+            deadline=math.inf if progress.is_thrifty else progress.left - _LATE * horizon,
+        )
+
+    def _stage(self, rounds: Rounds, allowance: float = math.inf) -> Stage:
+        best, width = self.progress.best(), self.progress.width
+        return Stage(RealSubspaceSearch(rounds, self.cube, self.block, best, width), allowance)
+
+    def _place(self, zoom: bool = True) -> Floats:
+        """Choose the box in which to search, and return the best solution's place in it."""
+        genes, reals = self.genes, self.progress.best().genomes[self.block]
+        self.cube: Cube = Cube(box_round(genes, reals[0] if zoom else genes.high - genes.low))
+        place: Floats = self.cube.places([reals])[0]
+        return place
