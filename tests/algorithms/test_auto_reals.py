@@ -115,3 +115,18 @@ def test_thousands_of_genes_take_linear_memory():
     tracemalloc.stop()
     assert found
     assert peak < 40e6  # The points of one gradient would take 128 MB.
+
+
+def test_a_million_genes_take_little_more_memory_than_a_solution():
+    space = gs.Real(-4, 6, 10**6)
+    tracemalloc.start()
+    result = gs.minimize(sphere, space, max_evals=6, seed=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert result.nfev == 6
+    assert peak < 50 * 8e6
+
+
+def test_too_many_genes_are_refused():
+    with pytest.raises(ValueError, match="at most 4,000,000 genes"):
+        gs.minimize(sphere, gs.Real(-4, 6, 4_000_001), max_time=1)

@@ -18,7 +18,7 @@ _PRIOR_DEVIATIONS = np.array([1.0, 4.0, 3.0])
 _LEAST, _MOST = np.array([-3.0, -25.0, -10.0]), np.array([3.5, 3.0, 14.0])
 # How far the features' log length scales stray from each other, and how firmly the metric keeps
 # to the axes (the prior of Lewandowski, Kurowicka and Joe, 2009).
-_LENGTH_DEVIATION, _AXIS_PULL = 1.0, 2.0
+_LENGTH_DEVIATION, _AXIS_PULL = 0.8, 3.0
 # The longest steps of the metric's axes, of its lengths, and of the three in their deviations; and
 # the shortest step, as a share of the longest.
 _TURNING, _STRETCHING, _LOG_STEP, _LEAST_STEP = 0.15, 0.25, 0.35, 0.15

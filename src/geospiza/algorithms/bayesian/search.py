@@ -25,10 +25,10 @@ _OPENING, _OPENING_CALLS = 0.3, 5
 # nothing; but none in the last share of the budget.
 _FAILURES, _BACKOFF, _CLOSING = 2, 0.5, 0.15
 # A local search ends when its latest steps gained this share of the costs' range, or this share
-# of what it lags behind the best. It is more exact if there are so many calls a gene to spare.
-_TOLERANCE, _FINE_TOLERANCE, _HOPELESS, _AMPLE = 1e-10, 1e-13, 0.1, 30
+# of what it lags behind the best. It is more exact at the close, or with so many calls a gene.
+_TOLERANCE, _FINE_TOLERANCE, _HOPELESS, _AMPLE = 1e-5, 1e-13, 0.1, 30
 # Another begins at least this share of each range away from any better solution.
-_APART = 0.15
+_APART, _SAME_MINIMUM = 0.15, 1e-3
 # Other methods take over after so many calls, and so many more a gene, that gained nothing.
 _PATIENCE, _PATIENCE_A_GENE, _LEAST_GAIN = 20, 5, 1e-9
 _MOST_REJECTIONS = 20
@@ -46,8 +46,8 @@ class BayesianSearch:
 
     Attributes
     ----------
-    minima
-        The rows at which local searches have ended.
+    ended
+        The local searches that have converged or fallen behind.
     scale
         How far a typical cost is from the least.
     """
@@ -60,7 +60,7 @@ class BayesianSearch:
         self.budget = self.left = float(min(setup.budget or allowance, allowance))
         self.pending: list[Pending] = []
         self.region: TrustRegion | None = None
-        self.minima: list[int] = []
+        self.ended: list[TrustRegion] = []
         self.known: int | None = None
         self.best, self.record, self.scale = -1, (np.inf, np.inf), 0.0
         self.improved = self.rejections = self.failures = self.fruitless = 0
@@ -145,7 +145,7 @@ class BayesianSearch:
             if len((found := self._claim(self.steps.within(region, pending), region))[0]):
                 return found
             region.radius = 0
-        found = self._claim(self.steps.anywhere(pending), None)
+        found = self._claim(self.steps.anywhere(pending, self.left > _CLOSING * self.budget), None)
         return found if len(found[0]) else self._design(1)
 
     def _design(self, count: int) -> Genomes:
@@ -189,12 +189,12 @@ class BayesianSearch:
             self.scale = float(np.median(costs) - costs.min())
         if len(data) < min(_OPENING * self.budget, _OPENING_CALLS * self.size):
             return None
-        if region and self._has_ended(region):
-            self.minima.append(region.centre)
-            region = None
         is_closing = self.left < _CLOSING * self.budget
-        if not region or (is_closing and self._is_new(self.best) and region.gain(self.best) > 0):
-            region = self.region = self._new_region()
+        if region and self._has_ended(region, is_closing):
+            self.ended.append(region)
+            region = None
+        if not region or (is_closing and region.gain(self.best) > 0):
+            region = self.region = self._next_region(is_closing) or region
         if region is None or sum(step.region is region for step in self.pending) > self.size:
             return None
         if self.failures >= _FAILURES + _BACKOFF * self.fruitless and not is_closing:
@@ -202,22 +202,25 @@ class BayesianSearch:
             return None
         return region
 
-    def _has_ended(self, region: TrustRegion) -> bool:
-        tolerance = _FINE_TOLERANCE if self.left > _AMPLE * self.size else _TOLERANCE
+    def _has_ended(self, region: TrustRegion, is_closing: bool) -> bool:
+        is_exact = is_closing or self.left > _AMPLE * self.size
+        tolerance = _FINE_TOLERANCE if is_exact else _TOLERANCE
         least = max(tolerance * self.scale, _HOPELESS * region.gain(self.best))
-        is_infeasible = self.data.violations[region.centre] > 0 and not self.minima
+        is_infeasible = self.data.violations[region.centre] > 0 and not self.ended
         return region.has_stalled(0 if is_infeasible else least)
 
-    def _is_new(self, row: int, distance: float = 1e-3) -> bool:
-        offsets = self.data.points[self.minima] - self.data.points[row]
-        return bool((np.linalg.norm(offsets, axis=1) > distance).all())
-
-    def _new_region(self) -> TrustRegion | None:
-        """Start at the best row, or else at a good one that is far from any better."""
-        if self._is_new(self.best):
-            return TrustRegion(self.data, self.best)
-        rows, apart = self.data.ranked(), _APART * self.size**0.5
-        starts = (
-            row for row in rows[self.data.isolation[rows] > apart] if self._is_new(row, apart)
-        )
-        return next((TrustRegion(self.data, int(row)) for row in starts), None)
+    def _next_region(self, is_closing: bool) -> TrustRegion | None:
+        """Go to the best row if it needs more work, or else to a good one far from any better."""
+        data, apart = self.data, _APART * self.size**0.5
+        minima = data.points[[region.centre for region in self.ended]]
+        distances = np.linalg.norm(data.points[:, None] - minima, axis=2)
+        if (distances[self.best] > _SAME_MINIMUM).all():
+            return TrustRegion(data, self.best)
+        leader = self.ended[distances[self.best].argmin()]
+        if is_closing and not self._has_ended(leader, is_closing):
+            self.ended.remove(leader)
+            leader.follow(self.best)
+            return leader
+        rows = data.ranked()
+        rows = rows[np.minimum(data.isolation, distances.min(axis=1))[rows] > apart]
+        return TrustRegion(data, int(rows[0])) if len(rows) and not is_closing else None

@@ -34,6 +34,8 @@ _PARENTS, _FINALISTS = 8, 32
 _REACHES, _FRONT_REACHES = (0.4, 0.15), (0.4, 0.2, 0.05)
 # How far a global step descends from its best candidate, as a share of each range.
 _DESCENT = 0.1
+# The share of global steps that keep away from the best row, and by what share of each range.
+_WANDERING, _APART = 0.4, 0.15
 
 
 class Steps:
@@ -45,23 +47,33 @@ class Steps:
         self.whole = Surrogates(data, setup.noisy, is_local=False)
         self.near = Surrogates(data, setup.noisy, is_local=True)
 
-    def anywhere(self, pending: Floats) -> Genomes:
+    def anywhere(self, pending: Floats, may_wander: bool) -> Genomes:
         """Return candidates from the whole space, given the features of those under way."""
         setup, features, models = self.setup, self.features, self.whole
         acquisition, leaders = self._fit_whole(pending)
-        parents = take(self.data.genomes, leaders)
+        parents, best = take(self.data.genomes, leaders), self.data.points[leaders[0]]
+        # Expected improvement is too sure of the best row's basin, so some steps must leave it.
+        may_wander &= setup.objectives == 1 and generator(setup.stream).random() < _WANDERING
+        has_symbols = features.size > features.numbers
+        away = slice(features.numbers, None) if has_symbols else slice(None)
+        apart = may_wander * (0.5 if has_symbols else _APART * features.size**0.5)
+
+        def score(points: Floats) -> Floats:
+            is_near = np.linalg.norm((points - best)[:, away], axis=1) < apart
+            return np.where(is_near, -np.inf, acquisition.score(points))
+
         kept, scores = setup.layout.sample(setup.stream, _RANDOM), np.empty(0)
         for reach in _REACHES if setup.objectives == 1 else _FRONT_REACHES:
             kept = concatenate(kept, self.candidates.mutants(parents, _MUTANTS, reach))
             new = features.of(take(kept, slice(len(scores), None)))
-            scores = np.append(scores, acquisition.score(new))
-            best = np.argsort(-scores, kind="stable")[:_FINALISTS]
-            kept, scores, parents = take(kept, best), scores[best], take(kept, best[:_PARENTS])
+            scores = np.append(scores, score(new))
+            top = np.argsort(-scores, kind="stable")[:_FINALISTS]
+            kept, scores, parents = take(kept, top), scores[top], take(kept, top[:_PARENTS])
         if len(models.is_equality) or setup.objectives > 1:
             one, radius = take(kept, slice(1)), _DESCENT * setup.layout.size**0.5
             path, _ = self._descent(models, one, radius, acquisition.weights(features.of(one)[0]))
             kept = concatenate(kept, path)
-            scores = np.append(scores, acquisition.score(features.of(path)))
+            scores = np.append(scores, score(features.of(path)))
         return take(kept, np.argsort(-scores, kind="stable"))
 
     def within(self, region: TrustRegion, pending: Floats) -> Genomes:

@@ -59,7 +59,8 @@ class TrustRegion:
         # The axes are at right angles to each other.
         length = float(np.linalg.norm(self.axes @ step / np.square(self.axes).sum(axis=1)))
         # Trying the next value of an integer, beyond the region, says nothing about the reals.
-        is_hop = len(features.reals) and step[features.integers].any() and length > 2 * self.radius
+        hop = np.abs(step[features.integers]).max(initial=0)
+        is_hop = len(features.reals) and hop > 0 and self.radius < 2 * min(hop, length / 4)
         if gain > 0:
             radius = max(_GROWTH * length, _SHRINKAGE * self.radius)
             self.centre, self.radius = row, min(radius, _GREATEST_RADIUS * self.size**0.5)
