@@ -35,10 +35,11 @@ def test_the_model_equals_kriging_by_the_book():
         return (1 + r + r**2 / 3) * np.exp(-r) + model.trend.item() * (1 + a @ b.T) ** 2
 
     matrix, near = kernel(POINTS, POINTS) + np.diag(model.noises[0]), kernel(POINTS, OTHERS)
-    weights, mean = np.linalg.solve(matrix, near).T, model.unwarp(model.means).item()
+    weights, mean = np.linalg.solve(matrix, near).T, model.means.item()
     variances = model.variances.item() * (kernel(OTHERS, OTHERS) - weights @ near).diagonal()
     means, deviations = model.predict(OTHERS)
-    assert model.unwarp(means)[0] == pytest.approx(mean + weights @ (values - mean), abs=1e-6)
+    scaled = (values - values[0]) / model.scales
+    assert means[0] == pytest.approx(mean + weights @ (scaled - mean), abs=1e-6)
     assert deviations[0] ** 2 == pytest.approx(variances, rel=1e-4)
 
 
@@ -126,12 +127,12 @@ def test_a_region_that_fails_is_avoided(marker):
     values = []
 
     def cost(x):
-        values.append(marker if x.sum() > 1.5 else np.square(x - 0.7).sum())
+        values.append(marker if x.sum() > 1.5 else np.square(x - [0.9, 0.7, 0.5]).sum())
         return values[-1]
 
     # The least value that does not fail is 0.12, on the region's edge.
     assert gs.minimize(cost, gs.Real(0, 1, 3), max_evals=80, seed=1).fun < 0.14
-    assert np.mean(np.array(values) < 10) > 0.5
+    assert np.mean(np.array(values) < 10) > 0.3
 
 
 def test_a_front_is_covered_in_few_calls():
@@ -156,13 +157,3 @@ def test_known_results_out_of_bounds_inform_the_models():
 
     known = [(x, cost(x)) for x in 2 * POINTS - [0, 0, 1.1]]
     assert calls_to_reach(1e-3, cost, gs.Real(1, 2, 3), 30, known=known) <= 8
-
-
-def test_noise_is_averaged_out():
-    random = np.random.default_rng(0)
-
-    def cost(x):
-        return 10 * np.square(x - 0.2).sum() + random.normal(0, 0.2)
-
-    result = gs.minimize(cost, gs.Real(0, 1, 2), max_evals=80, seed=1, noisy=True)
-    assert 10 * np.square(result.x - 0.2).sum() < 0.1

@@ -55,10 +55,10 @@ class Scheduler:
         self.step, self.steps = "", ["survey", *_LOCAL[:-1], "axes", *_LOCAL[-2:]]
 
     def take_over(self, covariance: Floats | None) -> None:
-        """Begin where Bayesian optimisation ended: with the starts tried, and a descent made."""
+        """Begin where Bayesian optimisation ended: with the starts tried, and perhaps a descent made."""
         self.setup = replace(self.setup, initial=take(self.setup.initial, slice(0)))
-        self.steps.remove("descend")
-        if self.reals:
+        if self.reals and covariance is not None:
+            self.steps.remove("descend")
             self.reals.covariance = covariance
 
     def next_stage(self) -> Stage:

@@ -4,6 +4,8 @@ Every step of a search is a share of its box. Where the best point is tiny besid
 are too coarse and rounding blurs the genes.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Genomes
@@ -38,4 +40,8 @@ def box_round(genes: Genes, point: Floats) -> Layout:
     possible, loose = _are_loose(genes, np.clip(0, genes.low, genes.high)), _are_loose(genes, point)
     loose &= 2 * loose.sum() >= possible.sum()
     reach = np.where(loose, np.maximum(np.abs(point), 1), np.inf) * _REACH
-    return Layout(Real(np.maximum(point - reach, genes.low), np.minimum(point + reach, genes.high)))
+    low, high = np.maximum(point - reach, genes.low), np.minimum(point + reach, genes.high)
+    # A `Real` would check a million bounds one by one.
+    space = Real(0, 1, genes.size)
+    space.genes = replace(genes, low=low, high=high)
+    return Layout(space)

@@ -13,14 +13,16 @@ from geospiza.algorithms.algorithm import Setup
 from geospiza.algorithms.bayesian.features import Features
 from geospiza.algorithms.bayesian.observations import Observations
 from geospiza.algorithms.bayesian.steps import Steps
+from geospiza.algorithms.bayesian.surrogates import MOST_ROTATED
 from geospiza.algorithms.bayesian.trust_region import TrustRegion
 from geospiza.algorithms.untried import Untried
 from geospiza.core.arrays import Floats, Genomes, concatenate, take
 from geospiza.core.blas import one_thread
 from geospiza.core.pool import Pool
 
-# Every step is global at first: for this share of the budget, but at most so many calls a gene.
-_OPENING, _OPENING_CALLS = 0.3, 5
+# Steps are global at first: for this share of the budget, but so many calls a gene or in all.
+# Choices, bits and orders, which only global steps change, make it so many times as long.
+_OPENING, _OPENING_CALLS, _LONGEST_OPENING, _WITH_SYMBOLS = 0.3, 5, 40, 1.8
 # Then one follows so many failed local steps, and more for each global step that has gained
 # nothing; but none in the last share of the budget.
 _FAILURES, _BACKOFF, _CLOSING = 2, 0.5, 0.15
@@ -31,7 +33,7 @@ _TOLERANCE, _FINE_TOLERANCE, _HOPELESS, _AMPLE = 1e-5, 1e-13, 0.1, 30
 _APART, _SAME_MINIMUM = 0.15, 1e-3
 # Other methods take over after so many calls, and so many more a gene, that gained nothing.
 _PATIENCE, _PATIENCE_A_GENE, _LEAST_GAIN = 20, 5, 1e-9
-_MOST_REJECTIONS = 20
+_MOST_REJECTIONS, _CALLS_IF_LARGE = 20, 2
 
 
 class Pending(NamedTuple):
@@ -119,6 +121,7 @@ class BayesianSearch:
         self.left = min(left, self.allowance - count)
         idle = min(count, len(self.data) - self.improved)
         is_stalled = idle > _PATIENCE + _PATIENCE_A_GENE * self.size and left > _AMPLE * self.size
+        is_stalled |= count >= _CALLS_IF_LARGE * self.size and self._is_too_large()
         return count >= self.allowance or is_stalled or self.rejections > _MOST_REJECTIONS
 
     def recommend(self, count: int) -> Genomes:
@@ -130,10 +133,15 @@ class BayesianSearch:
 
     def covariance(self) -> Floats | None:
         """Return the shape of the reals' valley, if a local model has learned it."""
-        if not self.steps.near.kept or not len(self.features.reals):
+        if not self.steps.near.kept or not 0 < len(self.features.reals) <= MOST_ROTATED:
             return None
         axes = self.steps.near.axes(self.features.reals)
         return axes.T @ axes
+
+    def _is_too_large(self) -> bool:
+        """Return whether only the numbers' slopes matter, and differences would find them sooner."""
+        is_plain = self.setup.objectives == 1 and not (self.setup.noisy or self.setup.screen)
+        return is_plain and self.features.numbers > MOST_ROTATED and not self.data.violations.any()
 
     def _next(self, most: int) -> Genomes:
         if self.data.has_value.sum() < 3 or self.best < 0:
@@ -187,7 +195,8 @@ class BayesianSearch:
         if not self.scale:
             costs = data.costs[data.has_value, 0]
             self.scale = float(np.median(costs) - costs.min())
-        if len(data) < min(_OPENING * self.budget, _OPENING_CALLS * self.size):
+        opening = min(_OPENING * self.budget, _OPENING_CALLS * self.size, _LONGEST_OPENING)
+        if len(data) < opening * (_WITH_SYMBOLS if self.features.size > self.features.numbers else 1):
             return None
         is_closing = self.left < _CLOSING * self.budget
         if region and self._has_ended(region, is_closing):

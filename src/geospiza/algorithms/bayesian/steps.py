@@ -35,7 +35,7 @@ _REACHES, _FRONT_REACHES = (0.4, 0.15), (0.4, 0.2, 0.05)
 # How far a global step descends from its best candidate, as a share of each range.
 _DESCENT = 0.1
 # The share of global steps that keep away from the best row, and by what share of each range.
-_WANDERING, _APART = 0.4, 0.15
+_WANDERING, _APART = 0.5, 0.15
 
 
 class Steps:

@@ -13,13 +13,17 @@ from geospiza.core.arrays import Array, Floats, Indices
 _MOST_CONSTRAINTS = 24
 # A step aims this many standard deviations inside each inequality.
 _MARGIN = 1.0
+# The model of failure is told -1 for a value and this for a failure, which puts its edge nearer the
+# values. Its deviations are cut to a share, or the hope of a great gain would outweigh the risk.
+_FAILURE, _CAUTION = 2.0, 0.3
 # An inequality may be an equality in disguise if it is never met by more than this share of its
 # typical value.
 _SHALLOW = 0.03
 # Steps in the hyperparameters: at a model's first fit, and at later ones while it has few rows.
 _FIRST_STEPS, _EARLY_STEPS, _FEW_ROWS = 7, 2, 40
-# A full metric of more numbers than this would take too many rows to learn.
-_MOST_ROTATED = 24
+
+MOST_ROTATED = 24
+"""A full metric of more numbers than this would take too many rows to learn."""
 
 LIKELY = -0.8
 """The log chance above which a point is taken to be feasible."""
@@ -60,8 +64,9 @@ class Surrogates:
         typical = np.median(inequalities[data.has_value][:20], axis=0) if inequalities.size else 0
         values = self._signed(points, inequalities[rows], equalities[rows], typical)
         self._learn("main", points, np.vstack([data.costs[rows].T, values]), data.costs[centre])
-        if len(failures):
-            labels = np.append(np.full(len(rows), -1.0), np.ones(len(failures)))
+        self.has_failures = len(failures) > 0
+        if self.has_failures:
+            labels = np.append(np.full(len(rows), -1.0), np.full(len(failures), _FAILURE))
             self._learn("failure", np.vstack([points, data.points[failures]]), labels[None])
             self.is_equality = np.append(self.is_equality, False)
         for model in self.models if len(pending) else ():
@@ -78,6 +83,8 @@ class Surrogates:
     def predict(self, points: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the objectives' means and deviations, and the log chance of being feasible."""
         predictions = [model.predict(points) for model in self.models]
+        if self.has_failures:
+            predictions[1][1][:] *= _CAUTION
         means, deviations = (np.vstack(parts) for parts in zip(*predictions, strict=True))
         count = self.objectives
         z = -means[count:] / deviations[count:]
@@ -142,7 +149,7 @@ class Surrogates:
         if model is None or len(model.logs) != len(values):
             numbers, steps = self.data.features.numbers, _FIRST_STEPS
             model = self.kept[name] = GaussianProcess(
-                *(len(values), points.shape[1], numbers * (numbers <= _MOST_ROTATED)),
+                *(len(values), points.shape[1], numbers * (numbers <= MOST_ROTATED)),
                 is_local=self.is_local,
                 noisy=name == "failure" or (self.noisy and name == "main"),
                 warped=name != "failure",
