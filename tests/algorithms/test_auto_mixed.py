@@ -92,7 +92,8 @@ def test_a_small_space_is_tried_whole_and_nothing_twice():
         tried.append(tuple(x.values()))
         return x["count"]
 
-    result = gs.minimize(cost, {"count": gs.Integer(1, 30), "kind": gs.Choice("abc")}, seed=1)
+    space = {"count": gs.Integer(1, 30), "kind": gs.Choice("abc")}
+    result = gs.minimize(cost, space, seed=1, noisy=False)
     assert sorted(tried) == list(itertools.product(range(1, 31), "abc"))
     assert "nothing new" in result.message
 

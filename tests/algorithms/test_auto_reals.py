@@ -120,7 +120,7 @@ def test_thousands_of_genes_take_linear_memory():
 def test_a_million_genes_take_little_more_memory_than_a_solution():
     space = gs.Real(-4, 6, 10**6)
     tracemalloc.start()
-    result = gs.minimize(sphere, space, max_evals=6, seed=1)
+    result = gs.minimize(sphere, space, max_evals=6, seed=1, noisy=False)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert result.nfev == 6

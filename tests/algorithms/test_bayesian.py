@@ -124,15 +124,21 @@ def test_rare_crashes_do_no_harm():
 
 @pytest.mark.parametrize("marker", [np.nan, 1e10])
 def test_a_region_that_fails_is_avoided(marker):
-    values = []
+    failed = []
 
     def cost(x):
-        values.append(marker if x.sum() > 1.5 else np.square(x - [0.9, 0.7, 0.5]).sum())
-        return values[-1]
+        failed.append(x.sum() > 1.5)
+        return marker if failed[-1] else np.square(x - [0.7, 0.4, 0.3]).sum()
 
-    # The least value that does not fail is 0.12, on the region's edge.
-    assert gs.minimize(cost, gs.Real(0, 1, 3), max_evals=80, seed=1).fun < 0.14
-    assert np.mean(np.array(values) < 10) > 0.3
+    assert gs.minimize(cost, gs.Real(0, 1, 3), max_evals=50, seed=1).fun < 1e-6
+    assert np.mean(failed) < 0.3
+
+
+def test_the_edge_of_a_region_that_fails_is_followed():
+    def cost(x):
+        return np.nan if x.sum() > 1.5 else np.square(x - [0.9, 0.7, 0.5]).sum()
+
+    assert calls_to_reach(1.1 * 0.12, cost, gs.Real(0, 1, 3), 80) < 80
 
 
 def test_a_front_is_covered_in_few_calls():

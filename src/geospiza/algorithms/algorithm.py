@@ -129,7 +129,7 @@ class Recommends(Protocol):
     """A state that estimates the mean values of a noisy objective."""
 
     def recommend(self, count: int) -> Genomes:
-        """Return up to `count` evaluated solutions, in the order of their estimated means."""
+        """Return up to `count` solutions, tried or not, in the order of their estimated means."""
 
 
 @runtime_checkable

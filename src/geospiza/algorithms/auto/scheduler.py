@@ -23,7 +23,6 @@ from geospiza.spaces.genes import Kind
 _SMALL_BUDGET, _LEAST_MODELLED, _MODELLED_A_GENE = 1000, 150, 25
 _MOST_FEATURES = 150
 _LOCAL = ["walk", "integers", "descend", "refine"]
-_OFF = ()
 
 
 def modelled_calls(setup: Setup) -> int:
@@ -55,7 +54,7 @@ class Scheduler:
         self.step, self.steps = "", ["survey", *_LOCAL[:-1], "axes", *_LOCAL[-2:]]
 
     def take_over(self, covariance: Floats | None) -> None:
-        """Begin where Bayesian optimisation ended: with the starts tried, and perhaps a descent made."""
+        """Begin where Bayesian optimisation ended, which has tried the starts."""
         self.setup = replace(self.setup, initial=take(self.setup.initial, slice(0)))
         if self.reals and covariance is not None:
             self.steps.remove("descend")
@@ -76,7 +75,7 @@ class Scheduler:
                 self.steps = [step for first in order for step in (first, *_LOCAL)]
                 progress.rounds += 1
             self.step = self.steps.pop(0)
-            if self.step not in _OFF and (stage := self._begin(self.step)):
+            if stage := self._begin(self.step):
                 return stage
 
     def _begin(self, step: str) -> Stage | None:

@@ -12,8 +12,8 @@ from geospiza.core.arrays import Array, Floats
 
 # The logarithms of three hyperparameters: the data's extent in length scales, and the variances of
 # the noise and of the trend as shares of the Matérn kernel's. Each has a normal prior.
-_NOISE = 1
-_LOCAL_PRIOR, _GLOBAL_PRIOR, _PRIOR_IF_NOISY = (-0.3, -12.0, 2.0), (0.5, -8.0, -4.0), -3.0
+_LOCAL_PRIOR, _GLOBAL_PRIOR = (-0.3, -12.0, 2.0), (0.5, -8.0, -4.0)
+_NOISY_PRIOR, _LABEL_PRIOR = (0.5, -3.0, -4.0), (0.3, -3.0, -1.0)
 _PRIOR_DEVIATIONS = np.array([1.0, 4.0, 3.0])
 _LEAST, _MOST = np.array([-3.0, -25.0, -10.0]), np.array([3.5, 3.0, 14.0])
 # How far the features' log length scales stray from each other, and how firmly the metric keeps
@@ -47,8 +47,8 @@ class GaussianProcess:
         self, outputs: int, size: int, rotated: int, *, is_local: bool, noisy: bool, warped: bool
     ) -> None:
         self.noisy, self.is_warped = noisy, warped
-        self.prior = np.array(_LOCAL_PRIOR if is_local else _GLOBAL_PRIOR)
-        self.prior[_NOISE] = _PRIOR_IF_NOISY if noisy else self.prior[_NOISE]
+        prior = _LOCAL_PRIOR if is_local else _GLOBAL_PRIOR
+        self.prior = np.array(prior if not noisy else _NOISY_PRIOR if warped else _LABEL_PRIOR)
         self.logs = np.tile(self.prior, (outputs, 1))
         self.shapes = np.tile(np.eye(size), (outputs, 1, 1))
         limits = np.zeros((size, size))

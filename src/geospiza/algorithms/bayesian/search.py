@@ -125,11 +125,12 @@ class BayesianSearch:
         return count >= self.allowance or is_stalled or self.rejections > _MOST_REJECTIONS
 
     def recommend(self, count: int) -> Genomes:
-        """Return the evaluated solutions whose estimated means are best."""
-        rows, models = self.data.ranked(), self.steps.whole
+        """Return the solutions whose estimated means are best. The first may be untried."""
+        data, rows = self.data, self.data.ranked()
+        if not len(rows) or not self.steps.whole.kept or self.setup.objectives > 1:
+            return take(data.genomes, rows[:count])
         with one_thread():
-            rows = models.by_mean(rows) if models.kept and self.setup.objectives == 1 else rows
-        return take(self.data.genomes, rows[:count])
+            return take(self.steps.best_means(rows), slice(count))
 
     def covariance(self) -> Floats | None:
         """Return the shape of the reals' valley, if a local model has learned it."""
@@ -139,7 +140,7 @@ class BayesianSearch:
         return axes.T @ axes
 
     def _is_too_large(self) -> bool:
-        """Return whether only the numbers' slopes matter, and differences would find them sooner."""
+        """Return whether finite differences would learn the slopes sooner than the models."""
         is_plain = self.setup.objectives == 1 and not (self.setup.noisy or self.setup.screen)
         return is_plain and self.features.numbers > MOST_ROTATED and not self.data.violations.any()
 
@@ -196,7 +197,9 @@ class BayesianSearch:
             costs = data.costs[data.has_value, 0]
             self.scale = float(np.median(costs) - costs.min())
         opening = min(_OPENING * self.budget, _OPENING_CALLS * self.size, _LONGEST_OPENING)
-        if len(data) < opening * (_WITH_SYMBOLS if self.features.size > self.features.numbers else 1):
+        if len(data) < opening * (
+            _WITH_SYMBOLS if self.features.size > self.features.numbers else 1
+        ):
             return None
         is_closing = self.left < _CLOSING * self.budget
         if region and self._has_ended(region, is_closing):
@@ -225,7 +228,7 @@ class BayesianSearch:
         distances = np.linalg.norm(data.points[:, None] - minima, axis=2)
         if (distances[self.best] > _SAME_MINIMUM).all():
             return TrustRegion(data, self.best)
-        leader = self.ended[distances[self.best].argmin()]
+        leader = self.ended[int(distances[self.best].argmin())]
         if is_closing and not self._has_ended(leader, is_closing):
             self.ended.remove(leader)
             leader.follow(self.best)

@@ -97,6 +97,17 @@ class Steps:
         scores = Improvement(models, record, pending).score(features.of(found))
         return take(found, np.argsort(-scores, kind="stable"))
 
+    def best_means(self, rows: Indices) -> Genomes:
+        """Return rows in the order of their predicted costs, after the minimum that is near."""
+        models, screen = self.whole, self.setup.screen
+        ranked = take(self.data.genomes, rows[models.order(self.data.points[rows])])
+        radius = _DESCENT * self.setup.layout.size**0.5
+        path = self._descent(models, take(ranked, slice(1)), radius, np.ones(1))[0]
+        path = take(path, screen.violations(path) == 0) if screen and len(path[0]) else path
+        both = concatenate(take(ranked, slice(1)), path)
+        best = models.order(self.features.of(both))[:1]
+        return concatenate(take(both, best), ranked) if best[0] else ranked
+
     def _fit_whole(
         self, pending: Floats
     ) -> tuple[Improvement | HypervolumeImprovement | Feasibility, Indices]:
@@ -108,7 +119,7 @@ class Steps:
             front = front[uncovered(data.costs[front])]
             leaders = generator(setup.stream).permutation(ranked[: max(len(front), 4)])
         elif setup.noisy and models.kept:
-            leaders = models.by_mean(ranked)[:_PARENTS]
+            leaders = ranked[models.order(data.points[ranked])[:_PARENTS]]
         else:
             is_apart = data.isolation[ranked] > 3 * _CROWDED
             leaders = np.append(ranked[0], ranked[1:][is_apart[1:]])[:_PARENTS]

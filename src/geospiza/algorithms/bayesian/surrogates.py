@@ -103,10 +103,10 @@ class Surrogates:
             hessians[last] = np.tensordot(weights, hessians[: last + 1], 1)
         return values[last:], gradients[last:], hessians[last:]
 
-    def by_mean(self, rows: Indices) -> Indices:
-        """Return rows in the order of their predicted costs, the probably feasible first."""
-        means, _, chances = self.predict(self.data.points[rows])
-        return rows[np.lexsort((means[0], np.maximum(-chances, -LIKELY)))]
+    def order(self, points: Floats) -> Indices:
+        """Return the order of points by their predicted costs, the probably feasible first."""
+        means, _, chances = self.predict(points)
+        return np.lexsort((means[0], np.maximum(-chances, -LIKELY)))
 
     def axes(self, free: Indices) -> Floats:
         """Return the axes of an ellipsoid of unit volume in the first objective's metric."""
