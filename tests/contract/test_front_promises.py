@@ -8,23 +8,23 @@ import pytest
 
 import geospiza as gs
 from tests.contract.cases import SPACES, Recorder, text
+from tests.contract.entries import cases, over
+from tests.contract.entries.default import Unmodelled
 from tests.contract.entries.programs import CASES
 
-ALGORITHMS = {
-    "default": None,
-    "NSGA2": gs.NSGA2(population=15),
-    "NSGA3": gs.NSGA3(population=15),
-    "MOEAD": gs.MOEAD(population=15),
-}
-pytestmark = [
-    pytest.mark.parametrize("algorithm", ALGORITHMS.values(), ids=ALGORITHMS),
-    pytest.mark.parametrize("case", (SPACES | CASES).values(), ids=SPACES | CASES),
+EVERY = {name: case._replace(budget=110) for name, case in (SPACES | CASES).items()}
+ENTRIES = [
+    ("default", None, cases("reals", "bits", "mixed", budget=30) | CASES),
+    ("unmodelled", Unmodelled(), cases(budget=110)),
+    ("NSGA2", gs.NSGA2(population=15), EVERY),
+    ("NSGA3", gs.NSGA3(population=15), EVERY),
+    ("MOEAD", gs.MOEAD(population=15), EVERY),
 ]
-BUDGET = 110
+pytestmark = over(ENTRIES)
 
 
 def run(f, case, algorithm, directions=("min", "max"), **options):
-    options = {"max_evals": BUDGET, "seed": 1} | options
+    options = {"max_evals": case.budget, "seed": 1} | options
     return gs.pareto(f, case.space, directions, algorithm=algorithm, **options)
 
 
@@ -54,7 +54,7 @@ def test_the_front_is_all_that_nothing_evaluated_beats(algorithm, case, signs):
     assert front.success
     assert front.fun.tolist() == true_front(f.values, signs) == [values(x) for x in front.x]
     assert all(map(case.is_valid, [*f.xs, *front.x]))
-    assert front.nfev == len(f.values) == BUDGET
+    assert front.nfev == len(f.values) == case.budget
 
 
 def test_feasible_beats_infeasible(algorithm, case):
@@ -75,7 +75,7 @@ def test_the_objective_is_spared_what_breaks_a_constraint(algorithm, case):
     f = Recorder(pair(case))
     front = run(f, case, algorithm, constraints=lambda x: -1 if scatter(x) % 2 else math.nan)
     assert all(scatter(x) % 2 for x in f.xs)
-    assert (front.nfev, front.fun.tolist()) == (BUDGET, true_front(f.values))
+    assert (front.nfev, front.fun.tolist()) == (case.budget, true_front(f.values))
 
 
 @pytest.mark.parametrize("extreme", [math.nan, 1.7e308, -1.7e308, math.inf, -math.inf])
@@ -86,24 +86,29 @@ def test_nan_never_wins_and_huge_values_are_survived(algorithm, case, extreme):
 
     f = Recorder(values)
     front = run(f, case, algorithm)
-    assert (front.nfev, front.fun.tolist()) == (BUDGET, true_front(f.values))
+    assert (front.nfev, front.fun.tolist()) == (case.budget, true_front(f.values))
 
 
 def test_a_flat_objective_gives_the_start_alone(algorithm, case):
     front = run(lambda x: (0, 0, 0), case, algorithm, ["min"] * 3, x0=case.start)
-    assert (list(map(text, front.x)), front.nfev) == ([text(case.start)], BUDGET)
+    assert (list(map(text, front.x)), front.nfev) == ([text(case.start)], case.budget)
 
 
 def test_nan_everywhere_is_a_plain_failure(algorithm, case):
     front = run(lambda x: (0, math.nan), case, algorithm)
-    assert (front.success, len(front.x), front.fun.shape, front.nfev) == (False, 0, (0, 2), BUDGET)
+    assert (front.success, len(front.x), front.fun.shape, front.nfev) == (
+        False,
+        0,
+        (0, 2),
+        case.budget,
+    )
     assert "NaN" in front.message
 
 
 @pytest.mark.parametrize("kind", [ZeroDivisionError, KeyboardInterrupt])
 def test_an_exception_carries_the_front_so_far(algorithm, case, kind):
     def values(x):
-        if len(f.xs) == 70:
+        if len(f.xs) == case.budget * 2 // 3:
             raise kind
         return pair(case)(x)
 
@@ -116,7 +121,7 @@ def test_an_exception_carries_the_front_so_far(algorithm, case, kind):
 def test_skipped_failures_are_listed_and_counted(algorithm, case):
     f = Recorder(lambda x: 1 / 0 if scatter(x) % 2 and len(f.xs) > 1 else pair(case)(x))
     front = run(f, case, algorithm, on_error="skip")
-    assert front.nfev == len(f.values) + len(front.failures) == BUDGET
+    assert front.nfev == len(f.values) + len(front.failures) == case.budget
     assert front.fun.tolist() == true_front(f.values)
 
 

@@ -99,7 +99,7 @@ def test_processes_make_the_same_run(case):
         assert case.is_valid(x)
         return case.cost(x)
 
-    options = {"max_evals": case.budget // 2, "seed": 1}
+    options = {"max_evals": 30, "seed": 1}
     shared = gs.minimize(cost, case.space, workers=2, **options)
     with ThreadPoolExecutor(2) as threads:
         assert outline(shared) == outline(gs.minimize(cost, case.space, workers=threads, **options))

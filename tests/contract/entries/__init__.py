@@ -16,12 +16,18 @@ def cases(*names, **changes):
     return {name: SPACES[name]._replace(**changes) for name in names or SPACES}
 
 
-every_case = pytest.mark.parametrize(
-    ("algorithm", "case"),
-    [
+def over(entries):
+    """The mark that runs a test on each algorithm and case of some entries."""
+    pairs = [
         pytest.param(algorithm, case, id=f"{name}-{space}")
-        for module in pkgutil.iter_modules(__path__)
-        for name, algorithm, chosen in importlib.import_module(f"{__name__}.{module.name}").ENTRIES
+        for name, algorithm, chosen in entries
         for space, case in chosen.items()
-    ],
+    ]
+    return pytest.mark.parametrize(("algorithm", "case"), pairs)
+
+
+every_case = over(
+    entry
+    for module in pkgutil.iter_modules(__path__)
+    for entry in importlib.import_module(f"{__name__}.{module.name}").ENTRIES
 )

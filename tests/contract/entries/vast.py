@@ -9,6 +9,7 @@ CASES = {
         lambda x: float(np.sum((x - 20) ** 2) + np.sum(np.sin(5 * x))),
         lambda x: is_array(x, np.float64, 3, -1e9, 3e9),
         np.array([0.1, 0.2, -5.0]),
+        budget=30,
     )
 }
 
