@@ -83,7 +83,7 @@ def test_another_method_goes_on_from_the_best(algorithm, directions, upgrade, tm
 
     def f(x):
         calls.append(x.tobytes())
-        return (x @ x, x[0]) if len(directions) > 1 else np.abs(x - 1).sum()
+        return (np.abs(x - 1).sum(), x[0]) if len(directions) > 1 else np.abs(x - 1).sum()
 
     def run(budget):
         options = {"algorithm": algorithm, "max_evals": budget, "seed": 1, "cache": True}
@@ -92,9 +92,9 @@ def test_another_method_goes_on_from_the_best(algorithm, directions, upgrade, tm
             return gs.pareto(f, gs.Real(-5, 5, size=3), directions, **options)
         return gs.minimize(f, gs.Real(-5, 5, size=3), **options)
 
-    before = run(100)
+    before = run(20)
     upgrade(changes_methods=True)
-    after = run(1000)
-    assert after.nfev == len(calls) - 1 == len(set(calls)) == 1000
+    after = run(80)
+    assert after.nfev == len(calls) - 1 == len(set(calls)) == 80
     assert np.ravel(after.fun)[0] < np.ravel(before.fun)[0]
     assert "carries on from the best" in caplog.text

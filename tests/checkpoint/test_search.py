@@ -258,7 +258,7 @@ def test_a_foreign_file_is_left_alone(run, path, content):
 def test_a_damaged_or_newer_file_is_left_alone(run, path, harm):
     run()
     whole = path.read_bytes()
-    at = whole.index(b'"improved_nfev"')
+    at = whole.index(b'"geospiza.algorithms')
     path.write_bytes(
         {
             "cut short": whole[: len(whole) // 2],

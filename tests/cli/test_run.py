@@ -175,7 +175,9 @@ def test_changed_limits_are_applied_to_the_stored_calls(problem):
     ]:
         edit(problem, old, new)
         assert geospiza("run", problem).exit_code == 2
-        assert best("--accept-changes") == n
+        assert best("--accept-changes") == n == best()
+        reported = geospiza("report", problem.with_suffix(".db"), "--json").stdout
+        assert json.loads(reported)["best"]["x"]["n"] == n
 
 
 def test_known_calls_are_judged_by_the_new_limits(problem, tmp_path):

@@ -260,7 +260,7 @@ def test_the_bar_goes_to_standard_error_and_only_when_wanted(capsys, progress):
     gs.minimize(lambda x: print("hi") or 7, REALS, algorithm=GA, max_evals=1, progress=progress)
     printed = capsys.readouterr()
     assert printed.out == "hi\n"
-    assert ("1 evaluations, best 7" in printed.err) == bool(progress)
+    assert ("1 evaluation, best 7" in printed.err) == bool(progress)
 
 
 def test_a_log_has_a_line_at_each_improvement(capsys):

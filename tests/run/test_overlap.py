@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -62,12 +63,13 @@ def test_a_seed_fixes_the_run_whatever_the_calls_take(threads, tmp_path):
 def test_with_no_seed_a_resume_repeats_no_finished_call(threads, tmp_path, caplog):
     path = tmp_path / "run.db"
     options = {"workers": threads, "max_evals": 50, "on_error": "skip", "checkpoint": path}
-    stored = set()
-    for stops in (9,), (20,), ():
-        with pytest.raises(KeyboardInterrupt) if stops else contextlib.nullcontext():
-            result = gs.minimize(uneven(calls := [], stops), BOX, **options, noisy=False)
+    f, stored = uneven(calls := [], stops=(9, 30)), set()
+    for is_stopped in True, True, False:
+        before = Counter(calls)
+        with pytest.raises(KeyboardInterrupt) if is_stopped else contextlib.nullcontext():
+            result = gs.minimize(f, BOX, **options, noisy=False)
         # A resume checks the best once.
-        assert len(stored.intersection(calls)) <= 1
+        assert len(stored.intersection(Counter(calls) - before)) <= 1
         stored = {row.genes for row in Record(path).rows}
     assert (result.nfev, Record(path).nfev, result.seed) == (50, 50, None)
     assert "exactly" not in caplog.text

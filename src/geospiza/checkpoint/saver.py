@@ -37,10 +37,14 @@ class Resumable(Protocol):
 
 
 class Restored(NamedTuple):
-    """Why a restored run is over, if it is, and why it could not be restored exactly."""
+    """Why a restored run is over, if it is, and why it could not be restored exactly.
+
+    `is_changed` says that the checkpoint must be brought up to date even if the run is over.
+    """
 
     finished: str | None = None
     obstacle: Exception | None = None
+    is_changed: bool = False
 
 
 class Contents(Protocol):
@@ -107,8 +111,7 @@ class Saver:
         self._contents = self.contents or WholeEngine(engine)
         self.limits += f" in {clock.limit} s"
         with Store(self.path, writing=True) as self.store:
-            self._resume()
-            if self._finished is not None:
+            if not self._resume():
                 # Merely opening a finished run, perhaps with another release, changes nothing.
                 yield
                 return
@@ -146,7 +149,8 @@ class Saver:
     def _is_due(self) -> bool:
         return time.perf_counter() > self._due
 
-    def _resume(self) -> None:
+    def _resume(self) -> bool:
+        """Restore the engine, and return whether there will be anything to save."""
         about, seconds = self.store.about, 0.0
         if about:
             with self.store.explaining():
@@ -154,12 +158,13 @@ class Saver:
                 seconds = float(about["seconds"])
                 if about["finished"] and about["finished"][0] == self.limits:
                     self._finished = about["finished"][1]
-        finished, obstacle = self._contents.restore(self.store, self.clock)
+        finished, obstacle, is_changed = self._contents.restore(self.store, self.clock)
         is_late = bool(about) and seconds >= self.clock.limit
         self._finished = self._finished or finished or ("Reached max_time." if is_late else None)
         self.clock.set_elapsed(seconds)
         if obstacle is not None and self._finished is None:
             say_inexact(self.path, obstacle)
+        return self._finished is None or is_changed
 
 
 def check_problem(store: Store, problem: Mapping[str, str]) -> None:

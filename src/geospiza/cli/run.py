@@ -100,7 +100,8 @@ def _print(job: "Job", found: Any) -> None:
         rows = zip(found.fun.tolist(), jsonable(found.x), strict=True)
         show_table([*names, *job.space], ([*values, *x.values()] for values, x in rows))
     elif len(names) == 1 and found.x is not None:
-        for name, value in [(names[0], found.fun), *found.x.items(), *found.info.items()]:
+        fun = f"{found.fun} ± {found.stderr:.2g}" if found.stderr else found.fun
+        for name, value in [(names[0], fun), *found.x.items(), *found.info.items()]:
             show(f"  {name} = {jsonable(value)}")
     errors = [one.error for one in found.failures]
     for kind in alike(errors)[:_MOST_KINDS_OF_FAILURE]:

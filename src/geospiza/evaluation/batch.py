@@ -1,6 +1,7 @@
 """Solutions on their way through evaluation."""
 
 import enum
+import threading
 import traceback
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +13,9 @@ from geospiza.core.ranking import total_violation
 from geospiza.evaluation.info import Info
 from geospiza.evaluation.outcome import Outcome
 from geospiza.evaluation.values import Outputs, as_columns, as_numbers, as_row, rows_in, stacked
+
+# A thread that logs its rows must not read violations while another works them out.
+_SCORING = threading.Lock()
 
 
 class Purpose(enum.Enum):
@@ -43,8 +47,8 @@ class Batch:
     """
 
     __slots__ = (
-        *("first", "genomes", "purpose", "rows", "done", "values", "violations", "infos"),
-        *("errors", "retried", "ended", "_outputs", "_retrying"),
+        *("first", "genomes", "purpose", "rows", "done", "values", "_violations", "infos"),
+        *("errors", "retried", "ended", "_outputs", "_unscored", "_retrying"),
     )
 
     def __init__(
@@ -58,13 +62,14 @@ class Batch:
         size = len(genomes[0])
         self.genomes, self.first, self.rows, self.purpose = genomes, first, rows, purpose
         self.values: Floats = np.empty((size, *shape) if shape else size)
-        self.violations: Floats = np.zeros(size)
+        self._violations: Floats = np.zeros(size)
         self.done = bytearray(size)
         self.infos: dict[int, Info] = {}
         self.errors: dict[int, BaseException] = {}
         self.retried: dict[int, int] = {}
         self.ended = 0.0
         self._outputs: dict[int, Outputs] = {}
+        self._unscored: list[int] = []
         self._retrying: dict[int, BaseException] = {}
 
     def __getstate__(self) -> tuple[Any, ...]:
@@ -77,6 +82,26 @@ class Batch:
     def clear(self) -> None:
         """Forget all that has come back."""
         self.__setstate__(self.__getstate__())
+
+    @property
+    def violations(self) -> Floats:
+        """By how much each breaks its outcome's constraints. They are summed late, all at once."""
+        if self._outputs:
+            with _SCORING:
+                self._score([self._unscored.pop() for _ in range(len(self._unscored))])
+        return self._violations
+
+    def _score(self, starts: list[int]) -> None:
+        if not starts:
+            return
+        rows: list[int] = []
+        parts = []
+        for start in starts:
+            parts.append((len(rows), outputs := self._outputs[start]))
+            rows += range(start, start + len(next(iter(outputs.values()))))
+        joined = stacked(parts, len(rows), filler=0.0)
+        inequalities = joined.get("constraints", np.empty((len(rows), 0)))
+        self._violations[rows] = total_violation(inequalities, joined.get("equalities"))
 
     @property
     def calls(self) -> int:
@@ -126,12 +151,14 @@ class Batch:
     def store(self, row: int, returned: Any) -> None:
         """Take what the objective returned for one solution."""
         if isinstance(returned, Outcome):
-            given = returned.outputs().items()
-            self.store_outputs(row, {name: as_row(one, _SOURCES[name]) for name, one in given})
+            if given := returned.outputs().items():
+                self.store_outputs(row, {name: as_row(one, _SOURCES[name]) for name, one in given})
             if returned.info:
                 self.infos[row] = Info.copied(returned.info)
             returned = returned.value
-        self.values[row] = _shaped(returned, self.values.shape[1:], _one_solution)
+        if not isinstance(returned, float) or self.values.ndim > 1:
+            returned = _shaped(returned, self.values.shape[1:], _one_solution)
+        self.values[row] = returned
         self.done[row] = 1
 
     def store_many(self, start: int, stop: int, returned: Any) -> None:
@@ -164,13 +191,10 @@ class Batch:
         self.mark(start, stop)
 
     def store_outputs(self, start: int, outputs: Outputs) -> None:
-        """Take the outputs of the rows from `start`, and work out their violations."""
+        """Take the outputs of the rows from `start`."""
         if outputs := {name: block for name, block in outputs.items() if block.size}:
             self._outputs[start] = outputs
-            count = len(next(iter(outputs.values())))
-            inequalities = outputs.get("constraints", np.empty((count, 0)))
-            violations = total_violation(inequalities, outputs.get("equalities"))
-            self.violations[start : start + count] = violations
+            self._unscored.append(start)
 
     def outputs(self, start: int = 0, stop: int | None = None) -> Outputs:
         """Return the constraints, equalities and features of some rows, or of all."""

@@ -51,11 +51,8 @@ class Constraint:
     def values(self, layout: Layout, genomes: Genomes) -> tuple[Floats, Floats]:
         """Return its inequalities, met at 0 or below, and its equalities."""
         amounts = self._amounts(layout, genomes)
-        if (
-            np.ndim(self.low) == np.ndim(self.high) == 0
-            and self.low == -np.inf < self.high < np.inf
-        ):
-            return amounts - self.high, amounts[:, :0]
+        if type(self.low) is float and (self.low, self.high) == (-np.inf, 0):
+            return amounts, amounts[:, :0]
         try:
             low, high = (np.broadcast_to(one, amounts.shape[1]) for one in (self.low, self.high))
         except ValueError:
@@ -73,19 +70,25 @@ class Constraint:
             return xs if self.matrix is None else np.asarray(self.matrix @ xs.T).T
         if self.takes_batches:
             return as_columns(awaited(function(layout.decode(genomes))), count, self.name)
-        rows, source = list[list[Any]](), f"The values of {self.name}"
+        rows, source = list[Any](), f"The values of {self.name}"
+        has_lists, call = False, (lambda x: function(x, *self.args)) if self.args else function
         try:
             for solution in layout.solutions(genomes):
-                amount = function(solution, *self.args)
-                if isinstance(amount, float) or type(amount) is int:
-                    rows.append([amount])
-                elif are_plain(amount):
-                    rows.append(list(amount))
-                else:
-                    rows.append(as_row(awaited(amount), source)[0].tolist())
+                amount = call(solution)
+                if not (isinstance(amount, float) or type(amount) is int):
+                    has_lists = True
+                    amount = (
+                        list(amount)
+                        if are_plain(amount)
+                        else as_row(awaited(amount), source)[0].tolist()
+                    )
+                rows.append(amount)
         except Exception as error:
             note_solution(error, self.name, layout.solution(genomes, len(rows)))
             raise
+        if not has_lists:
+            return np.array(rows, np.float64)[:, None]
+        rows = [row if isinstance(row, list) else [row] for row in rows]
         width = max(map(len, rows))
         # A function may list only what is broken, and 0 meets every kind.
         return np.array([row + [0.0] * (width - len(row)) for row in rows], np.float64)
@@ -113,6 +116,8 @@ class Constraints:
 
     def values(self, genomes: Genomes) -> tuple[Floats, Floats]:
         """Return the inequalities and the equalities, with a row a solution."""
+        if len(self.parts) == 1:
+            return self.parts[0].values(self.layout, genomes)
         inequalities, equalities = zip(
             *(part.values(self.layout, genomes) for part in self.parts), strict=True
         )
@@ -137,7 +142,7 @@ class Constraints:
     def screen(self, genomes: Genomes) -> Floats:
         """Return the violations, after a `repair` where chance would not meet the constraints."""
         violations = self.violations(genomes)
-        if violations.any() and self.needs_repair:
+        if np.count_nonzero(violations) and self.needs_repair:
             self.repair(genomes)
             return self.violations(genomes)
         return violations

@@ -22,7 +22,7 @@ def as_numbers(returned: Any, source: str) -> Floats:
     if hasattr(returned, "detach"):
         returned = returned.detach().cpu()
     try:
-        if isinstance(returned, list | tuple):
+        if isinstance(returned, list | tuple) and set(map(type, returned)) != {np.ndarray}:
             return np.array([as_numbers(part, source) for part in returned])
         array = np.asanyarray(returned)
         if array.dtype.kind == "O":
@@ -93,13 +93,13 @@ Outputs = dict[str, Floats]
 """An `Outcome`'s constraints, equalities and features by name, each with a row a solution."""
 
 
-def stacked(parts: Iterable[tuple[int, Outputs]], rows: int) -> Outputs:
-    """Join outputs, each given with its first row. What no part gives is NaN."""
+def stacked(parts: Iterable[tuple[int, Outputs]], rows: int, filler: float = np.nan) -> Outputs:
+    """Join outputs, each given with its first row. The `filler` stands for the rest."""
     parts, widths = list(parts), dict[str, int]()
     for _, outputs in parts:
         for name, block in outputs.items():
             widths[name] = max(widths.get(name, 0), block.shape[1])
-    joined = {name: np.full((rows, width), np.nan) for name, width in widths.items()}
+    joined = {name: np.full((rows, width), filler) for name, width in widths.items()}
     for start, outputs in parts:
         for name, block in outputs.items():
             joined[name][start : start + len(block), : block.shape[1]] = block

@@ -224,7 +224,7 @@ class Evolution(Generic[Found]):
                 return self._hand_out(genomes)
             self._generation = self._screening.generation(genomes)
         if (generation := self._generation) is not None:
-            if len(rows := np.flatnonzero(generation.waiting)):
+            if len(rows := generation.waiting.nonzero()[0]):
                 rows = rows[: int(min(len(rows), allowed))]
                 generation.waiting[rows] = False
                 return self._hand_out(take(generation.genomes, rows), rows)
@@ -396,7 +396,7 @@ class Evolution(Generic[Found]):
         failed = f", {len(self.failures):,} failed" if self.failures else ""
         estimate = self.noise.estimate if self.noise else None
         best = estimate.describe() if estimate else self.keeper.describe()
-        return Status(share, f"{nfev:,} evaluations{failed}, {best}", best)
+        return Status(share, f"{nfev:,} evaluation{'s' * (nfev != 1)}{failed}, {best}", best)
 
     def result(self, message: str) -> Found:
         """Return what has been found so far."""
@@ -489,8 +489,8 @@ class Evolution(Generic[Found]):
         for row in sorted(batch.errors) if batch.errors else ():
             genomes, texts = take(batch.genomes, np.array([row])), error_text(batch.errors[row])
             self.failures.append(Failed(batch.first + row, generation, genomes, *texts))
-        self.nfev += batch.calls
-        self.numbered += batch.calls - len(batch.done)
+        self.nfev += (calls := batch.calls)
+        self.numbered += calls - len(batch.done)
         self._screening.fruitless = 0
         self.outage.note(batch)
         if improved and batch.purpose is not Purpose.REPEAT:
@@ -499,7 +499,7 @@ class Evolution(Generic[Found]):
 
     def _learn(self, batch: Batch, costs: Floats) -> None:
         """Pass a recorded batch on to the cache and the algorithm."""
-        self._screening.score(batch.genomes, costs, batch.violations)
+        self._screening.score(batch, costs, self._generation)
         if self._observer or self._breeder or self.noise or batch.purpose is Purpose.EXTRA:
             self._show(pool := self._pool(batch, costs))
             if self.noise is not None:

@@ -14,6 +14,8 @@ class Generation:
     ----------
     waiting
         For each row, whether it has yet to be handed out for evaluation.
+    keys
+        What the cache knows each row by, if it has been asked.
     unscored
         How many rows are waiting or being evaluated.
     """
@@ -23,15 +25,16 @@ class Generation:
         self.genomes, self.violations = genomes, violations
         self.costs: Floats = np.full((len(violations), *shape), FAILED)
         self.waiting = violations == 0
-        self.unscored = int(self.waiting.sum())
+        self.unscored = np.count_nonzero(self.waiting)
+        self.keys: Array | None = None
         self._repeats: tuple[Indices, Array] | None = None
 
     def skip_repeats(self, cache: Cache, adds: bool) -> None:
         """Leave to the cache what it has. If it `adds`, it claims the rest."""
-        rows = np.flatnonzero(self.waiting)
-        keys = cache.keys(self.genomes)[rows]
+        rows, self.keys = self.waiting.nonzero()[0], cache.keys(self.genomes)
+        keys = self.keys if len(rows) == len(self.keys) else self.keys[rows]
         is_repeat = ~(cache.claim(keys) if adds else cache.seen.lacks(keys))
-        if is_repeat.any():
+        if np.count_nonzero(is_repeat):
             self._repeats = rows[is_repeat], keys[is_repeat]
             self.waiting[rows[is_repeat]] = False
             self.unscored -= len(self._repeats[0])

@@ -125,7 +125,7 @@ def read_known(
         for row, (record, _) in enumerate(group):
             _store(batch, row, record, layout, objective)
     if constraints.parts and inside.done:
-        inside.violations += constraints.violations(inside.genomes)
+        inside.violations[:] += constraints.violations(inside.genomes)
     return KnownResults(inside, [outside] if outside.done else [])
 
 

@@ -27,6 +27,9 @@ class OutageDetector:
     def note(self, batch: Batch) -> None:
         """Take the next evaluated batch."""
         size = start = len(batch.done)
+        if not batch.errors:
+            self.streak, self._failed_probes, self._solutions = 0, 0, self._solutions + size
+            return
         while start - 1 in batch.errors:
             start -= 1
         if start or not self.streak:

@@ -76,6 +76,7 @@ class SearchContents:
         self.budgets: list[list[Any]] = []
         # What the first commit of this call changes in the table of evaluations.
         self._rewritten: list[Row] = []
+        self._is_changed = False
 
     def restore(self, store: Store, clock: Clock) -> Restored:
         engine, evolution, about = self.engine, self.evolution, store.about
@@ -114,7 +115,8 @@ class SearchContents:
             evolution.is_repeatable = about.get("repeatable", True)
         evolution.set_limits(limits)
         is_exhausted = about["message"] == NOTHING_NEW and not (fresh or self.accepts_changes)
-        return Restored(evolution.reason or (NOTHING_NEW if is_exhausted else None), obstacle)
+        finished = evolution.reason or (NOTHING_NEW if is_exhausted else None)
+        return Restored(finished, obstacle, is_changed=self._is_changed or bool(self._rewritten))
 
     def save(self, store: Store, about: dict[str, Any], is_whole: bool) -> None:
         evolution, outage = self.evolution, self.evolution.outage
@@ -162,6 +164,7 @@ class SearchContents:
             changed.insert(0, f"the algorithm ({contrast(algorithm, self.stored.algorithm)})")
         if changed and not self.accepts_changes:
             refuse(store, f"{', '.join(changed[:3])} changed")
+        self._is_changed = bool(changed)
         judged = rescored(store, rows, self.objective, evolution.constraints, evolution.layout)
         self._rewritten = [new for old, new in zip(rows, judged, strict=True) if new is not old]
         if not self.accepts_changes:

@@ -5,6 +5,7 @@ import numpy as np
 from geospiza.core.arrays import Floats, Genomes, take
 from geospiza.core.pool import Pool
 from geospiza.core.ranking import FAILED
+from geospiza.evaluation.batch import Batch, Purpose
 from geospiza.evaluation.cache import Cache
 from geospiza.evaluation.constraints import Constraints
 from geospiza.run.generation import Generation
@@ -54,9 +55,9 @@ class Screening:
         self.fruitless += size or _MOST_FRUITLESS
         if size and constraints is not None:
             violations = constraints.screen(genomes)
-            if violations.all() and constraints.needs_repair:
+            if (least := violations.min()) > 0 and constraints.needs_repair:
                 self.fruitless += size * _CALLS_A_REPAIR
-            if (least := violations.min()) < self._least_violation:
+            if least < self._least_violation:
                 self._least_violation, self.fruitless = float(least), 0
         generation = Generation(genomes, self.shape, violations)
         if size and self.cache is not None and not (self.is_noisy and self.caches_all):
@@ -86,10 +87,12 @@ class Screening:
             self.cache.claim(self.cache.keys(genomes))
         self.caches_all = True
 
-    def score(self, genomes: Genomes, costs: Floats, violations: Floats) -> None:
-        """Take the scores of solutions that it let through."""
+    def score(self, batch: Batch, costs: Floats, generation: Generation | None) -> None:
+        """Take the scores of solutions that it let through, perhaps as part of a `generation`."""
         if self.caches_all and self.cache is not None:
-            self.cache.store(self.cache.keys(genomes), costs, violations)
+            known = generation.keys if generation and batch.purpose is Purpose.ASKED else None
+            keys = self.cache.keys(batch.genomes) if known is None else known[batch.rows]
+            self.cache.store(keys, costs, batch.violations)
 
     def forget_known(self) -> None:
         """Stop looking solutions up, unless all are cached."""
