@@ -62,7 +62,11 @@ NUMBERS = Case(
     budget=40,
 )
 SUBSET = Case(
-    gs.Subset(20, size=(2, 5)), lambda x: float(np.sin(x).sum()), is_subset, np.array([3, 19])
+    gs.Subset(20, size=(2, 5)),
+    lambda x: float(np.sin(x).sum()),
+    is_subset,
+    np.array([3, 19]),
+    budget=45,
 )
 CONDITIONAL = Case(
     gs.Choice(
@@ -79,7 +83,7 @@ CONDITIONAL = Case(
 )
 
 ENTRIES = [
-    ("default", None, {"steps and shares": NUMBERS, "conditional": CONDITIONAL}),
+    ("default", None, {"steps and shares": NUMBERS, "subset": SUBSET, "conditional": CONDITIONAL}),
     ("GA", gs.GA(population=12), {"conditional": CONDITIONAL}),
     ("CMAES", gs.CMAES(), {"steps and shares": NUMBERS}),
 ]

@@ -8,10 +8,13 @@ from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, State
 from geospiza.core.checks import store, whole
 from geospiza.spaces.genes import Genes, Kind
 from geospiza.spaces.layout import Layout
+from geospiza.spaces.subset import SubsetGenes
 
 _SYMBOLS = Kind.PERMUTATION, Kind.BIT, Kind.CHOICE
 _LONG_BLOCK, _MOST_LABELS = 10, 8
 _SMALL_BUDGET = 600
+# A swap search keeps a few numbers for each swap, and goes through them all at every step.
+_MOST_SWAPS = 4_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +53,15 @@ def walked_blocks(layout: Layout) -> list[int]:
     return sorted(symbols) if long_kinds or len(blocks) == 1 else []
 
 
+def swapped_blocks(layout: Layout) -> list[int]:
+    """Return the blocks that a swap search should take, one at a time."""
+    return [
+        at
+        for at, genes in enumerate(layout.blocks)
+        if isinstance(genes, SubsetGenes) and genes.size * genes.count <= _MOST_SWAPS
+    ]
+
+
 def _are_labels(genes: Genes) -> bool:
     is_long = genes.kind is Kind.INTEGER and genes.size >= _LONG_BLOCK
     return is_long and bool((genes.high / 2 - genes.low / 2).max() < _MOST_LABELS / 2)
@@ -59,8 +71,10 @@ def _method_for(setup: Setup) -> str:
     kinds = [genes.kind for genes in setup.layout.blocks]
     if setup.noisy:
         return "noisy"
-    if setup.objectives > 1:
+    if setup.objectives > 1 or setup.layout.is_conditional:
         return "portfolio"
+    if len(kinds) == 1 and swapped_blocks(setup.layout):
+        return "subsets"
     if Kind.PROGRAM in kinds:
         return "programs"
     needs_model = len(kinds) > 1 and (setup.budget or math.inf) <= _SMALL_BUDGET

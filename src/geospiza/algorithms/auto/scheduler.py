@@ -7,7 +7,7 @@ import math
 from dataclasses import replace
 
 from geospiza.algorithms.algorithm import Setup
-from geospiza.algorithms.auto.choice import Auto, walked_blocks
+from geospiza.algorithms.auto.choice import Auto, swapped_blocks, walked_blocks
 from geospiza.algorithms.auto.progress import MOST_GENES_A_GENERATION, Progress
 from geospiza.algorithms.auto.real_stages import RealStages
 from geospiza.algorithms.auto.stage import Given, Stage
@@ -22,7 +22,7 @@ from geospiza.spaces.genes import Kind
 # down to so many in all or a gene.
 _SMALL_BUDGET, _LEAST_MODELLED, _MODELLED_A_GENE = 1000, 150, 25
 _MOST_FEATURES = 150
-_LOCAL = ["walk", "integers", "descend", "refine"]
+_LOCAL = ["walk", "swap", "integers", "descend", "refine"]
 
 
 def modelled_calls(setup: Setup) -> int:
@@ -43,7 +43,7 @@ class Scheduler:
 
     def __init__(self, progress: Progress) -> None:
         self.progress, self.setup, layout = progress, progress.setup, progress.setup.layout
-        self.walked = walked_blocks(layout)
+        self.walked, self.swapped = walked_blocks(layout), swapped_blocks(layout)
         kinds = {
             genes.kind: index
             for index, genes in enumerate(layout.blocks)
@@ -80,7 +80,7 @@ class Scheduler:
 
     def _begin(self, step: str) -> Stage | None:
         steps = {"survey": self._survey, "evolve": self._evolve}
-        begin = steps | {"walk": self._walk, "integers": self._integers}
+        begin = steps | {"walk": self._walk, "swap": self._swap, "integers": self._integers}
         if reals := self.reals:
             begin |= {"descend": reals.descend, "axes": reals.search_axes, "refine": reals.refine}
             begin |= {"explore": reals.explore, "multistart": reals.multistart}
@@ -146,6 +146,18 @@ class Scheduler:
         setup, width = replace(self.setup, budget=None), progress.population(8)
         walk = SubspaceSearch(setup, Auto(batch=width), self.walked, best, best)
         return Stage(walk, max(allowance, 8 * width), 50 + allowance / width / 2)
+
+    def _swap(self) -> Stage | None:
+        """Search a subset by swaps: each time the next one, if there are several."""
+        progress = self.progress
+        if not self.swapped:
+            return None
+        self.swapped.append(block := self.swapped.pop(0))
+        genes, best = self.setup.layout.blocks[block], progress.best().genomes
+        share = max(progress.share(self.swapped) / 2, 0.2) / len(self.swapped)
+        allowance = progress.allowance(share, genes.size * feature_count(genes))
+        setup = replace(self.setup, budget=math.ceil(allowance), workers=progress.population(1))
+        return Stage(SubspaceSearch(setup, Auto(), [block], best, best), allowance, allowance)
 
     def _integers(self) -> Stage | None:
         """Search the integers one at a time, and again for as long as that gains."""

@@ -71,6 +71,10 @@ class Observations:
         """Return one individual."""
         return take(self.genomes, slice(row, row + 1))
 
+    def freedom(self, row: int) -> int:
+        """Return in how many directions the numbers of a row can move."""
+        return len(self.features.directions(np.concatenate(self.features.movable(self.one(row)))))
+
     def ranked(self) -> Indices:
         """Return the rows that have a value and lie within the bounds, best first."""
         rows = np.flatnonzero(self.has_value & self.is_inside)

@@ -33,6 +33,8 @@ _TOLERANCE, _FINE_TOLERANCE, _HOPELESS, _AMPLE = 1e-5, 1e-13, 0.1, 30
 _APART, _SAME_MINIMUM = 0.15, 1e-3
 # Other methods take over after so many calls, and so many more a gene, that gained nothing.
 _PATIENCE, _PATIENCE_A_GENE, _LEAST_GAIN = 20, 5, 1e-9
+# The options of conditional choices are tuned in turn until this share of the budget is left.
+_OPTIONS_END = 0.25
 _MOST_REJECTIONS, _CALLS_IF_LARGE = 20, 2
 
 
@@ -134,10 +136,14 @@ class BayesianSearch:
 
     def covariance(self) -> Floats | None:
         """Return the shape of the reals' valley, if a local model has learned it."""
-        if not self.steps.near.kept or not 0 < len(self.features.reals) <= MOST_ROTATED:
+        reals = self.features.reals
+        if not self.steps.near.kept or len(reals) > MOST_ROTATED:
             return None
-        axes = self.steps.near.axes(self.features.reals)
-        return axes.T @ axes
+        if not len(directions := self.features.directions(reals)):
+            return None
+        axes = self.steps.near.axes(reals)
+        # No step of the models changes a simplex's total, but a covariance must have full rank.
+        return axes.T @ axes + (np.eye(len(reals)) - directions.T @ directions)
 
     def _is_too_large(self) -> bool:
         """Return whether finite differences would learn the slopes sooner than the models."""
@@ -147,7 +153,12 @@ class BayesianSearch:
     def _next(self, most: int) -> Genomes:
         if self.data.has_value.sum() < 3 or self.best < 0:
             return self._design(most)
+        if not self.scale and self.setup.objectives == 1:
+            costs = self.data.costs[self.data.has_value, 0]
+            self.scale = float(np.median(costs) - costs.min())
         pending = np.reshape([step.point for step in self.pending], (-1, self.features.size))
+        if (found := self._option_step(pending)) is not None:
+            return found
         region = self._region_to_step()
         self.was_local = region is not None
         if region is not None:
@@ -156,6 +167,27 @@ class BayesianSearch:
             region.radius = 0
         found = self._claim(self.steps.anywhere(pending, self.left > _CLOSING * self.budget), None)
         return found if len(found[0]) else self._design(1)
+
+    def _option_step(self, pending: Floats) -> Genomes | None:
+        """Return the next solution in tuning each conditional option briefly, if that is due."""
+        setup, options = self.setup, self.steps.options
+        is_due = len(self.data) >= self._opening() and self.left > _OPTIONS_END * self.budget
+        if not (options.paths and is_due) or setup.objectives > 1 or setup.noisy:
+            return None
+        while (step := options.next_step(self.best, self.scale)) is not None:
+            if not isinstance(step, TrustRegion):
+                found = self._claim(step, None)
+            elif sum(one.region is step for one in self.pending) > step.size:
+                return None
+            else:
+                found = self._claim(self.steps.within(step, pending), step)
+                step.radius *= bool(len(found[0]))
+            if len(found[0]):
+                return found
+        return None
+
+    def _opening(self) -> float:
+        return min(_OPENING * self.budget, _OPENING_CALLS * self.size, _LONGEST_OPENING)
 
     def _design(self, count: int) -> Genomes:
         design = self.steps.candidates.design(count, centred=not (len(self.data) or self.pending))
@@ -193,13 +225,8 @@ class BayesianSearch:
         movable = len(self.features.reals) + len(self.features.integers)
         if setup.objectives > 1 or setup.noisy or not movable:
             return None
-        if not self.scale:
-            costs = data.costs[data.has_value, 0]
-            self.scale = float(np.median(costs) - costs.min())
-        opening = min(_OPENING * self.budget, _OPENING_CALLS * self.size, _LONGEST_OPENING)
-        if len(data) < opening * (
-            _WITH_SYMBOLS if self.features.size > self.features.numbers else 1
-        ):
+        has_symbols = self.features.size > self.features.numbers
+        if len(data) < self._opening() * (_WITH_SYMBOLS if has_symbols else 1):
             return None
         is_closing = self.left < _CLOSING * self.budget
         if region and self._has_ended(region, is_closing):
@@ -227,7 +254,7 @@ class BayesianSearch:
         minima = data.points[[region.centre for region in self.ended]]
         distances = np.linalg.norm(data.points[:, None] - minima, axis=2)
         if (distances[self.best] > _SAME_MINIMUM).all():
-            return TrustRegion(data, self.best)
+            return TrustRegion(data, self.best) if data.freedom(self.best) else None
         leader = self.ended[int(distances[self.best].argmin())]
         if is_closing and not self._has_ended(leader, is_closing):
             self.ended.remove(leader)
@@ -235,4 +262,5 @@ class BayesianSearch:
             return leader
         rows = data.ranked()
         rows = rows[np.minimum(data.isolation, distances.min(axis=1))[rows] > apart]
-        return TrustRegion(data, int(rows[0])) if len(rows) and not is_closing else None
+        starts = (TrustRegion(data, int(row)) for row in rows if data.freedom(row))
+        return None if is_closing else next(starts, None)

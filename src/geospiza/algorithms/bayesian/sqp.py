@@ -35,9 +35,9 @@ def descend(
     axes: Floats,
 ) -> Path:
     """Move the `free` coordinates within the unit cube, and about as far as the rows of `axes`."""
-    point, points, travelled = start.copy(), [], np.zeros(len(free))
+    point, points, travelled = start.copy(), [], np.zeros(len(axes))
     count, equalities = len(is_equality), np.flatnonzero(is_equality)
-    multipliers, pressure = np.zeros(count), np.zeros(len(free))
+    multipliers, pressure = np.zeros(count), np.zeros(len(axes))
     for iteration in range(_ITERATIONS):
         values, gradients, hessians = expand(point)
         gradients = gradients[:, free] @ axes.T

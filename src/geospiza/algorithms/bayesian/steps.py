@@ -16,6 +16,7 @@ from geospiza.algorithms.bayesian.acquisition import (
 )
 from geospiza.algorithms.bayesian.candidates import Candidates
 from geospiza.algorithms.bayesian.observations import Observations
+from geospiza.algorithms.bayesian.options import Options
 from geospiza.algorithms.bayesian.sqp import descend
 from geospiza.algorithms.bayesian.surrogates import Surrogates
 from geospiza.algorithms.bayesian.trust_region import TrustRegion
@@ -44,6 +45,7 @@ class Steps:
     def __init__(self, setup: Setup, data: Observations) -> None:
         self.setup, self.data, self.features = setup, data, data.features
         self.candidates = Candidates(setup.layout, data.features, setup.stream)
+        self.options = Options(setup.layout, data)
         self.whole = Surrogates(data, setup.noisy, is_local=False)
         self.near = Surrogates(data, setup.noisy, is_local=True)
 
@@ -51,7 +53,7 @@ class Steps:
         """Return candidates from the whole space, given the features of those under way."""
         setup, features, models = self.setup, self.features, self.whole
         acquisition, leaders = self._fit_whole(pending)
-        parents, best = take(self.data.genomes, leaders), self.data.points[leaders[0]]
+        parents, best = self.options.completed(leaders), self.data.points[leaders[0]]
         # Expected improvement is too sure of the best row's basin, so some steps must leave it.
         may_wander &= setup.objectives == 1 and generator(setup.stream).random() < _WANDERING
         has_symbols = features.size > features.numbers
@@ -63,6 +65,8 @@ class Steps:
             return np.where(is_near, -np.inf, acquisition.score(points))
 
         kept, scores = setup.layout.sample(setup.stream, _RANDOM), np.empty(0)
+        if self.options.paths:
+            kept = concatenate(kept, self.options.switched(leaders[0], self.options.paths))
         for reach in _REACHES if setup.objectives == 1 else _FRONT_REACHES:
             kept = concatenate(kept, self.candidates.mutants(parents, _MUTANTS, reach))
             new = features.of(take(kept, slice(len(scores), None)))
@@ -82,7 +86,7 @@ class Steps:
         one, point = data.one(region.centre), data.points[region.centre]
         rows, failures = self._neighbours(point)
         models.fit(rows, failures, region.centre, pending)
-        free = np.append(features.reals, features.integers)
+        free = np.concatenate(features.movable(one))
         region.axes = models.axes(free) @ np.eye(features.numbers)[free]
         axes = region.radius * region.axes
         if self.setup.screen:
@@ -166,9 +170,10 @@ class Steps:
         """Descend with the integers relaxed, then with them rounded. Return iterates, penalties."""
         features, expand = self.features, functools.partial(models.expand, weights)
         path, penalties = take(one, slice(0)), np.empty(0)
-        loose = features.integers[features.steps(one)[features.integers] < 2 * radius]
-        for free in [np.append(features.reals, loose)] * bool(len(loose)) + [features.reals]:
-            if len(free):
+        reals, integers = features.movable(one)
+        loose = integers[features.steps(one)[integers] < 2 * radius]
+        for free in [np.append(reals, loose)] * bool(len(loose)) + [reals]:
+            if len(features.directions(free)):
                 start, axes = features.of(one)[0], radius * models.axes(free)
                 points, penalties = descend(expand, models.is_equality, start, free, axes)
                 copies = take(one, np.zeros(len(points), np.int64))

@@ -110,10 +110,11 @@ class Surrogates:
 
     def axes(self, free: Indices) -> Floats:
         """Return the axes of an ellipsoid of unit volume in the first objective's metric."""
-        metric = self.main.metrics[0][free]
+        directions = self.data.features.directions(free)
+        metric = directions @ self.main.metrics[0][free]
         squares, turn = np.linalg.eigh(metric @ metric.T)
         logs = -np.log(np.maximum(squares, 1e-14 * squares[-1])) / 2
-        axes: Floats = turn.T * np.exp(logs - logs.mean())[:, None]
+        axes: Floats = (turn.T * np.exp(logs - logs.mean())[:, None]) @ directions
         return axes
 
     def prices(self, penalties: Floats) -> Floats:

@@ -32,9 +32,9 @@ class TrustRegion:
     """
 
     def __init__(self, data: Observations, centre: int) -> None:
-        self.data, self.centre, self.size = data, centre, data.features.numbers
+        self.data, self.centre, self.size = data, centre, data.freedom(centre)
         self.penalties: Floats = np.empty(0)
-        self.radius, self.axes = _FIRST_RADIUS * self.size**0.5, np.eye(self.size)
+        self.radius, self.axes = _FIRST_RADIUS * self.size**0.5, np.eye(data.features.numbers)
         self.gains: list[float] = []
 
     def penalty(self, row: int) -> float:
@@ -55,7 +55,7 @@ class TrustRegion:
     def learn(self, row: int) -> bool:
         """Take the result of one of its steps, and return whether it gained."""
         gain, features = self.gain(row), self.data.features
-        step = (self.data.points[row] - self.data.points[self.centre])[: self.size]
+        step = (self.data.points[row] - self.data.points[self.centre])[: features.numbers]
         # The axes are at right angles to each other.
         length = float(np.linalg.norm(self.axes @ step / np.square(self.axes).sum(axis=1)))
         # Trying the next value of an integer, beyond the region, says nothing about the reals.
@@ -75,6 +75,8 @@ class TrustRegion:
         """Move to a better row that was found otherwise. Return False if it is out of reach."""
         if self.gain(row) <= 0:
             return True
+        if self.data.freedom(row) != self.size:
+            return False
         distance = np.linalg.norm(self.data.points[row] - self.data.points[self.centre])
         self.centre = row
         return bool(distance <= self.radius)
