@@ -17,11 +17,14 @@ from geospiza.algorithms.relaxation import NUMBERS
 from geospiza.algorithms.subspace import SubspaceSearch
 from geospiza.core.arrays import Floats, concatenate, take
 from geospiza.spaces.genes import Kind
+from geospiza.spaces.layout import Layout
 
 # Up to this budget the models may have all of it. Beyond, they get fewer calls the larger it is,
 # down to so many in all or a gene.
 _SMALL_BUDGET, _LEAST_MODELLED, _MODELLED_A_GENE = 1000, 150, 25
-_MOST_FEATURES = 150
+_MOST_FEATURES, _BESIDE_SUBSETS = 150, 40
+# Another gene takes about as many evaluations to settle as so many of a subset's swaps.
+_SWAPS_A_GENE = 25
 _LOCAL = ["walk", "swap", "integers", "descend", "refine"]
 
 
@@ -34,8 +37,19 @@ def modelled_calls(setup: Setup) -> int:
         or sum(map(feature_count, blocks)) > _MOST_FEATURES
     ):
         return 0
+    if swap_share(setup.layout) > 0.5 and setup.objectives == 1 and not setup.noisy:
+        # The models find the other genes, but a swap search learns a large subset sooner.
+        return _BESIDE_SUBSETS
     least = min(max(_LEAST_MODELLED, _MODELLED_A_GENE * setup.layout.size), _SMALL_BUDGET // 2)
     return round(min(max(_SMALL_BUDGET**2 / budget, least), _SMALL_BUDGET))
+
+
+def swap_share(layout: Layout) -> float:
+    """Return about what share of the work lies in subsets that are always active."""
+    subsets = [layout.blocks[at] for at in swapped_blocks(layout) if not layout.is_conditional]
+    swaps = sum(genes.size * feature_count(genes) for genes in subsets)
+    others = layout.size - sum(genes.size for genes in subsets)
+    return swaps / (swaps + _SWAPS_A_GENE * others)
 
 
 class Scheduler:
@@ -115,7 +129,7 @@ class Scheduler:
         from geospiza.operators.replacement import BestOfAll
 
         progress, size = self.progress, self.progress.size
-        is_mostly_walked = progress.share(self.walked) > 0.5
+        is_mostly_walked = max(progress.share(self.walked), swap_share(self.setup.layout)) > 0.5
         allowance = progress.allowance(0.15 if is_mostly_walked else 0.7, 500 * size)
         if self._is_plain():
             # On reals alone it is for what CMA-ES has missed, and needs a long run.
@@ -154,7 +168,7 @@ class Scheduler:
             return None
         self.swapped.append(block := self.swapped.pop(0))
         genes, best = self.setup.layout.blocks[block], progress.best().genomes
-        share = max(progress.share(self.swapped) / 2, 0.2) / len(self.swapped)
+        share = max(0.7 * swap_share(self.setup.layout), 0.2) / len(self.swapped)
         allowance = progress.allowance(share, genes.size * feature_count(genes))
         setup = replace(self.setup, budget=math.ceil(allowance), workers=progress.population(1))
         return Stage(SubspaceSearch(setup, Auto(), [block], best, best), allowance, allowance)
