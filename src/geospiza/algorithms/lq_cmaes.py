@@ -16,6 +16,7 @@ _LEAST_MIRRORED = 25
 _SMALL_POPULATION = 16
 # A run gives up when the best cost is this many times its generation's spread away.
 _OUTCLASSED = 100
+_CONVERGED = 1e-4
 
 
 class LqCMAES:
@@ -42,6 +43,7 @@ class LqCMAES:
     ) -> None:
         size, mirrored = len(start), population >= _LEAST_MIRRORED
         self.count, self.sigma, self.deadline = population, sigma, deadline
+        self.generations = 0
         self.gaussian = Gaussian(
             stream, start, sigma, population, diagonal=diagonal, mirrored=mirrored
         )
@@ -54,11 +56,17 @@ class LqCMAES:
         status = self.gaussian.status
         return bool(status[IDLE] > status[PATIENCE] and status[WIDEST] > sigma)
 
+    def has_converged_near(self, score: Score) -> bool:
+        """Return whether it narrowed down on a point with all but this score."""
+        record, is_narrow = self.gaussian.record, self.gaussian.deviations().max() < _CONVERGED
+        is_near = record.violation == score.violation and math.isclose(record.cost, score.cost)
+        return bool(is_narrow and is_near)
+
     def rows(self, start: int, stop: int) -> Floats:
         return self.gaussian.points[start:stop]
 
     def learn(self, costs: Floats, violations: Floats, best: Score) -> None:
-        gaussian = self.gaussian
+        gaussian, self.generations = self.gaussian, self.generations + 1
         if self.surrogate is not None:
             self.surrogate.record(gaussian.points[: len(costs)], costs, violations)
         ordered = np.sort(costs)

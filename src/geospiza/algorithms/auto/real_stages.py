@@ -23,14 +23,14 @@ from geospiza.core.ranking import FAILED
 
 # With more infeasible solutions than this share, constraints are likely to block a descent.
 _SELDOM_INFEASIBLE = 0.25
-# The first standard deviation of CMA-ES, in a cube of width 2: over all of it, round the best
-# point, and to finish what a descent could not.
-_WIDE, _NARROW, _FINE = 0.3, 0.03, 0.005
+# The first standard deviation of CMA-ES, in a cube of width 2: from a random point; from the best,
+# for another basin or for one near by; and to finish what a descent could not.
+_WIDE, _MEDIUM, _NARROW, _FINE = 0.3, 0.15, 0.03, 0.005
 # The last shares of the budget: too little for a wide run, for a large population, and for any.
 _NO_ROOM, _LATE, _CLOSING = 0.25, 0.12, 0.03
 # With more minima than this along each axis, a wide run will probably find a better one.
 _MANY_MINIMA = 2
-# A wide run needs so many evaluations a gene to gain by starting away from the best point.
+# A run needs so many evaluations a gene to gain by starting away from the best point.
 _FRESH_START = 200
 
 
@@ -87,7 +87,8 @@ class RealStages:
     def refine(self) -> Stage | None:
         """Run a small CMA-ES where a descent failed on a kink, a constraint or noise."""
         progress, descent = self.progress, self.descent
-        is_settled = descent and descent.settled and not progress.has_news("descend")
+        is_settled = bool(descent and descent.settled and not progress.has_news("descend"))
+        is_settled |= bool(self.run and self.run.has_converged_near(progress.score()))
         if not progress.has_news("refine") or is_settled or self._is_early():
             return None
         run = self._cmaes(self._place(), _FINE if self.is_free else _NARROW, 0, modelled=False)
@@ -100,26 +101,31 @@ class RealStages:
     def explore(self) -> Stage | None:
         """Restart CMA-ES with as large a population as the budget allows (Auger and Hansen, 2005).
 
-        It stays near the best point if the whole cube showed no trend, or while that pays.
+        Runs from a random point and from the best take turns. It stays very near the best if
+        the whole cube showed no trend, or while that pays.
         """
         progress, run = self.progress, self.run
         if self.share <= 0.5:
             return None
         left, horizon = progress.left, progress.used + progress.left
         is_narrow = left < _NO_ROOM * horizon
-        if run is not None and run.sigma == _WIDE:
+        if run is not None and run.sigma > _NARROW:
             is_narrow |= run.is_adrift(_NARROW)
         elif run is not None:
             is_narrow |= run.gaussian.record == progress.marks["explore"] < self.before
         start, self.before = self._place(zoom=progress.rounds % 4 != 2), progress.score()
-        # A run takes about this many generations, whatever its population.
-        affordable = left / (55 + 8 * len(start))
+        # A run takes about as many generations whatever its population.
+        generations = 55 + 8 * len(start)
+        if run and run.sigma > _NARROW:
+            generations = min(generations, 1.1 * run.generations)
+        affordable = left / generations
         if is_narrow:
             self.run = self._cmaes(start, _NARROW, min(affordable, 3 * len(start)), modelled=True)
         else:
-            if run is not None or left > _FRESH_START * len(start):
-                start = generator(self.stream).uniform(-0.5, 0.5, len(start))
-            self.run = self._cmaes(start, _WIDE, min(affordable, self.largest), modelled=True)
+            sigma = _MEDIUM
+            if left > _FRESH_START * len(start) and (run is None or run.sigma < _WIDE):
+                start, sigma = generator(self.stream).uniform(-0.5, 0.5, len(start)), _WIDE
+            self.run = self._cmaes(start, sigma, min(affordable, self.largest), modelled=True)
             self.largest *= 2
         return self._stage(self.run, max(left - _CLOSING * horizon, left / 2))
 

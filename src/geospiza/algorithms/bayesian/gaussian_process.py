@@ -13,7 +13,7 @@ from geospiza.core.arrays import Array, Floats
 # The logarithms of three hyperparameters: the data's extent in length scales, and the variances of
 # the noise and of the trend as shares of the Matérn kernel's. Each has a normal prior.
 _LOCAL_PRIOR, _GLOBAL_PRIOR = (-0.3, -12.0, 2.0), (0.5, -8.0, -4.0)
-_NOISY_PRIOR, _LABEL_PRIOR = (0.5, -3.0, -4.0), (0.3, -3.0, -1.0)
+_NOISY_PRIOR, _LABEL_PRIOR = (0.0, -2.0, 0.0), (0.3, -3.0, -1.0)
 _PRIOR_DEVIATIONS = np.array([1.0, 4.0, 3.0])
 _LEAST, _MOST = np.array([-3.0, -25.0, -10.0]), np.array([3.5, 3.0, 14.0])
 # How far the features' log length scales stray from each other, and how firmly the metric keeps

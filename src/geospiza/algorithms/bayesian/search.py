@@ -123,6 +123,9 @@ class BayesianSearch:
         self.left = min(left, self.allowance - count)
         idle = min(count, len(self.data) - self.improved)
         is_stalled = idle > _PATIENCE + _PATIENCE_A_GENE * self.size and left > _AMPLE * self.size
+        # On plain reals, once one minimum is found, other methods find better ones sooner.
+        is_plain = len(self.features.reals) == self.size and not self.data.violations.any()
+        is_stalled |= is_plain and bool(self.ended) and left > 2 * _AMPLE * self.size
         is_stalled |= count >= _CALLS_IF_LARGE * self.size and self._is_too_large()
         return count >= self.allowance or is_stalled or self.rejections > _MOST_REJECTIONS
 

@@ -150,7 +150,11 @@ class Surrogates:
         if model is None or len(model.logs) != len(values):
             numbers, steps = self.data.features.numbers, _FIRST_STEPS
             model = self.kept[name] = GaussianProcess(
-                *(len(values), points.shape[1], numbers * (numbers <= MOST_ROTATED)),
+                *(
+                    len(values),
+                    points.shape[1],
+                    numbers * (numbers <= MOST_ROTATED and not self.noisy),
+                ),
                 is_local=self.is_local,
                 noisy=name == "failure" or (self.noisy and name == "main"),
                 warped=name != "failure",

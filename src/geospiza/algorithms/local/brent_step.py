@@ -11,8 +11,10 @@ from geospiza.core.arrays import Array, Floats
 from geospiza.core.random import Stream, generator
 
 # The points on each line in the first round, and in each later one.
-_GRID, _PER_ROUND = 10, 4
-_PATIENCE, _MOST_ROUNDS = 14, 60
+_GRID, _PER_ROUND = 8, 2
+_PATIENCE, _MOST_ROUNDS = 24, 120
+# Shares of a line's typical height: a gain that counts as a new minimum, and one worth a parabola.
+_SLIGHT, _POLISH = 0.01, 1e-12
 # A joint move may differ from the sum of its parts by this share of their sizes.
 _TOLERANCE = 0.15
 
@@ -28,15 +30,13 @@ class BrentStep:
         False once moves have been seen not to add up.
     minima
         The mean number of local minima seen on a line.
-    gained
-        Whether some line has shown a better minimum than the origin's.
     """
 
     def __init__(self, stream: Stream, origin: Floats, cost: float) -> None:
         self.origin, self.cost = origin, cost
         self.places: Floats = origin[:, None]
         self.rises: Floats = np.zeros((len(origin), 1))
-        self.additive, self.minima, self.gained = True, 1.0, False
+        self.additive, self.minima = True, 1.0
         self.rounds = self.idle = 0
         self.expected = self.tolerance = 0.0
         cells = np.arange(_GRID) + generator(stream).uniform(0.2, 0.8, (len(origin), _GRID))
@@ -49,11 +49,6 @@ class BrentStep:
         joint = self.joint[max(start - singles, 0) : max(stop - singles, 0)]
         return np.concatenate([moved(self.origin, genes, values), joint])
 
-    def best_place(self) -> Floats:
-        """Return the point that makes the best move along every line."""
-        best: Floats = self.places[np.arange(len(self.origin)), self.rises.argmin(axis=1)]
-        return best
-
     def learn(self, costs: Floats, violations: Floats, best: Score) -> None:
         rises = feasible_costs(costs, violations) - self.cost
         singles, joint = rises[: self.wanted.size], rises[self.wanted.size :]
@@ -61,10 +56,8 @@ class BrentStep:
         self._merge(singles.reshape(self.wanted.shape))
         self.rounds += 1
         least = self.rises.min(axis=1)
-        # Gains below this are polish, which a descent does better.
-        slight = 0.01 * (np.sort(self.rises)[:, self.rises.shape[1] // 4 + 1] - least)
-        self.idle = 0 if (least < before - slight).any() else self.idle + 1
-        self.gained |= not self.idle
+        heights = np.sort(self.rises)[:, self.rises.shape[1] // 4 + 1] - least
+        self.idle = 0 if (least < before - _SLIGHT * heights).any() else self.idle + 1
 
         walled = np.pad(self.rises, [(0, 0), (1, 1)], constant_values=np.inf)
         dips = (self.rises < walled[:, :-2]) & (self.rises < walled[:, 2:])
@@ -75,7 +68,7 @@ class BrentStep:
         if finished or not self.additive or (self.rounds > 1 and self.minima <= 1):
             self.count = 0
         else:
-            self._ask(self._promising(least - slight), self._joint_moves(dips))
+            self._ask(self._promising(least, heights), self._joint_moves(dips))
 
     def _ask(self, wanted: Floats, joint: Floats) -> None:
         self.wanted, self.joint, self.count = wanted, joint, wanted.size + len(joint)
@@ -85,8 +78,9 @@ class BrentStep:
         order = np.arange(len(places))[:, None], places.argsort(axis=1, kind="stable")
         self.places, self.rises = places[order], np.hstack([self.rises, rises])[order]
 
-    def _promising(self, goal: Floats) -> Floats:
-        """Return the next places on each line, to bring its rise down to `goal`."""
+    def _promising(self, least: Floats, heights: Floats) -> Floats:
+        """Return the next places on each line, to bring its rise below the `least` so far."""
+        goal, finer = least - _SLIGHT * heights, least - _POLISH * heights
         t, f, lines = self.places, self.rises, np.arange(len(goal))[:, None]
         # STEP: split the gaps in which the least curvature would reach the goal.
         ends = np.pad(t, [(0, 0), (1, 1)], constant_values=(-1, 1))
@@ -95,12 +89,12 @@ class BrentStep:
         roots = np.sqrt(np.pad(capped, [(0, 0), (1, 1)], mode="edge") - goal[:, None])
         easiest = ((roots[:, 1:] + roots[:, :-1]) / np.diff(ends)).argsort(axis=1, kind="stable")
         wanted: Floats = (ends[:, 1:] + ends[:, :-1])[lines, easiest[:, :_PER_ROUND]] / 2
-        # Brent: in place of the last of those, try the parabolas that promise to reach it.
+        # Brent: in place of the last of those, try the parabola that promises most.
         threes = [[part[:, :-2], part[:, 1:-1], part[:, 2:]] for part in (t, f)]
         bottoms, depths = vertex(*np.array(threes))
-        useful = (f[:, 1:-1] < np.minimum(f[:, :-2], f[:, 2:])) & (depths < goal[:, None])
-        deepest = lines, np.where(useful, depths, np.inf).argsort(axis=1, kind="stable")[:, :2]
-        np.copyto(wanted[:, :-3:-1], bottoms[deepest], where=useful[deepest])
+        useful = (f[:, 1:-1] < np.minimum(f[:, :-2], f[:, 2:])) & (depths < finer[:, None])
+        deepest = lines, np.where(useful, depths, np.inf).argsort(axis=1, kind="stable")[:, :1]
+        np.copyto(wanted[:, -1:], bottoms[deepest], where=useful[deepest])
         return wanted
 
     def _joint_moves(self, dips: Array) -> Floats:
@@ -112,4 +106,4 @@ class BrentStep:
         test = np.where(elsewhere.any(axis=1), other, best)
         rises = self.rises[lines, test]
         self.expected, self.tolerance = rises.sum(), _TOLERANCE * np.abs(rises).sum()
-        return np.array([self.places[lines, test], self.best_place()])
+        return np.array([self.places[lines, test], self.places[lines, best]])
