@@ -98,6 +98,19 @@ def test_a_logbook_follows_the_generations_and_draws_them():
     assert diversity.lines[0].get_ydata().tolist() == log.diversity.tolist()
 
 
+@pytest.mark.parametrize("make", [gs.NSGA2, gs.NSGA3, gs.MOEAD])
+def test_a_fronts_population_has_a_column_for_each_objective(make):
+    def f(x):
+        return [x[0], x[0] - x[1] ** 2]
+
+    log = gs.Logbook()
+    options = {"algorithm": make(population=10), "callback": log, "max_generations": 5, "seed": 1}
+    population = gs.pareto(f, gs.Real(0, 1, size=2), ("min", "max"), **options).population
+    assert population.fun.tolist() == [f(x) for x in population]
+    assert log.best[-1].tolist() == [population.fun[:, 0].min(), population.fun[:, 1].max()]
+    assert len(log.plot()[0].lines) == 4
+
+
 def test_the_default_says_that_it_has_no_population():
     result = gs.minimize(np.sum, gs.Binary(9), max_evals=20, seed=1)
     with pytest.raises(AttributeError, match=r"algorithm=GA\(\)"):
