@@ -43,7 +43,7 @@ def test_a_small_space_is_tried_once_through(space, size, objectives):
     f = Recorder(
         lambda x: len(text(x)) + text(x).find("1") if objectives == 1 else (0, len(f.xs) % 7)
     )
-    options = {"max_evals": 5000, "seed": 1}
+    options = {"max_evals": 5000, "noisy": False, "seed": 1}
     if objectives == 1:
         result = gs.minimize(f, space, **options)
     else:
@@ -57,7 +57,7 @@ def test_a_small_space_is_tried_once_through(space, size, objectives):
     ("budget", "batch", "width"), [(999, None, 8), (1000, None, 32), (None, None, 32), (99, 7, 7)]
 )
 def test_batches_are_full_and_hold_no_copies(space, budget, batch, width):
-    search = gs.Search(space, algorithm=gs.Auto(batch=batch), max_evals=budget, seed=1)
+    search = gs.Search(space, algorithm=gs.Auto(batch=batch), max_evals=budget, noisy=False, seed=1)
     tried = set()
     for _ in range((budget or 9000) // width):
         candidates = search.ask()
@@ -188,7 +188,7 @@ def test_plateaus_are_noticed(cost, settings):
 
 
 def test_a_large_budget_on_a_cheap_objective_takes_wide_batches():
-    options = {"vectorized": True, "max_evals": 2_000_000, "seed": 1}
+    options = {"vectorized": True, "max_evals": 2_000_000, "noisy": False, "seed": 1}
     result = gs.maximize(lambda x: x.sum(axis=1), gs.Binary(200), target=200, **options)
     assert result.fun == 200
     assert result.nfev == 64 * result.nit < 5000
