@@ -42,6 +42,7 @@ nav:
       - classifier-systems.md
   - Routes, formulas and rules:
       - tsp.md
+      - vrp.md
       - formulas.md
       - rules.md
       - tables.md
@@ -64,6 +65,7 @@ nav:
       - benchmarks/rules.md
       - benchmarks/classifiers.md
       - benchmarks/tsp.md
+      - benchmarks/vrp.md
       - benchmarks/long-runs.md
       - benchmarks/interfaces.md
   - Reference:
@@ -72,4 +74,5 @@ nav:
       - reference/operators.md
       - reference/problems.md
       - reference/tsp.md
+      - reference/vrp.md
       - reference/learners.md

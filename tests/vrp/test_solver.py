@@ -36,7 +36,7 @@ def test_tiny_instances_reach_the_optimum_of_brute_force(seed):
 def test_every_plan_on_the_way_keeps_every_limit(seed, monkeypatch):
     monkeypatch.setattr(genetic, "_LEAST_USUAL_BUDGET", 50)
     monkeypatch.setattr(genetic, "_USUAL_BUDGET", 50)
-    monkeypatch.setattr(genetic, "_SHORTEST", 1 if seed % 2 else 20)
+    monkeypatch.setattr(genetic, "_SHORTEST", 0.1 if seed % 2 else 20)
     monkeypatch.setattr(model, "_PLACES_IN_A_TABLE", 0)
     instance, problem = random_instance(seed, stops=250, vehicles=30)
     plans = []

@@ -122,7 +122,9 @@ def test_a_routers_matrices_are_matched_by_name(read, tmp_path):
     [
         (STOPS.replace("450", ""), {}, "line 4, column 'load': there is no value"),
         (STOPS.replace("450", "450 kg"), {}, "line 4, column 'load': '450 kg'"),
-        (STOPS.replace("08:30", "8.30"), {}, "line 3, column 'opens': 8.3 could be hours"),
+        (STOPS.replace("08:30", "8.30"), {}, "line 3, column 'opens': '8.30' is not a time"),
+        (STOPS.replace("08:30", "8"), {}, "line 3, column 'opens': 8 could be hours"),
+        ("name;x;y;kg\nDepot;0;0;0\na;1,5;2,5;1.400\n", {}, "'1.400' .* --thousands"),
         (STOPS.replace(":", ""), {}, "700 could be hours"),
         (STOPS.replace("08:30", "morning"), {}, "line 3, column 'opens': 'morning' is not a time"),
         (STOPS.replace("08:30", "11:00"), {}, "'Mill' closes before it opens"),
@@ -135,7 +137,7 @@ def test_a_routers_matrices_are_matched_by_name(read, tmp_path):
         (STOPS.replace("load", "kg"), {"vehicles": frame("capacity t\n3\n")}, "cannot tell"),
         (STOPS, {"distances": frame(ROADS.replace("Inn", "Pub")).set_index("from")}, "'Inn'"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_what_is_wrong_or_ambiguous_is_named(read, text, options, message):
     with pytest.raises(ValueError, match=message):

@@ -108,6 +108,27 @@ class Places:
         require("matrix", data, data >= -LARGEST_COORDINATE, "a cost (infinity forbids an edge)")
         return cls(data, MATRIX, names=cls._names(names, len(data)))
 
+    @classmethod
+    def from_array(cls, given: Any) -> Self:
+        """Take an array, telling a matrix from points by its shape.
+
+        A square of two or three rows could be either. It is a matrix if its diagonal is zero or
+        infinite, as a matrix's is and points' seldom are.
+        """
+        values = cls.as_numbers("the problem", given, MOST_PLACES, copy=None)
+        if (
+            values.ndim == 2
+            and values.shape[0] == values.shape[1]
+            and _is_matrix(values, cls.__name__)
+        ):
+            return cls.from_matrix(values)
+        if values.ndim != 2 or values.shape[1] > 3:
+            raise ValueError(
+                "the problem must be a square matrix, or a row of 2 or 3 coordinates for each "
+                f"place, not of the shape {values.shape}"
+            )
+        return cls.from_points(values)
+
     def __len__(self) -> int:
         return len(self.data)
 
@@ -206,6 +227,21 @@ class Places:
 
 
 Kind = TypeVar("Kind", bound=Places)
+
+
+def _is_matrix(square: Floats, kind: str) -> bool:
+    size, diagonal = len(square), square.diagonal()
+    if size > 3 or not np.isfinite(diagonal).any():
+        return True
+    like_costs = np.count_nonzero(square) == size * (size - 1) or np.array_equal(square, square.T)
+    if like_costs and not diagonal.any():
+        return True
+    if size == 3 and np.ptp(diagonal) == 0:
+        raise ValueError(
+            "these three rows could be points or a matrix: "
+            f"pass {kind}.from_points(rows) or {kind}.from_matrix(rows)"
+        )
+    return False
 
 
 def _loosely(name: str) -> str:

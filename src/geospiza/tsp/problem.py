@@ -2,14 +2,14 @@
 
 import dataclasses
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from geospiza.core.arrays import Floats, Indices
 from geospiza.places.distances import distances
-from geospiza.places.places import MOST_PLACES, Places
+from geospiza.places.places import Places
 from geospiza.tsp.fixed_edges import find_conflict
 
 
@@ -66,38 +66,6 @@ class Problem(Places):
     def length(self, order: ArrayLike, *, open_path: bool = False) -> float:
         """Return the length of a tour that visits the cities in this order."""
         return float(self.legs(order, open_path=open_path).sum())
-
-
-def from_array(given: Any) -> Problem:
-    """Return an array as a problem, telling a matrix from points by its shape.
-
-    A square of two or three rows could be either. It is a matrix if its diagonal is zero or
-    infinite, as a matrix's is and points' seldom are.
-    """
-    values = Problem.as_numbers("the problem", given, MOST_PLACES, copy=None)
-    if values.ndim == 2 and values.shape[0] == values.shape[1] and _is_matrix(values):
-        return Problem.from_matrix(values)
-    if values.ndim != 2 or values.shape[1] > 3:
-        raise ValueError(
-            "the problem must be a square matrix, or a row of 2 or 3 coordinates for each city, "
-            f"not of the shape {values.shape}"
-        )
-    return Problem.from_points(values)
-
-
-def _is_matrix(square: Floats) -> bool:
-    size, diagonal = len(square), square.diagonal()
-    if size > 3 or not np.isfinite(diagonal).any():
-        return True
-    like_costs = np.count_nonzero(square) == size * (size - 1) or np.array_equal(square, square.T)
-    if like_costs and not diagonal.any():
-        return True
-    if size == 3 and np.ptp(diagonal) == 0:
-        raise ValueError(
-            "these three rows could be points or a matrix: "
-            "pass Problem.from_points(rows) or Problem.from_matrix(rows)"
-        )
-    return False
 
 
 def check_order(order: ArrayLike, cities: int) -> Indices:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from geospiza.files.endings import TABLE_SUFFIXES
-from geospiza.tsp.problem import Problem, from_array
+from geospiza.tsp.problem import Problem
 from geospiza.tsp.tsplib import read_tsplib
 
 _TSPLIB_SUFFIXES = (".tsp", ".atsp", ".gz")
@@ -51,7 +51,7 @@ def as_problem(given: Any) -> Problem:
         from geospiza.places.tables import places_in_frame
 
         return places_in_frame(Problem, given)
-    return from_array(given)
+    return Problem.from_array(given)
 
 
 def _is_tsplib(path: Path) -> bool:

@@ -1,8 +1,10 @@
 """Telling what the columns of a dispatcher's table hold, and reading times from them."""
 
 import math
+import numbers
 import re
 from collections.abc import Collection, Mapping
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -78,7 +80,7 @@ def holds_times(column: Any) -> bool:
 
 
 def cells_of(table: Any, column: str) -> list[Any]:
-    """Return a column's cells, with None for a gap and a float for a number written as text."""
+    """Return a column's cells, with None for a gap and a float for a whole number written as text."""
     return [
         None if is_gap else _plain(cell)
         for cell, is_gap in zip(table[column].tolist(), table[column].isna(), strict=True)
@@ -90,7 +92,11 @@ def numbers_in(table: Any, column: str, blank: float = math.nan) -> Floats:
     cells = cells_of(table, column)
     for row, cell in enumerate(cells):
         if cell is not None and not (isinstance(cell, float) and cell >= 0):
-            raise TableError(f"{locate(table, row, column)}: {cell!r} is not a number of 0 or more")
+            hint = "; --decimal and --thousands say how numbers are written"
+            raise TableError(
+                f"{locate(table, row, column)}: {cell!r} is not a number of 0 or more"
+                + hint * bool(re.fullmatch(r"[\d.,' ]+", str(cell)))
+            )
     return np.array([blank if cell is None else cell for cell in cells])
 
 
@@ -185,9 +191,8 @@ class Times:
 
 
 def _plain(cell: Any) -> Any:
-    if isinstance(cell, bool):
-        return cell
-    try:
-        return float(cell)
-    except (TypeError, ValueError):
-        return cell.strip() or None if isinstance(cell, str) else cell
+    if isinstance(cell, str):
+        # The table's reader has left 1.400 as text only if it doubts what the point means.
+        return float(cell) if cell.strip().isdecimal() else cell.strip() or None
+    is_number = isinstance(cell, numbers.Real | Decimal) and not isinstance(cell, bool)
+    return float(cell) if is_number else cell

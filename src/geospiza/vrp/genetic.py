@@ -16,14 +16,16 @@ from geospiza.vrp.crossover import exchange_routes
 from geospiza.vrp.decomposition import most_parts
 
 # In units of the usual cost of an edge. A child begins cooler, to keep its parents' routes.
-_FIRST_TEMPERATURE, _CHILD_TEMPERATURE = 2.5, 0.5
+_FIRST_TEMPERATURE, _CHILD_TEMPERATURE = 2.0, 0.6
 _MOVES_A_STOP_TO_MELT = 300
 """With fewer moves there is no time to recover from the first temperature, so it is lowered."""
 
-# Moves a stop: for one first individual at least and at most, and in all with no time limit.
-_SHORTEST, _LONGEST, _USUAL_BUDGET = 100, 4_000, 10_000
-_LARGEST_USUAL_BUDGET = 20_000_000
-_LEAST_USUAL_BUDGET = 1_000
+_SHORTEST, _AMPLE, _AMPLE_WITH_HOURS = 120, 10_000, 2_000
+"""The moves a stop that a first individual needs: with 100 stops, and rising steeply to these."""
+_LONGEST = 30
+"""It gets at most this many times what it needs."""
+# With no time limit: the moves a stop, the most in all, and the least a stop nevertheless.
+_USUAL_BUDGET, _LARGEST_USUAL_BUDGET, _LEAST_USUAL_BUDGET = 10_000, 20_000_000, 1_000
 _SMALL = 50
 """Below this many stops, the moves that a stop needs shrink with their number."""
 _MOVES_A_SECOND, _MOVES_A_SECOND_WITH_HOURS = 400_000, 250_000
@@ -125,13 +127,14 @@ class GeneticSearch:
             rate = _MOVES_A_SECOND_WITH_HOURS if model.travel.timed else _MOVES_A_SECOND
             budget = max(clock.limit * rate * threads, 1.0)
         # Size and length grow together, each as the square root of the budget.
-        shortest = _SHORTEST * self._effort() * max(1.0, len(model) / 100)
+        ample = _AMPLE_WITH_HOURS if model.travel.timed else _AMPLE
+        shortest = self._effort() * min(_SHORTEST * max(1.0, len(model) / 100) ** 4, ample)
         size = int(math.sqrt(_SMALLEST_POPULATION * _FIRST_SHARE * budget / shortest))
         if size < _SMALLEST_POPULATION:
             # On a quick machine too, the clock should be what ends a lone annealing.
             return 1, budget * (3 if clock.timed else 1)
         size = min(size, _LARGEST_POPULATION)
-        return size, min(_FIRST_SHARE * budget / size, shortest * _LONGEST / _SHORTEST)
+        return size, min(_FIRST_SHARE * budget / size, shortest * _LONGEST)
 
     def _most_moves(self) -> float:
         """Return the moves in a call. With hours, they take longer in long routes."""

@@ -18,6 +18,7 @@ _CANDIDATES_WITH_HOURS = 256
 # How much the least wait and the least lateness between two stops count against being neighbours.
 _WAIT_WEIGHT, _LATENESS_WEIGHT = 0.05, 1.0
 _NEIGHBOURS_IN_SCALE = 5
+_ROWS_AT_ONCE = 500
 _LEAST_LATENESS = 0.1
 _TIE_BREAK = 1e-6
 _UNSERVED_ROUTES = 20
@@ -198,18 +199,15 @@ class Model:
     def _set_neighbours(self, problem: Problem) -> None:
         count = _CANDIDATES_WITH_HOURS if problem.timed else NEIGHBOURS
         near = nearest_places(problem.places, self.places, count)
-        here, there = self.places[:, None], self.places[near]
-        out, back = problem.travel(here, there), problem.travel(there, here)
-        remoteness = np.minimum(
-            _remoteness(problem, here, there, *out), _remoteness(problem, there, here, *back)
-        )
-        ranks = remoteness.argsort(axis=1, kind="stable")[:, :NEIGHBOURS]
-        self.near = np.ascontiguousarray(np.take_along_axis(near, ranks, axis=1), INDEX)
-        closest = ranks[:, :_NEIGHBOURS_IN_SCALE]
-        length, time = (
-            np.take_along_axis(np.minimum(*both), closest, axis=1)
-            for both in zip(out, back, strict=True)
-        )
+        self.near = np.empty((len(self), min(NEIGHBOURS, near.shape[1])), INDEX)
+        for first in range(0, len(self), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            ends = self.places[rows, None], self.places[near[rows]]
+            remoteness = np.minimum(_remoteness(problem, *ends), _remoteness(problem, *ends[::-1]))
+            ranks = remoteness.argsort(axis=1, kind="stable")[:, :NEIGHBOURS]
+            self.near[rows] = np.take_along_axis(near[rows], ranks, axis=1)
+        ends = self.places[:, None], self.places[self.near[:, :_NEIGHBOURS_IN_SCALE]]
+        length, time = np.minimum(problem.travel(*ends), problem.travel(*ends[::-1]))
         apart = (length > 0) & (length < math.inf)
         self.length_scale, self.time_scale = (
             float(values[apart].sum() / max(apart.sum(), 1)) or 1.0 for values in (length, time)
@@ -260,8 +258,9 @@ class Model:
         )
 
 
-def _remoteness(problem: Problem, a: Array, b: Array, length: Floats, time: Floats) -> Floats:
+def _remoteness(problem: Problem, a: Array, b: Array) -> Floats:
     """Return how unlikely a route is to go straight from `a` to `b` (Vidal et al., 2013)."""
+    length, time = problem.travel(a, b)
     if not problem.timed:
         return length
     time = np.minimum(time, np.finfo(float).max / 8)

@@ -29,7 +29,7 @@ from geospiza.vrp.routes import (
 )
 
 _EXCHANGE_TAILS, _MOST_EXCHANGES = 0.3, 3
-_OPEN_ROUTE = 0.02
+_OPEN_ROUTE, _OPEN_ROUTE_WITH_HOURS = 0.03, 0.2
 """The chance that a move opens a route for its first stop, which greedy insertion seldom does."""
 _IGNORE_PENALTIES = 0.2
 """The chance that a move inserts all of its unserved stops: they may pay together and not alone."""
@@ -113,7 +113,7 @@ def try_moves(
             if tally.waiting:
                 _take_waiting(state, near, stream, seed)
             order_removed(state, keys, travel.timed, stream)
-            if uniform(stream) < _OPEN_ROUTE:
+            if uniform(stream) < (_OPEN_ROUTE_WITH_HOURS if travel.timed else _OPEN_ROUTE):
                 opened = spare_vehicle(state, below(stream, types))
         draw, regained = uniform(stream) if move >= 0 else 1.0, 0.0
         for at in range(tally.removed if tally.waiting else 0):

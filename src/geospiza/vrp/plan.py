@@ -101,7 +101,7 @@ class Plan:
         used, unit = len(self.timetables), self.problem.places.unit
         parts = [f"{served:,}" + f" of {stops:,}" * (served < stops) + " stop" + "s" * (stops != 1)]
         parts.append(f"{used:,} vehicle" + "s" * (used != 1))
-        parts.append(f"{self.distance:,.1f} {unit}" if unit else f"distance {self.distance:,.10g}")
+        parts.append(f"{self.distance:,.1f} {unit}" if unit else f"distance {self.distance:,.8g}")
         parts += [f"cost {self.cost:,.2f}"] * (not math.isclose(self.cost, self.distance))
         return ", ".join(parts + ["not feasible"] * (not self.feasible))
 

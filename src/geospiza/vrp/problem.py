@@ -38,7 +38,7 @@ class Problem:
     Parameters
     ----------
     places
-        `Places`, or a row of plane coordinates for each place.
+        `Places`, a row of plane coordinates for each place, or a square matrix of distances.
     vehicles
         A `Vehicle` or several. By default there are as many as are of use, with no limits.
     demand
@@ -84,7 +84,11 @@ class Problem:
         durations: ArrayLike | None = None,
         by_the_clock: bool = False,
     ) -> None:
-        self.places = places if isinstance(places, Places) else Places.from_points(places)
+        if hasattr(places, "columns"):
+            raise TypeError(
+                "places cannot be a DataFrame; vrp.read takes one by its columns' names"
+            )
+        self.places = places if isinstance(places, Places) else Places.from_array(places)
         if self.places.kind == MATRIX:
             require("distances", self.places.data, self.places.data >= 0, "0 or more")
         self._set_depots(_listed(vehicles), depots)

@@ -7,19 +7,30 @@ Strings are too short to do that, or to give a route another type of vehicle.
 from geospiza.core.arrays import Array
 from geospiza.core.jit import helper
 from geospiza.core.random import Stream, below, uniform
-from geospiza.vrp.model import Travel, as_index
-from geospiza.vrp.routes import REMOVED, UNSERVED, Routes, assess, insert, remove, spare_vehicle
+from geospiza.vrp.model import Travel, as_index, driving_time, leg
+from geospiza.vrp.routes import (
+    REMOVED,
+    UNSERVED,
+    Routes,
+    assess,
+    insert,
+    learn_times,
+    remove,
+    spare_vehicle,
+)
+from geospiza.vrp.segments import fetch, join
 
 LONGEST_STRING = 10
 _MEAN_REMOVED = 12
 # The chance that a string keeps some stops in its middle, and that it then keeps one more.
 _SPLIT, _KEEP_ANOTHER = 0.5, 0.9
-# Stops removed a move, on average, by removing a whole route. Only that saves a fixed cost at once.
-_WHOLE_ROUTE = 0.2
-_LONGEST_ROUTE = 100
-_TAIL_NEIGHBOURS = 10
-# The chance that the other route is an empty one, with one type of vehicle and with several.
-_TO_SPARE, _TO_SPARE_IF_MIXED = 0.05, 0.5
+_MOST_IN_TWO_ROUTES = 200
+"""Longer routes keep their tails, as an exchange takes time for each stop that it moves."""
+_TAIL_NEIGHBOURS, _TAIL_TRIES = 10, 4
+_REPAIRABLE = 10
+"""Tails are not exchanged if a route would be later by more than this many least latenesses."""
+_TO_SPARE, _TO_SPARE_RARELY = 0.45, 0.05
+"""The chance that the other route is empty. That seldom pays without hours or a mixed fleet."""
 _SWAP_VEHICLES = 0.4
 
 
@@ -37,12 +48,6 @@ def remove_strings(
             continue
         route.is_ruined = True
         length = int(1 + uniform(stream) * min(route.size, longest))
-        if (
-            rank < 0
-            and route.size <= _LONGEST_ROUTE
-            and route.size * uniform(stream) < _WHOLE_ROUTE
-        ):
-            length = route.size
         kept = 0
         if 1 < length < route.size and uniform(stream) < _SPLIT:
             kept = 1
@@ -77,19 +82,23 @@ def exchange_tails(
     The other is a neighbour's or is empty. In a mixed fleet a tail may be a whole route.
     """
     nodes, routes, tally = state.nodes, state.routes, state.tally[0]
-    ours = as_index(seed)
-    theirs = (
-        near[seed, below(stream, min(near.shape[1], _TAIL_NEIGHBOURS))] if near.shape[1] else ours
-    )
+    ours = theirs = as_index(seed)
     is_whole = types > 1 and uniform(stream) < _SWAP_VEHICLES
-    if uniform(stream) < (_TO_SPARE_IF_MIXED if types > 1 else _TO_SPARE):
+    for _ in range(_TAIL_TRIES if near.shape[1] and nodes[ours].route != UNSERVED else 0):
+        other = near[seed, below(stream, min(near.shape[1], _TAIL_NEIGHBOURS))]
+        if nodes[other].route == UNSERVED or nodes[other].route == nodes[ours].route:
+            continue
+        if is_whole or not travel.timed or _are_in_time(state, travel, ours, other):
+            theirs = other
+            break
+    if uniform(stream) < (_TO_SPARE if types > 1 or travel.timed else _TO_SPARE_RARELY):
         theirs = as_index(routes[spare_vehicle(state, below(stream, types))].start + 1)
     our_route, their_route = routes[nodes[ours].route], routes[nodes[theirs].route]
     if (
         nodes[ours].route == UNSERVED
         or nodes[theirs].route == UNSERVED
         or our_route.start == their_route.start
-        or our_route.size + their_route.size > 2 * _LONGEST_ROUTE
+        or our_route.size + their_route.size > _MOST_IN_TWO_ROUTES
     ):
         return 0.0
     # Without hours, a route may as well take the other's head in reverse.
@@ -109,3 +118,16 @@ def exchange_tails(
         insert(state, travel, state.lists[REMOVED, at if is_reversed else given - 1 - at], anchor)
     tally.removed = 0
     return assess(state, travel, ours) + assess(state, travel, anchor)
+
+
+@helper
+def _are_in_time(state: Routes, travel: Travel, ours: int, theirs: int) -> bool:
+    """Return whether the exchange that puts one stop before another nearly keeps the hours."""
+    nodes, times = state.nodes, state.times
+    warp = -state.routes[nodes[ours].route].lateness - state.routes[nodes[theirs].route].lateness
+    for before, after in ((ours, theirs), (nodes[theirs].before, nodes[ours].after)):
+        learn_times(nodes, times, travel, before, after)
+        a, b = nodes[before].place, nodes[after].place
+        driving = driving_time(travel, a, b, leg(travel, a, b))
+        warp += join(fetch(times[before].head), driving, fetch(times[after].tail))[1]
+    return bool(warp < _REPAIRABLE * travel.least_lateness)

@@ -77,6 +77,8 @@ def vehicles_in(
             raise TableError(
                 f"{locate(table, row, capacities[load])}: there is no value; inf is no limit"
             )
+        if "distance_cost" in roles.keys() - given.keys() - defaults.keys():
+            raise TableError(f"{locate(table, row, roles['distance_cost'])}: there is no value")
         given["capacity"] = defaults.get("capacity", {}) | known or None
         try:
             vehicles.append(Vehicle(**defaults | given))
