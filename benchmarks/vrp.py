@@ -171,7 +171,8 @@ import re, numpy as np
 from geospiza import vrp
 rng, size = np.random.default_rng(0), {2_000 if quick else 20_000} + 1
 opens = rng.uniform(0, 600, size) * (np.arange(size) > 0)
-hours = dict(earliest=opens, latest=np.append(1000, opens[1:] + 150), service=5) if {hours} else {{}}
+closes = np.append(1000, opens[1:] + 150)
+hours = dict(earliest=opens, latest=closes, service=5) if {hours} else {{}}
 places, demand = rng.random((size, 2)) * 100, rng.integers(1, 10, size)
 problem = vrp.Problem(places, vrp.Vehicle(None, 100), demand=demand, **hours)
 assert vrp.solve(problem, max_time=5).feasible
@@ -211,7 +212,8 @@ def solve(problem, best, budget):
     genetic.GeneticSearch._usual_budget = lambda _: budget / {50 if quick else 1}
     plan = vrp.solve(problem, seed=1)
     return gap(plan, best) if plan.feasible else float("inf")
-gaps = [[solve(read(n), KNOWN[n]["optimum"], 400_000) for n in own] for own in {list(names.values())}]
+families = {list(names.values())}
+gaps = [[solve(read(n), KNOWN[n]["optimum"], 400_000) for n in own] for own in families]
 problems = {{seed: vrp.read(write_small(seed, {folder!r}), rounding="dimacs") for seed in SMALL}}
 print(json.dumps([*gaps, [solve(problems[seed], best, 200_000) for seed, best in SMALL.items()]]))
 """

@@ -80,7 +80,7 @@ def holds_times(column: Any) -> bool:
 
 
 def cells_of(table: Any, column: str) -> list[Any]:
-    """Return a column's cells, with None for a gap and a float for a whole number written as text."""
+    """Return a column's cells, with None for a gap and a float for a number, or for digits."""
     return [
         None if is_gap else _plain(cell)
         for cell, is_gap in zip(table[column].tolist(), table[column].isna(), strict=True)
