@@ -11,8 +11,9 @@ from geospiza.spaces.layout import Layout
 from geospiza.spaces.subset import SubsetGenes
 
 _SYMBOLS = Kind.PERMUTATION, Kind.BIT, Kind.CHOICE
-_LONG_BLOCK, _MOST_LABELS = 10, 8
-_SMALL_BUDGET = 600
+LONG_BLOCK, _MOST_LABELS = 10, 8
+# With no more evaluations than this, a mix of kinds is better modelled than annealed.
+TOO_FEW_TO_ANNEAL = 600
 # A swap search keeps a few numbers for each swap, and goes through them all at every step.
 _MOST_SWAPS = 4_000_000
 
@@ -43,10 +44,10 @@ class Auto:
 
 
 def walked_blocks(layout: Layout) -> list[int]:
-    """Return the blocks that the memetic search should take together, if there are any."""
+    """Return the blocks that simulated annealing should take together, if there are any."""
     blocks = dict(enumerate(layout.blocks))
     symbols = [at for at, genes in blocks.items() if genes.kind in _SYMBOLS]
-    long_kinds = {blocks[at].kind for at in symbols if blocks[at].size >= _LONG_BLOCK}
+    long_kinds = {blocks[at].kind for at in symbols if blocks[at].size >= LONG_BLOCK}
     if Kind.PERMUTATION in long_kinds:
         # Beside an order, many small integers are likelier to name machines than amounts.
         symbols += [at for at, genes in blocks.items() if _are_labels(genes)]
@@ -63,7 +64,7 @@ def swapped_blocks(layout: Layout) -> list[int]:
 
 
 def _are_labels(genes: Genes) -> bool:
-    is_long = genes.kind is Kind.INTEGER and genes.size >= _LONG_BLOCK
+    is_long = genes.kind is Kind.INTEGER and genes.size >= LONG_BLOCK
     return is_long and bool((genes.high / 2 - genes.low / 2).max() < _MOST_LABELS / 2)
 
 
@@ -77,7 +78,7 @@ def _method_for(setup: Setup) -> str:
         return "subsets"
     if Kind.PROGRAM in kinds:
         return "programs"
-    needs_model = len(kinds) > 1 and (setup.budget or math.inf) <= _SMALL_BUDGET
+    needs_model = len(kinds) > 1 and (setup.budget or math.inf) <= TOO_FEW_TO_ANNEAL
     if len(walked_blocks(setup.layout)) == len(kinds) and not needs_model:
         return "discrete"
     return "portfolio"

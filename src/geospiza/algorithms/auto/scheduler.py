@@ -7,7 +7,13 @@ import math
 from dataclasses import replace
 
 from geospiza.algorithms.algorithm import Setup
-from geospiza.algorithms.auto.choice import Auto, swapped_blocks, walked_blocks
+from geospiza.algorithms.auto.choice import (
+    LONG_BLOCK,
+    TOO_FEW_TO_ANNEAL,
+    Auto,
+    swapped_blocks,
+    walked_blocks,
+)
 from geospiza.algorithms.auto.progress import MOST_GENES_A_GENERATION, Progress
 from geospiza.algorithms.auto.real_stages import RealStages
 from geospiza.algorithms.auto.stage import Given, Stage
@@ -22,6 +28,9 @@ from geospiza.spaces.layout import Layout
 # Up to this budget the models may have all of it. Beyond, they get fewer calls the larger it is,
 # down to so many in all or a gene.
 _SMALL_BUDGET, _LEAST_MODELLED, _MODELLED_A_GENE = 1000, 150, 25
+# A modelled call takes time in proportion to the features plus an overhead, times the square of the
+# objectives. This much work in all is two or three seconds.
+_MOST_WORK, _OVERHEAD = 25_000, 15
 _MOST_FEATURES, _BESIDE_SUBSETS = 150, 40
 # Another gene takes about as many evaluations to settle as so many of a subset's swaps.
 _SWAPS_A_GENE = 25
@@ -30,18 +39,24 @@ _LOCAL = ["walk", "swap", "integers", "descend", "refine"]
 
 def modelled_calls(setup: Setup) -> int:
     """Return the most evaluations for Bayesian optimisation to choose, each in milliseconds."""
-    blocks, budget = setup.layout.blocks, setup.budget or math.inf
+    layout, budget = setup.layout, setup.budget or math.inf
+    features = sum(map(feature_count, layout.blocks))
+    walked = sum(layout.blocks[index].size for index in walked_blocks(layout))
+    # Long orders and strings give models little to go on, unless calls are very few.
+    is_walked = walked > max(layout.size / 2, LONG_BLOCK - 1) and not layout.is_conditional
     if (
         (setup.cheap and budget > _SMALL_BUDGET)
-        or any(genes.kind is Kind.PROGRAM for genes in blocks)
-        or sum(map(feature_count, blocks)) > _MOST_FEATURES
+        or any(genes.kind is Kind.PROGRAM for genes in layout.blocks)
+        or features > _MOST_FEATURES
+        or (is_walked and (budget > TOO_FEW_TO_ANNEAL or setup.objectives > 1))
     ):
         return 0
-    if swap_share(setup.layout) > 0.5 and setup.objectives == 1 and not setup.noisy:
+    if swap_share(layout) > 0.5 and setup.objectives == 1 and not setup.noisy:
         # The models find the other genes, but a swap search learns a large subset sooner.
         return _BESIDE_SUBSETS
-    least = min(max(_LEAST_MODELLED, _MODELLED_A_GENE * setup.layout.size), _SMALL_BUDGET // 2)
-    return round(min(max(_SMALL_BUDGET**2 / budget, least), _SMALL_BUDGET))
+    affordable = _MOST_WORK / ((features + _OVERHEAD) * setup.objectives**2)
+    wanted = max(_SMALL_BUDGET**2 / budget, _LEAST_MODELLED, _MODELLED_A_GENE * layout.size)
+    return round(min(wanted, affordable, _SMALL_BUDGET))
 
 
 def swap_share(layout: Layout) -> float:

@@ -12,6 +12,20 @@ from geospiza.core.ranking import is_better
 _HUGE, _OUTLYING = 1e100, 1e3
 # Failures that are rarer than this may be random crashes, unless they lie side by side.
 _RARE, _NEIGHBOURS = 0.15, 2
+# Each row is compared with all before it, so a long table of earlier results must be cut.
+_MOST_AT_ONCE = 1000
+
+
+def thinned(pool: Pool) -> Pool:
+    """Return the pool, or if it is long its best rows and an even sample of the others."""
+    if len(pool) <= _MOST_AT_ONCE:
+        return pool
+    order, half = _ranking(pool.costs.reshape(len(pool), -1), pool.violations), _MOST_AT_ONCE // 2
+    rows = np.append(order[:half], order[half :: len(pool) // half])
+    columns = (
+        None if part is None else part[rows] for part in (pool.inequalities, pool.equalities)
+    )
+    return Pool(take(pool.genomes, rows), pool.costs[rows], pool.violations[rows], *columns)
 
 
 class Observations:
@@ -78,11 +92,7 @@ class Observations:
     def ranked(self) -> Indices:
         """Return the rows that have a value and lie within the bounds, best first."""
         rows = np.flatnonzero(self.has_value & self.is_inside)
-        costs, violations = self.costs[rows], self.violations[rows]
-        if costs.shape[1] == 1:
-            return rows[np.lexsort((costs[:, 0], violations))]
-        fronts = front_numbers(costs, violations, lexical_order(costs, violations))
-        return rows[fronts.argsort(kind="stable")]
+        return rows[_ranking(self.costs[rows], self.violations[rows])]
 
     def constraints(self) -> tuple[Floats, Floats]:
         """Return the inequalities and the equalities, or else the violation as one inequality."""
@@ -100,6 +110,12 @@ class Observations:
         nearest = np.argsort(-closeness, kind="stable")[:, : _NEIGHBOURS + 1]
         regional: Array = rows[self.has_failed[nearest].sum(axis=1) > 1]
         return regional
+
+
+def _ranking(costs: Floats, violations: Floats) -> Indices:
+    if costs.shape[1] == 1:
+        return np.lexsort((costs[:, 0], violations))
+    return front_numbers(costs, violations, lexical_order(costs, violations)).argsort(kind="stable")
 
 
 def _stacked(old: Floats, new: Floats | None, rows: int) -> Floats:

@@ -11,9 +11,9 @@ import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
 from geospiza.algorithms.bayesian.features import Features
-from geospiza.algorithms.bayesian.observations import Observations
+from geospiza.algorithms.bayesian.observations import Observations, thinned
 from geospiza.algorithms.bayesian.steps import Steps
-from geospiza.algorithms.bayesian.surrogates import MOST_ROTATED
+from geospiza.algorithms.bayesian.surrogates import MOST_CONSTRAINTS, MOST_ROTATED
 from geospiza.algorithms.bayesian.trust_region import TrustRegion
 from geospiza.algorithms.untried import Untried
 from geospiza.core.arrays import Floats, Genomes, concatenate, take
@@ -35,7 +35,7 @@ _APART, _SAME_MINIMUM = 0.15, 1e-3
 _PATIENCE, _PATIENCE_A_GENE, _LEAST_GAIN = 20, 5, 1e-9
 # The options of conditional choices are tuned in turn until this share of the budget is left.
 _OPTIONS_END = 0.25
-_MOST_REJECTIONS, _CALLS_IF_LARGE = 20, 2
+_MOST_REJECTIONS, _CALLS_IF_LARGE, _MOST_WORK = 20, 2, 1000
 
 
 class Pending(NamedTuple):
@@ -93,7 +93,7 @@ class BayesianSearch:
 
     def observe(self, evaluated: Pool) -> None:
         """Learn from evaluations, whoever chose them."""
-        data, start = self.data, len(self.data)
+        data, start, evaluated = self.data, len(self.data), thinned(evaluated)
         data.add(evaluated)
         self.untried.claim(take(evaluated.genomes, data.is_inside[start:]), len(evaluated))
         self.best = int(ranked[0]) if len(ranked := data.ranked()) else -1
@@ -126,6 +126,9 @@ class BayesianSearch:
         # On plain reals, once one minimum is found, other methods find better ones sooner.
         is_plain = len(self.features.reals) == self.size and not self.data.violations.any()
         is_stalled |= is_plain and bool(self.ended) and left > 2 * _AMPLE * self.size
+        # Each constraint's model takes time too.
+        constraints = min(MOST_CONSTRAINTS, sum(part.shape[1] for part in self.data.constraints()))
+        is_stalled |= count * (1 + constraints / 8) > _MOST_WORK and left > _AMPLE * self.size
         is_stalled |= count >= _CALLS_IF_LARGE * self.size and self._is_too_large()
         return count >= self.allowance or is_stalled or self.rejections > _MOST_REJECTIONS
 

@@ -10,7 +10,7 @@ from geospiza.algorithms.bayesian.unfolding import unfolded
 from geospiza.core.arrays import Array, Floats, Indices
 
 # Of more constraints than this, those most often broken are modelled.
-_MOST_CONSTRAINTS = 24
+MOST_CONSTRAINTS = 24
 # A step aims this many standard deviations inside each inequality.
 _MARGIN = 1.0
 # The model of failure is told -1 for a value and this for a failure, which puts its edge nearer the
@@ -137,7 +137,7 @@ class Surrogates:
             if signed is not None:
                 values[column], is_equality[column] = signed, True
         broken = (values > 0).sum(axis=1) + len(points) * is_equality
-        columns = np.sort(np.argsort(-broken, kind="stable")[:_MOST_CONSTRAINTS])
+        columns = np.sort(np.argsort(-broken, kind="stable")[:MOST_CONSTRAINTS])
         if not self.models:
             self.columns = columns
         self.is_equality = np.append(self.is_equality, is_equality[columns])
