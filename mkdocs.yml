@@ -32,6 +32,7 @@ nav:
       - running.md
       - choosing-a-method.md
       - several-objectives.md
+      - quality-diversity.md
       - long-runs.md
       - problem-files.md
   - Methods:
@@ -59,6 +60,7 @@ nav:
       - benchmarks/costly.md
       - benchmarks/permutations.md
       - benchmarks/fronts.md
+      - benchmarks/quality-diversity.md
       - benchmarks/pso-moead.md
       - benchmarks/programs.md
       - benchmarks/formulas.md

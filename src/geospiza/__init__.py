@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from geospiza.algorithms.nsga2 import NSGA2 as NSGA2
     from geospiza.algorithms.nsga3 import NSGA3 as NSGA3
     from geospiza.algorithms.pso import PSO as PSO
+    from geospiza.algorithms.quality_diversity.cma_mae import CMAMAE as CMAMAE
+    from geospiza.algorithms.quality_diversity.map_elites import MAPElites as MAPElites
     from geospiza.algorithms.random_search import RandomSearch as RandomSearch
     from geospiza.checkpoint.options import Checkpoint as Checkpoint
     from geospiza.checkpoint.options import CheckpointError as CheckpointError
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from geospiza.formulas.classifier import SymbolicClassifier as SymbolicClassifier
     from geospiza.formulas.regressor import SymbolicRegressor as SymbolicRegressor
     from geospiza.results.front import Front as Front
+    from geospiza.results.grid_archive import GridArchive as GridArchive
     from geospiza.results.logbook import Logbook as Logbook
     from geospiza.results.picking import Pick as Pick
     from geospiza.results.population import Population as Population
@@ -43,6 +46,7 @@ if TYPE_CHECKING:
     from geospiza.rules.classifier import RuleClassifier as RuleClassifier
     from geospiza.run.drivers import maximize as maximize
     from geospiza.run.drivers import minimize as minimize
+    from geospiza.run.illuminate import illuminate as illuminate
     from geospiza.run.known import Known as Known
     from geospiza.run.pareto import pareto as pareto
     from geospiza.run.search import Search as Search
@@ -76,11 +80,13 @@ _HOMES = {
     "Algorithm": "algorithms.algorithm",
     "Auto": "algorithms.auto.choice",
     "CMAES": "algorithms.cmaes",
+    "CMAMAE": "algorithms.quality_diversity.cma_mae",
     "DE": "algorithms.de",
     "EP": "algorithms.ep",
     "ES": "algorithms.es",
     "GA": "algorithms.ga",
     "Islands": "algorithms.islands",
+    "MAPElites": "algorithms.quality_diversity.map_elites",
     "MOEAD": "algorithms.moead",
     "NSGA2": "algorithms.nsga2",
     "NSGA3": "algorithms.nsga3",
@@ -92,6 +98,7 @@ _HOMES = {
     "CheckpointError": "checkpoint.options",
     "Failure": "evaluation.outcome",
     "Front": "results.front",
+    "GridArchive": "results.grid_archive",
     "Pick": "results.picking",
     "Known": "run.known",
     "Logbook": "results.logbook",
@@ -99,6 +106,7 @@ _HOMES = {
     "Outcome": "evaluation.outcome",
     "Result": "results.result",
     "Search": "run.search",
+    "illuminate": "run.illuminate",
     "maximize": "run.drivers",
     "minimize": "run.drivers",
     "pareto": "run.pareto",

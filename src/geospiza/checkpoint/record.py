@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from geospiza.algorithms.quality_diversity.grid import NO_CELL, FeatureGrid
 from geospiza.checkpoint.rows import value_of
 from geospiza.checkpoint.store import Row, Store
 from geospiza.core.arrays import Floats, Indices
@@ -79,6 +80,27 @@ class Record:
             nearest = nearest[uncovered(costs) if len(self.names) > 1 else [costs.argmin()]]
         return nearest
 
+    @functools.cached_property
+    def grid(self) -> FeatureGrid | None:
+        """The cells of a run of `illuminate`."""
+        return FeatureGrid(self.about["grid"]) if "grid" in self.about else None
+
+    @functools.cached_property
+    def elites(self) -> tuple[Indices, Indices]:
+        """The filled cells of the `grid` in order, and the place in `rows` of the best in each."""
+        assert self.grid is not None
+        rows = np.flatnonzero((self.violations == 0) & (self.costs[:, 0] < FAILED))
+        rows = rows[self.costs[rows, 0].argsort(kind="stable")]
+        count, given = len(self.grid.axes), (self.features(at) for at in rows.tolist())
+        features = [one if len(one) == count else [np.nan] * count for one in given]
+        cells = self.grid.cells(np.array(features, float).reshape(-1, count))
+        cells, firsts = np.unique(cells, return_index=True)
+        return cells[cells != NO_CELL], rows[firsts[cells != NO_CELL]]
+
+    def features(self, at: int) -> list[float]:
+        """Return an evaluation's features, if it gave any."""
+        return list(json.loads(self.rows[at].outputs or "{}").get("features", ()))
+
     def top(self, count: int) -> Indices:
         """Return the places of the best distinct solutions, by the first objective."""
         places = best_distinct(self.costs[:, 0], self.violations, self.xs.__getitem__, count)
@@ -134,6 +156,8 @@ class Record:
             raise ValueError(f"a checkpoint of {self.kind} holds no evaluations for a table")
         own: dict[str, list[Any]] = dict(zip(self.names, self.values.T.tolist(), strict=True))
         own["feasible"] = (self.violations == 0).tolist()
+        if self.grid is not None:
+            own["elite"] = np.isin(range(len(self.rows)), self.elites[1]).tolist()
         own |= self.excesses(range(len(self.rows)))
         own["seconds"] = [row.seconds for row in self.rows]
         own["error"] = [row.error for row in self.rows]
@@ -150,14 +174,21 @@ class Record:
         summary = {name: about.get(name) for name in ("kind", "message", "seconds", "problem")}
         if "record" in about:
             return summary | {"best": about["record"]}
-        best = [self.solution(at) for at in self.best.tolist()]
         summary |= {"nfev": self.nfev, "directions": self.directions, "objectives": self.names}
-        summary |= {"best": best[0] if best else None} if len(self.names) == 1 else {"front": best}
+        summary |= self._found()
         failures = [
             {"evaluation": row.number, "x": x, "error": row.error, "traceback": row.traceback}
             for row, x in ((self.rows[at], self.xs[at]) for at in self.failed)
         ]
         return summary | {"failures": failures}
+
+    def _found(self) -> dict[str, Any]:
+        if self.grid is not None:
+            rows = self.elites[1].tolist()
+            elites = [self.solution(at) | {"features": self.features(at)} for at in rows]
+            return {"coverage": len(elites) / self.grid.size, "elites": elites}
+        best = [self.solution(at) for at in self.best.tolist()]
+        return {"best": best[0] if best else None} if len(self.names) == 1 else {"front": best}
 
     def solution(self, at: int) -> dict[str, Any]:
         """Return an evaluation as plain data."""

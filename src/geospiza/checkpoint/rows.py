@@ -95,9 +95,10 @@ def genomes_of(layout: Layout, rows: Sequence[Row]) -> Genomes:
 def outputs_text(outputs: Outputs, row: int) -> str:
     """Return one solution's constraints, equalities and features as JSON."""
     own = {name: block[row].tolist() for name, block in outputs.items()}
-    for numbers in own.values():
+    for name, numbers in own.items():
         # Other rows had more, and this one was padded. A NaN of its own shows in its violation.
-        while numbers and math.isnan(numbers[-1]):
+        # A NaN feature does not, so features stay whole.
+        while name != "features" and numbers and math.isnan(numbers[-1]):
             numbers.pop()
     return json.dumps(own) if own else "{}"
 

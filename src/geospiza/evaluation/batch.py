@@ -12,7 +12,15 @@ from geospiza.core.arrays import Array, Floats, Genomes, Indices, take
 from geospiza.core.ranking import total_violation
 from geospiza.evaluation.info import Info
 from geospiza.evaluation.outcome import Outcome
-from geospiza.evaluation.values import Outputs, as_columns, as_numbers, as_row, rows_in, stacked
+from geospiza.evaluation.values import (
+    Outputs,
+    as_columns,
+    as_features,
+    as_numbers,
+    as_row,
+    rows_in,
+    stacked,
+)
 
 # A thread that logs its rows must not read violations while another works them out.
 _SCORING = threading.Lock()
@@ -151,8 +159,8 @@ class Batch:
     def store(self, row: int, returned: Any) -> None:
         """Take what the objective returned for one solution."""
         if isinstance(returned, Outcome):
-            if given := returned.outputs().items():
-                self.store_outputs(row, {name: as_row(one, _SOURCES[name]) for name, one in given})
+            if outputs := _outputs_of(returned, None):
+                self.store_outputs(row, outputs)
             if returned.info:
                 self.infos[row] = Info.copied(returned.info)
             returned = returned.value
@@ -173,9 +181,7 @@ class Batch:
             self.mark(start, stop)
             return
         if isinstance(returned, Outcome):
-            given = returned.outputs().items()
-            outputs = {name: as_columns(one, count, _SOURCES[name]) for name, one in given}
-            self.store_outputs(start, outputs)
+            self.store_outputs(start, _outputs_of(returned, count))
             for key, column in returned.info.items():
                 if np.shape(column)[:1] != (count,):
                     raise ValueError(f"info[{key!r}] must have a value for each solution")
@@ -194,7 +200,8 @@ class Batch:
         """Take the outputs of the rows from `start`."""
         if outputs := {name: block for name, block in outputs.items() if block.size}:
             self._outputs[start] = outputs
-            self._unscored.append(start)
+            if outputs.keys() != {"features"}:
+                self._unscored.append(start)
 
     def outputs(self, start: int = 0, stop: int | None = None) -> Outputs:
         """Return the constraints, equalities and features of some rows, or of all."""
@@ -236,6 +243,19 @@ def within(by_row: dict[int, Any], span: slice) -> dict[int, Any]:
 
 _VALUES = "The objective's values"
 _SOURCES = {name: f"An Outcome's {name}" for name in ("constraints", "equalities", "features")}
+
+
+def _outputs_of(outcome: Outcome, count: int | None) -> Outputs:
+    """Read the outputs of `count` solutions, or with None of one that was evaluated alone."""
+    outputs = {}
+    for name, given in outcome.outputs().items():
+        if name == "features":
+            outputs[name] = as_features(given, count, _SOURCES[name])
+        elif count is None:
+            outputs[name] = as_row(given, _SOURCES[name])
+        else:
+            outputs[name] = as_columns(given, count, _SOURCES[name])
+    return outputs
 
 
 def _shaped(returned: Any, shape: tuple[int, ...], wanted: Callable[[Any], str]) -> Array:

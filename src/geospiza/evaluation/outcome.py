@@ -25,7 +25,7 @@ class Outcome:
         Numbers that are feasible within 1e-6 of 0, in the same form as `constraints`.
     features
         For `illuminate`, the solution's place in the archive. From a vectorised objective, an
-        array with a row a solution.
+        array with a row a solution, or a tuple of columns.
 
     Examples
     --------

@@ -71,6 +71,26 @@ def as_columns(returned: Any, count: int, source: str) -> Floats:
     return amounts
 
 
+def as_features(returned: Any, count: int | None, source: str) -> Floats:
+    """Return a row of features for each of `count` solutions, or with None for one alone.
+
+    As with several objectives, a tuple holds columns, and an array or a list holds rows.
+    """
+    features = as_numbers(returned, source)
+    if count is None:
+        return features.reshape(1, -1).copy()
+    if features.ndim == 1:
+        features = features[:, None] if features.size else features.reshape(count, 0)
+    elif isinstance(returned, tuple):
+        features = features.T
+    if features.ndim != 2 or len(features) != count:
+        raise ValueError(
+            f"{source} must be an array with a row for each of {count} solutions, or a tuple of "
+            f"columns, not a {type(returned).__name__} of shape {np.shape(returned)}"
+        )
+    return features.copy()
+
+
 def _as_amounts(returned: Any, source: str) -> Floats:
     # True would count as 1, so "x <= limit" would be feasible just where it is false.
     if any(map(_holds_verdicts, returned if isinstance(returned, list | tuple) else [returned])):

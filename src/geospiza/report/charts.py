@@ -14,6 +14,7 @@ from geospiza.core.extras import MissingExtraError, needs_extra
 from geospiza.plot.axes import ACCENT, COLOUR, label
 from geospiza.plot.convergence import plot_convergence
 from geospiza.plot.front import plot_front
+from geospiza.plot.heat_map import plot_heat_map
 from geospiza.plot.parameter import plot_parameter
 from geospiza.report.findings import Timing
 
@@ -34,6 +35,14 @@ def front(record: Record) -> Chart:
     """Return the trade-offs."""
     values, names = record.values[record.best], record.names
     return _chart("front", (7, 4.2), lambda ax: plot_front(values, record.directions, ax, names))
+
+
+def heat_map(record: Record) -> Chart:
+    """Return the value of each cell's elite."""
+    assert record.grid is not None
+    (cells, rows), grid = record.elites, record.grid
+    drawn = grid.axes, grid.indices(cells), record.values[rows, 0], record.directions[0]
+    return _chart("archive", (7, 5), lambda ax: plot_heat_map(*drawn, ax))
 
 
 def convergence(record: Record, column: int) -> Chart:

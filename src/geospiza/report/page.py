@@ -31,10 +31,24 @@ def page(record: Record, title: str) -> str:
     if "record" not in record.about:
         timing = findings.timing(record)
         parts |= {"timing": timing, "timeline": timing and charts.timeline(record, timing)}
-        parts |= {"failures": list(_failures(record))} | (_best(record) if len(record.best) else {})
+        parts["failures"] = list(_failures(record))
+        if record.grid is not None:
+            parts |= _archive(record)
+        elif len(record.best):
+            parts |= _best(record)
     templates = environment("geospiza.report")
     templates.filters |= {"duration": _duration, "median": np.median}
     return templates.get_template("page.html").render(parts)
+
+
+def _archive(record: Record) -> dict[str, Any]:
+    """Return the parts of the page for a run of `illuminate`."""
+    elites = record.elites[1]
+    rows = elites[:: 1 + max(0, len(elites) - 1) // _MOST_ROWS].tolist()
+    features = columns([record.features(at) for at in rows], "features")
+    number, value, *parameters = _listing(record, rows)
+    listed = [number, value, *((name, _told_apart(one)) for name, one in features.items())]
+    return {"filled": len(elites), "heat": charts.heat_map(record), "listed": listed + parameters}
 
 
 def _best(record: Record) -> dict[str, Any]:

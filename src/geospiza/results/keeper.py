@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
+from geospiza.algorithms.algorithm import Setup
 from geospiza.core.arrays import Floats
 from geospiza.core.checks import one_of
 from geospiza.core.pool import Pool
@@ -91,6 +92,18 @@ class CountsObjectives(Protocol):
     """A keeper that may have to learn the number of objectives from the first call."""
 
     is_counted: bool
+
+
+@runtime_checkable
+class KeepsGrid(Protocol):
+    """A keeper that sorts solutions into cells by their features."""
+
+    @property
+    def axes(self) -> list[tuple[float, float, int]]:
+        """Each feature's low, high and number of cells."""
+
+    def extend(self, setup: Setup) -> Setup:
+        """Return the setup with the cells' elites, from which the algorithm breeds."""
 
 
 class Keeper(Protocol[Found_co]):

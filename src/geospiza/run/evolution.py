@@ -23,7 +23,7 @@ from geospiza.evaluation.constraints import Constraints
 from geospiza.evaluation.errors import error_text
 from geospiza.evaluation.outcome import Failure
 from geospiza.results.journal import as_batch
-from geospiza.results.keeper import Estimate, Keeper, KeepsTrace, Prefix, Summary
+from geospiza.results.keeper import Estimate, Keeper, KeepsGrid, KeepsTrace, Prefix, Summary
 from geospiza.run.generation import Generation
 from geospiza.run.limits import Limits
 from geospiza.run.loop import RUNNING
@@ -169,6 +169,8 @@ class Evolution(Generic[Found]):
             workers=max(1, self.limits.window),
             noisy=self.is_noisy,
         )
+        if isinstance(self.keeper, KeepsGrid):
+            setup = self.keeper.extend(setup)
         return start_state(self.algorithm, setup)
 
     @property

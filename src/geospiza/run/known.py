@@ -24,7 +24,7 @@ from geospiza.spaces.layout import Layout
 _SQLITE = b"SQLite format 3\0"
 _OUTPUTS = ("constraints", "equalities", "features")
 # The columns that ``to_frame()`` and ``report --csv`` add to the parameters and values.
-_BOOKKEEPING = ("evaluation", "generation", "seconds", "Unnamed: 0", "column 1")
+_BOOKKEEPING = ("evaluation", "generation", "seconds", "elite", "Unnamed: 0", "column 1")
 # The violation of a row that is only known to be infeasible.
 _SOME_VIOLATION = 1.0
 

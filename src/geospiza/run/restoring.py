@@ -22,7 +22,7 @@ from geospiza.core.clock import Clock
 from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.errors import ElsewhereError
 from geospiza.results.journal import Entry, as_batch, entry
-from geospiza.results.keeper import Estimate, names_of
+from geospiza.results.keeper import Estimate, KeepsGrid, names_of
 from geospiza.run.evolution import Evolution
 from geospiza.run.limits import Limits
 from geospiza.spaces.headings import ranges
@@ -64,6 +64,7 @@ class StoredEvolution:
             "method": type(method).__name__,
             "parameters": parameters(evolution.layout),
             **ranges(evolution.layout),
+            **({"grid": evolution.keeper.axes} if isinstance(evolution.keeper, KeepsGrid) else {}),
         }
 
     def save(self, store: Store, about: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""The checkpoint of `minimize`, `maximize` and `pareto`."""
+"""The checkpoint of `minimize`, `maximize`, `pareto` and `illuminate`."""
 
 from typing import Any
 
@@ -18,6 +18,7 @@ from geospiza.core.ranking import best_first
 from geospiza.evaluation.evaluator import Overlaps
 from geospiza.evaluation.local import Objective
 from geospiza.evaluation.outcome import Described
+from geospiza.results.keeper import KeepsGrid
 from geospiza.run.evolution import NOTHING_NEW
 from geospiza.run.known import KnownResults
 from geospiza.run.limits import Limits
@@ -40,14 +41,17 @@ def search_saver(
     assert checkpoint is not None
     evolution, limits = engine.evolution, engine.evolution.limits
     contents = SearchContents(Checkpoint.of(checkpoint), engine, objective, known, is_seeded)
-    problem = {
+    problem: dict[str, Any] = {
         "direction": contents.stored.directions,
         "seed": evolution.seed if is_seeded else None,
         "cache": evolution.wants_cache,
         "vectorized": engine.vectorized,
     }
     rules = limits.evals, limits.generations, limits.patience, limits.stall, limits.target
-    return Saver(checkpoint, KIND, problem, {"rules": rules}, contents)
+    kind = KIND
+    if isinstance(evolution.keeper, KeepsGrid):
+        kind, problem["grid"] = "illuminate", evolution.keeper.axes
+    return Saver(checkpoint, kind, problem, {"rules": rules}, contents)
 
 
 class SearchContents:

@@ -1,0 +1,1 @@
+"""Methods that seek the best solution in each cell of a grid of features."""
