@@ -5,16 +5,18 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from formulas_laws import lines_of, ranges_of
+from formulas_laws import lines_of, ranges_of, recovered
+from formulas_tables import HELD_OUT, TUNING, r_tables, shared_tables, split
 from harness import DATA, main, python, seconds, table
 from pyoperon.sklearn import SymbolicRegressor as Operon
-from sklearn import datasets
+from sklearn.linear_model import LassoCV
 
 import geospiza as gs
 
@@ -101,47 +103,56 @@ def throughput(quick):
             row(f"{rows:,}", " ".join(functions), rate, its_rate, rate / its_rate)
 
 
+def fit_law(job):
+    """Return one side's test error and seconds on an equation."""
+    is_ours, limit, train, test = job
+    model = (
+        ours(limit) if is_ours else operon(limit, model_selection_criterion="mean_squared_error")
+    )
+    with warnings.catch_warnings(action="ignore"):
+        taken, _ = seconds(partial(model.fit, *train))
+    return nmse(model, *test), taken
+
+
+def compare_laws(problems, quick):
+    """Give both sides the same seconds on each equation, two fits at a time."""
+    row = table("", "Test NMSE under 1e-9", "Under 1e-20", "Median seconds", "Not under 1e-9")
+    problems, limit = (problems[3:4], 1) if quick else (problems, 4)
+    with ProcessPoolExecutor(2) as pool:
+        for label, is_ours in ("Geospiza", True), ("Operon", False):
+            jobs = [(is_ours, limit, train, test) for _, train, test in problems]
+            errors, times = np.array(list(pool.map(fit_law, jobs))).T
+            left = [
+                name for (name, *_), error in zip(problems, errors, strict=True) if error >= SOLVED
+            ]
+            # Operon computes in float32, which cannot reach the stricter mark.
+            exact = (errors < 1e-20).sum() if is_ours else None
+            row(
+                label,
+                f"{len(errors) - len(left)} of {len(errors)}",
+                exact,
+                np.median(times),
+                ", ".join(left),
+            )
+
+
 def feynman(quick):
-    row = table("", "Test NMSE under 1e-9", "Under 1e-20", "Median seconds", "Missed")
-    problems = list(equations())[3:4] if quick else list(equations())
-    most_accurate = partial(operon, model_selection_criterion="mean_squared_error")
-    for label, make in ("Geospiza", ours), ("Operon", most_accurate):
-        errors, times = {}, []
-        for name, train, test in problems:
-            taken, model = seconds(partial(make(1 if quick else 4).fit, *train))
-            errors[name] = nmse(model, *test)
-            times.append(taken)
-        missed = [name for name, error in errors.items() if not error < SOLVED]
-        solved = f"{len(errors) - len(missed)} of {len(errors)}"
-        # Operon computes in float32, which cannot reach the stricter mark.
-        exact = sum(error < 1e-20 for error in errors.values()) if make is ours else None
-        row(label, solved, exact, statistics.median(times), ", ".join(missed))
+    compare_laws(list(equations()), quick)
 
 
 def unseen(quick):
-    row = table("Seed", "Test NMSE under 1e-9", "Under 1e-20", "Missed")
-    problems = list(unseen_equations())[: 1 if quick else None]
-    for seed in range(1 if quick else 2):
-        model = ours(None, seed, max_generations=100)
-        errors = {name: nmse(model.fit(*train), *test) for name, train, test in problems}
-        missed = [f"`{name}`" for name, error in errors.items() if not error < SOLVED]
-        exact = sum(error < 1e-20 for error in errors.values())
-        row(seed, f"{len(errors) - len(missed)} of {len(errors)}", exact, ", ".join(missed))
+    compare_laws(list(unseen_equations()), quick)
 
 
-def noise(quick):
-    row = table("Noise", "", "Median test NMSE", "Under a tenth of the noise", "Median size")
-    problems = list(equations())[:: 50 if quick else 8]
-    for level in (0.1,) if quick else (0.01, 0.1):
-        for label, make in ("Geospiza", ours), ("Operon", operon_by_bic):
-            errors, sizes = [], []
-            for _, (X, y), test in problems:
-                noisy = y + np.random.default_rng(1).normal(0, level * y.std(), len(y))
-                model = make(1 if quick else 4).fit(X, noisy)
-                errors.append(nmse(model, *test))
-                sizes.append(size_of(model))
-            close = f"{sum(error < level**2 / 10 for error in errors)} of {len(errors)}"
-            row(f"{level:.0%}", label, statistics.median(errors), close, statistics.median(sizes))
+def noisy_laws(quick):
+    row = table("Law", "2% noise, 3% outliers", "15% noise over decades")
+    seeds = range(1 if quick else 10)
+    for law in lines_of("formulas_laws.txt")[: 1 if quick else None]:
+        counts = [
+            sum(recovered(law, is_wide, seed, max_generations=20)[0] for seed in seeds)
+            for is_wide in (False, True)
+        ]
+        row(law[0], *counts)
 
 
 def operon_by_bic(max_time, seed=0):
@@ -149,49 +160,41 @@ def operon_by_bic(max_time, seed=0):
     return operon(max_time, seed, model_selection_criterion="bayesian_information_criterion")
 
 
-def size_of(model):
-    return model.stats_["model_complexity"] if isinstance(model, Operon) else model.complexity_
-
-
-def compare_on(named_tables, seeds, quick):
+def compare_tables(named_tables, quick):
+    """Give both sides a fixed amount of work, so that a busy machine does not matter."""
     row = table(
-        *("Table", "Geospiza in 2.5 s, R²", "Operon in 10 s, R²"),
-        *("Our size", "Its size", "By its own count"),
+        *("Table", "Rows", "Geospiza, R²", "Operon", "Lasso", "Our least", "The lasso's then"),
+        *("Our size", "Operon's", "Our CPU s", "Operon's"),
     )
-    every = []
-
-    def show(label, runs):
-        r2, size, its_r2, *its_sizes = np.median(runs, axis=0)
-        row(label, f"{r2:.4f}", f"{its_r2:.4f}", size, *its_sizes)
-
-    for name, values in named_tables[:1] if quick else named_tables:
+    for name, values in list(named_tables)[: 1 if quick else None]:
         runs = []
-        for seed in range(1 if quick else seeds):
-            shuffled = np.random.default_rng(seed).permutation(values)
-            X, y, cut = shuffled[:, :-1], shuffled[:, -1], len(values) * 3 // 4
-            X = (X - X[:cut].mean(axis=0)) / X[:cut].std(axis=0)
-            runs.append([])
-            for model in ours(0.5 if quick else 2.5, seed), operon_by_bic(1 if quick else 10, seed):
-                model.fit(X[:cut], y[:cut])
-                runs[-1] += [1 - nmse(model, X[cut:], y[cut:]), size_of(model)]
-            runs[-1].append(model.stats_["model_length"])
-        show(name, runs)
-        every += runs
-    show("Median of all runs", every)
+        for seed in range(1 if quick else 3):
+            train, test = split(values, seed, standardised=True)
+            peer = operon_by_bic(None, seed).set_params(max_evaluations=10**4 if quick else 500_000)
+            models = ours(None, seed, max_generations=2 if quick else 50), peer, LassoCV()
+            times = []
+            for model in models:
+                start = time.process_time()
+                with warnings.catch_warnings(action="ignore"):
+                    model.fit(*train)
+                times.append(time.process_time() - start)
+            sizes = models[0].complexity_, peer.stats_["model_complexity"]
+            runs.append([*(1 - nmse(model, *test) for model in models), *sizes, *times[:2]])
+        medians, worst = np.median(runs, axis=0), min(runs)
+        row(
+            name,
+            len(values),
+            *(f"{r2:.3f}" for r2 in (*medians[:3], worst[0], worst[2])),
+            *medians[3:],
+        )
 
 
 def tables(quick):
-    paths = sorted(set((DATA / "regression").glob("*.csv")) - set(DATA.glob("*/Feynman*")))
-    compare_on([(path.stem, pd.read_csv(path).to_numpy(float)) for path in paths], 3, quick)
+    compare_tables(r_tables(HELD_OUT), quick)
 
 
-def unseen_tables(quick):
-    made = {
-        "diabetes": datasets.load_diabetes(return_X_y=True),
-        "Friedman 2": datasets.make_friedman2(1000, noise=125, random_state=0),
-        "Friedman 3": datasets.make_friedman3(1000, noise=0.1, random_state=0),
-    }
-    compare_on([(name, np.column_stack(pair)) for name, pair in made.items()], 1, quick)
+def tuning_tables(quick):
+    compare_tables([*shared_tables(), *r_tables(TUNING)], quick)
 
 
 def threads(quick):
@@ -252,4 +255,5 @@ def interfaces(quick):
 
 if __name__ == "__main__":
     ours(None, max_generations=1).fit(*friedman(100))
-    main(throughput, feynman, unseen, noise, tables, unseen_tables, threads, interfaces, memory)
+    counted = noisy_laws, tables, tuning_tables, memory
+    main(throughput, feynman, unseen, threads, interfaces, *counted)

@@ -130,7 +130,7 @@ def test_stored_costs_are_the_errors_of_the_trees_in_float64(bred):
     for tree, _, cost in found:
         values = to_formula(tree).evaluate(search.problem.rows.columns)
         error = 1 - np.corrcoef(values, search.problem.rows.target)[0, 1] ** 2
-        ratios.append(cost / error)
+        ratios.append(cost / error / np.exp(5 / 600) ** tree["free"].sum())
     # The fit may stop early, an unbounded tree's cost is doubled, and some islands see fewer rows.
     assert min(ratios) > 0.85
     assert np.isclose(ratios, 1, atol=1e-3).mean() > 0.15

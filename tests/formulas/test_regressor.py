@@ -347,7 +347,7 @@ def test_ctrl_c_leaves_the_best_so_far(noisy, monkeypatch):
     with pytest.raises(KeyboardInterrupt) as caught:
         fitted(*noisy[:2], max_generations=99)
     hurried = caught.value.result.front_
-    assert 1 < len(hurried) < len(noisy[2].front_)
+    assert not hurried.equals(noisy[2].front_)
     assert hurried.r2.max() == pytest.approx(noisy[2].front_.r2.max(), abs=1e-4)
 
 

@@ -1,4 +1,4 @@
-"""What a statistician would try first: sparse linear models, and power laws by a log-log fit."""
+"""What a statistician would try first: sparse linear models, of the target or of its logarithm."""
 
 import functools
 import math
@@ -10,8 +10,8 @@ from geospiza.core.arrays import Floats
 from geospiza.formulas.formula import Formula, apply, number
 from geospiza.formulas.rows import Rows
 
-# A power law is tried if all but this share of the target has one sign.
-_ODD_SIGNS = 0.1
+# A logarithm is tried if all but this share of the target has one sign.
+_ODD_SIGNS = 0.3
 # A term must lower n ln(error) by this much, as under Akaike's criterion.
 _PRICE = 2.0
 
@@ -19,34 +19,36 @@ _PRICE = 2.0
 def linear_models(inputs: Sequence[Formula], rows: Rows, most_terms: int) -> list[Formula]:
     """Return sums of the best input, the best two and so on, with no intercept."""
     columns = [one.evaluate(rows.columns) for one in inputs]
-    return [
-        functools.reduce(
-            functools.partial(apply, "+"), [apply("*", number(c), inputs[at]) for at, c in terms]
-        )
-        for terms, _ in _forward_selection(columns, rows.target, rows.shares, most_terms)
-    ]
+    steps = _forward_selection(columns, rows.target, rows.shares, most_terms)
+    return [_sum(inputs, chosen) for chosen, _ in steps]
 
 
 @np.errstate(all="ignore")
-def power_laws(inputs: Sequence[Formula], rows: Rows, most_terms: int) -> list[Formula]:
-    """Return products of powers of more and more of the inputs. `rows` should be unweighted."""
+def log_linear_models(exponents: Sequence[Formula], rows: Rows, most_terms: int) -> list[Formula]:
+    """Return the exponentials of sums of more and more terms, by regression on the target's log.
+
+    With logarithms as terms they are power laws. The rows' weights are those of the target itself.
+    """
     sign = np.sign(np.median(rows.target))
     usable = rows.target * sign > 0
-    if usable.mean() < 1 - _ODD_SIGNS:
+    if usable.mean() < 1 - _ODD_SIGNS or not (rows.shares * usable).any():
         return []
     rows = rows.take(np.flatnonzero(usable))
-    inputs = [one for one in inputs if one.evaluate(rows.columns).min() > 0]
-    logs, laws = [np.log(one.evaluate(rows.columns)) for one in inputs], []
-    for terms, intercept in _forward_selection(
-        logs, np.log(sign * rows.target), rows.shares, most_terms
-    ):
-        powers = [apply("**", inputs[at], number(power)) for at, power in terms]
-        laws.append(
-            functools.reduce(
-                functools.partial(apply, "*"), powers, number(sign * np.exp(intercept))
-            )
+    shares = rows.shares * (rows.target / np.abs(rows.target).max()) ** 2  # By the delta method.
+    values = {term: term.evaluate(rows.columns) for term in exponents}
+    terms = [term for term, column in values.items() if np.isfinite(column).all()]
+    columns, logs = [values[term] for term in terms], np.log(sign * rows.target)
+    return [
+        apply("*", number(sign), apply("exp", apply("+", _sum(terms, chosen), number(intercept))))
+        for chosen, intercept in _forward_selection(
+            columns, logs, shares / shares.sum(), most_terms
         )
-    return laws
+    ]
+
+
+def _sum(terms: Sequence[Formula], chosen: list[tuple[int, float]]) -> Formula:
+    weighted = [apply("*", number(coefficient), terms[at]) for at, coefficient in chosen]
+    return functools.reduce(functools.partial(apply, "+"), weighted)
 
 
 def _forward_selection(

@@ -67,6 +67,9 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         table = as_table(X)
+        if table.frame is X and (narrow := X.select_dtypes(np.float32).columns).size:
+            # Checkpoints of format 1 know a DataFrame by its numbers in float64.
+            table = table._replace(frame=X.astype(dict.fromkeys(narrow, np.float64)))
         rows, label = len(table.frame), getattr(y, "name", None)
         target, classes = self._target(as_column(y, "y", rows))
         weights = None if sample_weight is None else as_weights(sample_weight, rows)

@@ -25,6 +25,8 @@ def other_forms(formula: Formula) -> list[Formula]:
                 continue
             terms = read(part)
             forms.append(simplify(put_back(write(_expanded(terms)))))
+            if (flipped := _with_reciprocal_inside(terms)) is not None:
+                forms.append(simplify(put_back(flipped)))
             if len(terms) > 1:
                 forms.append(simplify(put_back(_over_common_denominator(terms))))
                 # Simplifying would multiply the factor in again.
@@ -86,6 +88,31 @@ def _over_common_denominator(terms: Sum) -> Formula:
     denominator: Sum = {tuple(sorted(below.items())): 1.0}
     above = add(*(multiply({product: c}, denominator) for product, c in terms.items()))
     return apply("/", write(_expanded(above)), write(denominator))
+
+
+def _with_reciprocal_inside(terms: Sum) -> Formula | None:
+    """Write a term ``b/(T + c)`` as ``b/c - b/c**2/(1/T + 1/c)``, which saturates the other way."""
+    for product, b in terms.items():
+        inside = dict(product[0][0].inside) if len(product) == 1 else {}
+        if (
+            len(inside) == 2
+            and () in inside
+            and (product[0][0].op, product[0][1]) == (BRACKETS, -1)
+        ):
+            c = inside.pop(())
+            below = apply("+", apply("/", number(1), write(inside)), number(1 / c))
+            rest = write(add(terms, {product: -b, (): b / c}))
+            return apply("-", rest, apply("/", number(b / c**2), below))
+    return None
+
+
+def nested_fractions(formula: Formula, in_fraction: bool = False) -> int:
+    """Count the fractions that stand in another, with no function between."""
+    is_fraction = formula.op == "/"
+    in_any = is_fraction or (in_fraction and formula.op in ("+", "-", "*", "neg"))
+    return (is_fraction and in_fraction) + sum(
+        nested_fractions(one, in_any) for one in formula.args
+    )
 
 
 def _factored(terms: Sum) -> Formula:

@@ -15,6 +15,7 @@ from geospiza.formulas.selection import (
     Candidate,
     falling,
     pick,
+    priced_as_line,
     rounding_floor,
     wave_earns_its_place,
 )
@@ -69,6 +70,7 @@ def finish(shapes: Shapes, polisher: Polisher, rows: Rows, held: Array, team: Te
     )
     # A shape that was given before the data were seen costs less to describe.
     trusted += [one._replace(price=_GUESS_DISCOUNT * one.price) for one in guesses]
+    lines = [priced_as_line(one, sample, len(polisher.problem.varying)) for one in lines]
     template = polisher.problem.template
     given = template.formula.count_of(*WAVES) if template else 0
     plain = [one for one in found if one.fit.shape.count_of(*WAVES) <= given] + lines + trusted
@@ -93,12 +95,13 @@ def finish(shapes: Shapes, polisher: Polisher, rows: Rows, held: Array, team: Te
     pool += polisher.rewrite(pool)
 
     while pool:
-        chosen = pick(pool, sample, lines)
+        best = pick(pool, sample, lines)
+        chosen = polisher.in_usual_form(best)
         entries = _scored(_pareto(pool, chosen, rounding_floor(sample)), polisher, rows, team)
         if any(entry.candidate is chosen for entry in entries):
             return _around(entries, chosen, rounding_floor(rows))
         # It fails on a row outside the sample.
-        pool, lines = ([one for one in some if one is not chosen] for some in (pool, lines))
+        pool, lines = ([one for one in some if one is not best] for some in (pool, lines))
     return None
 
 

@@ -83,11 +83,12 @@ class Columns(NamedTuple):
     values: list[Floats]
     gaps: dict[int, Array]
     ignored: dict[str, str]
+    given: list[Floats]  # With the numbers of ids too, by which a checkpoint knows the table.
 
 
 def read_columns(table: Mapping[str, pd.Series], asked_for: Collection[str] = ()) -> Columns:
     """Read a training table. Ids and remarks are left out, unless they are `asked_for` by name."""
-    found, numeric_ids = Columns([], [], {}, {}), set()
+    found, numeric_ids = Columns([], [], {}, {}, []), set()
     for index, (name, column) in enumerate(table.items()):
         described, why = _described(name, column)
         values = np.full(len(column), np.nan) if why else described.read(column)
@@ -107,6 +108,7 @@ def read_columns(table: Mapping[str, pd.Series], asked_for: Collection[str] = ()
             numeric_ids.add(index)
         found.inputs.append(described._replace(had_gaps=index in found.gaps))
         found.values.append(values)
+    found.given.extend(found.values)
     # With no other input, "atomic number" cannot be meant as an id.
     for index in numeric_ids if len(numeric_ids) + len(found.ignored) < len(table) else ():
         found.ignored[found.inputs[index].name] = "its name and values are those of an id"

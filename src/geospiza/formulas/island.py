@@ -74,6 +74,7 @@ class Generation(NamedTuple):
     blocks: int
     steps: int
     migration: float  # The chance that a parent comes from the best of all islands.
+    parsimony: float  # The factor on a tree's error for each constant, which matters on few rows.
 
 
 def new_archive(max_size: int, length: int, places: int = _PLACES) -> Archive:
@@ -163,7 +164,11 @@ def evolve(
             continue
 
         place = _worst_place(archive, size)
-        cutoff = archive.costs[size, place]
+        penalty = 1.0
+        for at in range(len(tree)):
+            penalty *= plan.parsimony if tree[at]["free"] else 1.0
+        worst = archive.costs[size, place]
+        cutoff = worst / penalty if worst > EXACT else worst
         if plan.steps and plan.blocks > 2:
             # Most children fail on one block, which spares fitting them on all.
             hurdle = archive.previews[size, place] * (1 - _OPTIMISM_A_NODE * size / BLOCK) + EXACT
@@ -173,7 +178,8 @@ def evolve(
         if EXACT < cost < cutoff:
             is_safe = is_bounded(tree, grammar.ranges, workspace.values, island.bounds)
             cost *= 1.0 if is_safe else UNBOUNDED
-        place = _place_for(archive, size, cost, place) if cost < cutoff else -1
+        is_better, cost = cost < cutoff, cost * penalty if cost > EXACT else cost
+        place = _place_for(archive, size, cost, place) if is_better else -1
         if place >= 0:
             archive.previews[size, place] = fit(tree, table, _ONE, workspace, _NONE, cutoff)
             _measure_levels(tree, table, 0, workspace.values)

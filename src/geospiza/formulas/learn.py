@@ -57,7 +57,7 @@ def learn(
         table, data.target, data.weights, settings, data.target_name, bool(data.classes)
     )
     chosen = {item.name: getattr(settings, item.name) for item in dataclasses.fields(settings)}
-    identity = chosen | {"seed": seed, "X": list(table.values)}
+    identity = chosen | {"seed": seed, "X": table.given}
     identity |= {"y": data.target, "sample_weight": data.weights}
     limits = {"max_generations": identity.pop("max_generations")}
     del identity["max_time"], identity["n_jobs"]

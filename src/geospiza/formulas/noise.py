@@ -30,6 +30,10 @@ _OUTLIER_PRIOR, _MOST_OUTLIERS = 0.02, 0.15
 _LEAST_FREEDOM = 5
 # Relative errors must shorten the description by this much in all, and this much a row.
 _RELATIVE_PRICE, _RELATIVE_PRICE_A_ROW, _FLOOR_PRICE = 3.0, 0.1, 4.0
+# Relative errors above the first, and above the second share of the target's own spread, mean a
+# rough model of a skewed target. Fitting them would give up accuracy on its large values.
+_MOST_SCATTER, _MOST_UNEXPLAINED = 0.3, 0.3
+_WIDE = 30  # A target that spans this factor is first searched under relative errors.
 # Above these shares of zeros, or of any one value, the target is counts or flags, not measurements.
 _MOST_ZEROS, _MOST_TIES = 0.1, 0.5
 # The floors that are tried are these shares of these quantiles of the target's size.
@@ -40,6 +44,11 @@ _ROUNDS, _STEPS = 3, 3
 _NEIGHBOURHOOD = 30
 # Smaller residuals, as a share of the target's spread, are rounding and not noise.
 _LEAST_SPREAD = 1e-7
+# An outlier is off by at least this share of the target's spread, unless the rest are exact.
+_LEAST_GROSS = 0.01
+# Normal noise has 0.3% of its rows past 3 standard deviations; a heavy tail has this many more. It
+# ends where one residual is so many times the last.
+_TAIL, _HEAVY_TAIL_SHARE, _HEAVY_TAIL_ROWS, _GAP = 3.0, 0.007, 3, 1.5
 _VANISHING = 1e-14
 _NO_ROWS = np.empty(0, np.intp)
 
@@ -65,11 +74,12 @@ class _Verdict(NamedTuple):
     noise: Noise
     knots: Floats  # Predictions, and at each the largest residual that is no outlier.
     limits: Floats
+    is_credible: bool = True
 
 
 @np.errstate(all="ignore")
 def infer(
-    formulas: Sequence[Formula], sample: Rows, rows: Rows, probes: Probes, loss: str
+    formulas: Sequence[Formula], sample: Rows, rows: Rows, probes: Probes, loss: str, is_first: bool
 ) -> Noise | None:
     """Return the likeliest noise, judged on a `sample` of the `rows`, or None if nothing fits.
 
@@ -82,11 +92,17 @@ def infer(
     may_be_relative = is_measured and len(sizes) >= (1 - _MOST_ZEROS) * count
     if loss == "relative" or (loss == "auto" and may_be_relative):
         kinds.append((np.quantile(sizes, _FLOOR_QUANTILES) * _FLOOR_SHARES).tolist())
+        # A search under absolute errors would ignore the small values, and so never find the
+        # formula that shows them to be precise. One under relative errors overlooks nothing.
+        is_wide = np.quantile(sizes, 0.95) > _WIDE * np.quantile(sizes, 0.05)
+        if is_first and is_wide and len(np.unique(np.sign(sample.target))) == 1:
+            kinds = kinds[-1:]
     total = len(rows.target) if is_measured and loss != "relative" else 0
     verdicts = [_judge(one, sample, floors, total, probes) for one in formulas for floors in kinds]
     if not (finite := [verdict for verdict in verdicts if verdict.length < math.inf]):
         return None
-    _, noise, knots, limits = min(finite, key=lambda verdict: verdict.length)
+    finite = [verdict for verdict in finite if verdict.is_credible] or finite
+    _, noise, knots, limits, _ = min(finite, key=lambda verdict: verdict.length)
     if len(sample.target) == len(rows.target) or not len(knots):
         return noise
     predicted = values_of(noise.formula, rows.columns, len(rows.target))
@@ -130,6 +146,8 @@ def _judge(
         spread = math.sqrt((sizes[kept] ** 2).sum() / max(0.1, kept.sum() - len(fit.constants)))
         spread = max(spread, least)
         knots, limits = _local_limits(fit.predicted, sizes, spread, multiple)
+        limits = np.maximum(limits, _end_of_tail(sizes, spread, multiple))
+        limits = np.maximum(limits, _LEAST_GROSS * breadth * (spread > least))
         # A row that was left out may be missed by the fit's own uncertainty there.
         studentised = sizes / np.sqrt(1 + np.where(kept, 0, fit.leverages / _VANISHING))
         suspects = studentised > np.interp(fit.predicted, knots, limits)
@@ -155,7 +173,20 @@ def _judge(
             _RELATIVE_PRICE + _RELATIVE_PRICE_A_ROW * count + _FLOOR_PRICE * (floor > floors[0])
         )
     noise = Noise(fit.formula, floor, spread, bias, rows.places[~kept], sizes[~kept] / spread)
-    return _Verdict(float(length), noise, knots if robust else knots[:0], limits)
+    is_credible = floor == ABSOLUTE or (
+        spread < max(_MOST_SCATTER, _MOST_UNEXPLAINED * breadth)
+        and not _grow_slowly((rows.target - fit.predicted)[kept], fit.predicted[kept], floor)
+    )
+    return _Verdict(float(length), noise, knots if robust else knots[:0], limits, is_credible)
+
+
+def _grow_slowly(residuals: Floats, predicted: Floats, floor: float) -> bool:
+    """Return whether errors clearly grow as the root of the target, and not in proportion."""
+    lengths = [
+        len(spreads) * np.log(np.mean((residuals / spreads) ** 2)) + 2 * np.log(spreads).sum()
+        for spreads in (np.hypot(predicted, floor), np.sqrt(np.hypot(predicted, floor)))
+    ]
+    return bool(lengths[1] + _RELATIVE_PRICE < lengths[0])
 
 
 def _robust_fit(formula: Formula, rows: Rows, floor: float) -> Fit:
@@ -197,6 +228,17 @@ def _local_limits(
     knots = np.array([predicted[group[len(group) // 2]] for group in groups])
     local = [_robust_deviation(sizes[group]) if len(groups) > 1 else 0.0 for group in groups]
     return knots, multiple * np.maximum(local, spread)
+
+
+def _end_of_tail(sizes: Floats, spread: float, multiple: float) -> float:
+    """Return the residual at the first gap in a tail that is heavier than normal, or else 0.
+
+    Such a tail is skewed noise or a flaw in the formula. An outlier stands apart from it.
+    """
+    tail = np.sort(sizes[sizes > _TAIL * spread])
+    if (tail < multiple * spread).sum() < _HEAVY_TAIL_ROWS + _HEAVY_TAIL_SHARE * len(sizes):
+        return 0.0
+    return float(tail[np.argmax(np.append(tail[1:] > _GAP * tail[:-1], True))])
 
 
 def _are_clustered(suspects: Array, rows: Rows, formula: Formula) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from geospiza.formulas.categories import vary_by_category, with_mean_for_others
-from geospiza.formulas.forms import in_base_ten, other_forms
+from geospiza.formulas.forms import in_base_ten, nested_fractions, other_forms
 from geospiza.formulas.formula import Formula, apply, number
 from geospiza.formulas.poles import Probes
 from geospiza.formulas.problem import Problem
@@ -19,7 +19,6 @@ from geospiza.formulas.selection import (
     constant_price,
     effective_count,
     node_price,
-    price_of,
     rounding_floor,
 )
 from geospiza.formulas.tidy import tidy
@@ -28,7 +27,7 @@ from geospiza.formulas.tidy import tidy
 _REWRITTEN, _ROUNDS, _MOST_REWRITTEN_SIZE = 5, 3, 26
 # Only formulas within this of the shortest description are likely to take over when rewritten.
 _WITHIN_REACH = 25.0
-_MOST_SNAPS = 4
+_MOST_SNAPS, _NODES_FOR_CLARITY = 4, 2
 
 
 class Polisher:
@@ -71,6 +70,17 @@ class Polisher:
                     found += self._assessed(self._variants(distinct[key]))
         return found
 
+    @np.errstate(all="ignore")
+    def in_usual_form(self, candidate: Candidate) -> Candidate:
+        """Clear a fraction within a fraction, if that takes few nodes and no more constants."""
+        fit = candidate.fit
+        for form in self._forms(fit.formula) if nested_fractions(fit.shape) else ():
+            if not nested_fractions(form) and form.size <= fit.shape.size + _NODES_FOR_CLARITY:
+                for other in self._assessed([refit(form, self.rows)]):
+                    if len(other.fit.constants) <= len(fit.constants):
+                        return other
+        return candidate
+
     def printed(self, candidate: Candidate) -> Formula:
         """Return a candidate with its constants rounded, as it will be printed."""
         return tidy(self.rounded(candidate))
@@ -84,10 +94,10 @@ class Polisher:
 
     def _variants(self, fit: Fit) -> list[Fit]:
         """Return what snapping makes of each form of a fit, and any form that is shorter."""
-        fits, count = self._snapped(fit, one_by_one=True), self.rows.observations
+        fits = self._snapped(fit, one_by_one=True)
         for form in self._forms(fit.formula):
             other = refit(form, self.rows)
-            fits += [other] if price_of(form, count) < price_of(fit.shape, count) else []
+            fits += [other] if form.size < fit.shape.size else []
             fits += self._snapped(other, one_by_one=True) if other.error < math.inf else []
         return fits
 

@@ -22,6 +22,8 @@ _NEGLIGIBLE = 1e-4  # As a share of the error.
 _REDUNDANT = 1e-2 / _RIDGE
 _FINITE_DIFFERENCE = 1e-6
 _KEPT, _TERM, _FACTOR, _EXPONENT, _PHASE = range(5)
+# A constant whose standard error is above this share of a round value is near that only by chance.
+_PRECISE = {_TERM: 0.05, _FACTOR: 0.05, _EXPONENT: 0.2, _PHASE: 0.05}
 
 
 class Fit(NamedTuple):
@@ -132,6 +134,7 @@ def snap(fit: Fit, rows: Rows, allowance: float, most: float = math.inf) -> Form
     roles = dict(_roles(fit.shape))
     places = [roles.get(id(node), _KEPT) for node in constants_in(fit.shape)]
     held: dict[int, float] = {}
+    variance = fit.error / rows.observations
     while len(held) < most:
         open_ = [
             index
@@ -142,6 +145,8 @@ def snap(fit: Fit, rows: Rows, allowance: float, most: float = math.inf) -> Form
             ((constants[index] - simple) ** 2 / spread[index, index], index, simple)
             for index in open_
             for simple in _simple_values(float(constants[index]), places[index])
+            if not simple
+            or spread[index, index] * variance < (_PRECISE[places[index]] * simple) ** 2
         ]
         # Others can take over the work of a redundant constant. A factor then becomes 1; and if no
         # factor is redundant, a term becomes 0.
@@ -150,6 +155,9 @@ def snap(fit: Fit, rows: Rows, allowance: float, most: float = math.inf) -> Form
             (0.0, at, math.copysign(1.0, constants[at])) for at in idle if places[at] == _FACTOR
         ]
         options += factors or [(0.0, at, 0.0) for at in idle]
+        if factors and fit.shape.count_of("part"):
+            # The template's named constant takes the factor of a part, with its sign.
+            options = [(0.0, at, 1.0) for _, at, _ in factors]
         affordable = [option for option in options if option[0] < allowance]
         if not affordable:
             break

@@ -34,14 +34,16 @@ from geospiza.formulas.polish import Polisher
 from geospiza.formulas.problem import Problem
 from geospiza.formulas.rows import Rows
 from geospiza.formulas.selection import effective_count, falling, price_of_size, rounding_floor
-from geospiza.formulas.starts import Starts, starts_for
+from geospiza.formulas.starts import Starts, curves_for, lines_for, starts_for
 from geospiza.formulas.weighting import differ_notably, review, weighted
 from geospiza.run.progress import Status
 
 _WORK, _STEPS = 250_000, 12
+# Among trees of one size, each constant costs this much of n ln(error), as if n were no less.
+_CONSTANT_PRICE, _FEW_ROWS = 5.0, 20
 _GENERATIONS_A_BATCH = 40
 # The noise is reviewed at ever longer intervals, which grow slowly while it keeps changing.
-_FIRST_REVIEW, _SLOW_GROWTH, _FAST_GROWTH = 2, 2, 4
+_FIRST_REVIEW, _SLOW_GROWTH, _FAST_GROWTH = 3, 2, 4
 _REVIEWED_TREES = 6
 # One row in so many is kept from the islands that use waves.
 _HELD_ONE_IN = 4
@@ -238,7 +240,7 @@ class FormulaSearch:
         problem, batch = self.problem, self.generation // _GENERATIONS_A_BATCH
         if self.starts is None:
             self.starts = starts_for(problem, self.sample, self._generator(_STARTS))
-            self.noise, self.next_review = self._reviewed(), _FIRST_REVIEW
+            self.noise, self.next_review = self._reviewed(is_first=True), _FIRST_REVIEW
             self._forget_table()
             self.islands.regroup(SOME_WAVES if self._may_use_waves() else NO_WAVES)
             self.islands.admit(
@@ -276,6 +278,7 @@ class FormulaSearch:
             blocks=self.blocks,
             steps=_STEPS if settings.fit_constants else 0,
             migration=0.0 if self.proven is None else _MIGRATION_WHEN_EXACT,
+            parsimony=math.exp(_CONSTANT_PRICE / max(_FEW_ROWS, self.problem.rows.observations)),
         )
         self.islands.advance(plan, self.habitats, self.workspaces, self.team)
         self._note_progress()
@@ -286,9 +289,11 @@ class FormulaSearch:
         return [entry for entry in front if has_wave(entry[2])] if group == WAVY else front
 
     def _length(self, size: int, cost: float, *_: Any) -> float:
-        """Return roughly a tree's description length, if a quarter of its nodes are constants."""
+        """Return roughly a tree's description length. Its cost has the constants' price in it."""
         count = effective_count(self.problem.rows)
-        return max(0.0, count - size // 4) * math.log(cost) + price_of_size(size, count)
+        return max(0.0, count - size // 4 * (count < _FEW_ROWS)) * math.log(cost) + price_of_size(
+            size, count
+        )
 
     def _note_progress(self) -> None:
         fronts = [self._front(group) for group in (PLAIN, WAVY)]
@@ -326,7 +331,7 @@ class FormulaSearch:
             self.exact_size, self.is_close = size, is_proven or front.pick.error < 10 * EXACT
             self.proven = front.pick.candidate.fit.formula if is_proven else None
 
-    def _reviewed(self) -> Noise:
+    def _reviewed(self, is_first: bool = False) -> Noise:
         """Infer the noise from the trees that gain most over smaller ones, and from the best."""
         assert self.starts is not None
         shapes = [] if self.generation else self.starts.reviewed
@@ -340,8 +345,8 @@ class FormulaSearch:
             shapes = [*shapes, *(self.encoding.formula_of(entries[at][2]) for at in sorted(chosen))]
         polisher = self._polisher(self.noise)
         formulas = [fit.formula for shape in shapes if (fit := polisher.draft(shape, steps=2))]
-        formulas += [self.noise.formula] if self.generation else []
-        return review(self.problem, formulas, self.sample, self.probes, self.noise)
+        formulas.append(self.noise.formula)
+        return review(self.problem, formulas, self.sample, self.probes, self.noise, is_first)
 
     def _runners_up(self) -> list[Tree]:
         """Return the islands' trees of the shortest descriptions, other than the front's."""
@@ -360,13 +365,14 @@ class FormulaSearch:
         self, trees: list[Tree], noise: Noise, message: str, starts: Starts | None = None
     ) -> Outcome | None:
         problem, found = self.problem, [self.encoding.formula_of(tree) for tree in trees]
+        polisher, rows = self._polisher(noise), weighted(problem, noise, problem.rows, True)
         shapes = Shapes(found if problem.template else [*found, number(problem.rows.constant)])
         if starts:
             exact = [self.proven] if self.proven else []
             given = (starts.given + exact, ()) if problem.template else (exact, starts.given)
-            incumbent = [noise.formula] * (not problem.template and not problem.categories)
-            shapes = Shapes([*shapes.found, *starts.others, *incumbent], starts.lines, *given)
-        polisher, rows = self._polisher(noise), weighted(problem, noise, problem.rows, True)
+            others = curves_for(problem, polisher.rows)
+            others += [] if problem.template or problem.categories else [noise.formula]
+            shapes = Shapes([*shapes.found, *others], lines_for(problem, polisher.rows), *given)
         front = finish(shapes, polisher, rows, self.held, self.team)
         return front and Outcome(front, noise, polisher, rows, message)
 

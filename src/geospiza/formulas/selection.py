@@ -23,8 +23,8 @@ _NOTICEABLE = 1e-3
 # All prices are in twice nats, the unit of a chi-squared statistic.
 _LEAST_NODE_PRICE, _LEAST_CONSTANT_PRICE = 3.0, 2.0
 # Further nodes that are charged for: a wave, as some frequency fits any noise; any other such
-# function; one of them inside another; a fraction inside a fraction; and a simple exponent.
-_WAVE, _FUNCTION, _NESTED_FUNCTION, _NESTED_FRACTION, _SIMPLE_POWER = 2.0, 0.5, 1.5, 0.2, -0.8
+# function; one of them inside another; and a simple exponent.
+_WAVE, _FUNCTION, _NESTED_FUNCTION, _SIMPLE_POWER = 2.0, 0.5, 1.5, -0.8
 _UNIT_TERM = 1.0  # For a term of exactly 1, which may well be so by chance.
 _TRANSCENDENTAL = ("exp", "log", "log10", "tanh", "atan", "erf", *WAVES)
 # A pole costs as much as multiplying the error by the first.
@@ -33,6 +33,10 @@ _POLE_FACTOR, _WILD_PRICE = 3.0, 8.0
 # The benefit of the doubt, as fourth moments are measured roughly.
 _DOUBT = 1.5
 _MOST_LEVERAGE = 0.9
+_NODES_OF_A_LINE = 5
+# A line that leaves more than this share of the variance predicts and is no law. It does best with
+# its weak terms kept, as under Akaike's criterion, so each costs only this beside its constant.
+_NO_LAW, _WEAK_TERM_PRICE = 0.2, 1.0
 # On the rows kept from it, a wave must cut the error by this factor, and by this much in all.
 _WAVE_GAIN, _WAVE_EVIDENCE = 1.25, 4.0
 _CLEARLY = 1.5  # Standard errors.
@@ -114,7 +118,28 @@ def assess(fit: Fit, rows: Rows, probes: Probes) -> Candidate:
     left_out = rows.shares * rows.loss.terms(rows.target, moved).costs / rows.null
     error = math.sqrt(fit.error * max(fit.error, left_out.sum()))
     price = price_of(fit.shape, rows.observations) + price_of_poles(fit, rows, probes)
+    # Among many columns, the choice of one takes more to describe than a node is charged.
+    choice = 2 * math.log(len(rows.columns)) - node_price(rows.observations)
+    price += fit.shape.count_of("column") * max(0.0, choice)
     return Candidate(fit, price, misfit_of(error, len(fit.constants), rows), left_out)
+
+
+def priced_as_line(line: Candidate, rows: Rows, columns: int) -> Candidate:
+    """Price a linear model by its choice of columns, as the extended BIC (Chen and Chen, 2008).
+
+    Few such models are tried, so their further terms need not pay for every node.
+    """
+    terms = len(line.fit.shape.columns)
+    if terms < 2:
+        return line
+    price = price_of_size(_NODES_OF_A_LINE, rows.observations)
+    if line.fit.error > _NO_LAW:
+        price += (terms - 1) * _WEAK_TERM_PRICE
+    else:
+        price += 2 * math.log(math.comb(columns, terms)) + (terms - 1) * math.log(
+            effective_count(rows)
+        )
+    return line._replace(price=min(price, line.price))
 
 
 def price_of_poles(fit: Fit, rows: Rows, probes: Probes) -> float:
@@ -161,18 +186,18 @@ def wave_earns_its_place(wave: Formula, rival: Formula, rows: Rows, held: Array)
     return bool(theirs > _WAVE_GAIN * ours and gain * (test.shares > 0).sum() > _WAVE_EVIDENCE)
 
 
-def _surcharge(formula: Formula, in_function: bool = False, in_fraction: bool = False) -> float:
+def _surcharge(formula: Formula, in_function: bool = False) -> float:
+    """Return the further nodes that a formula is charged for, as laws seldom have its like."""
     op, own = formula.op, 0.0
     is_simple_power = op == "**" and _is_given(formula.args[1])
     is_function = op in _TRANSCENDENTAL or (op == "**" and not is_simple_power)
     if is_function:
         own = _WAVE if op in WAVES else _FUNCTION * (op != "**")
-        own += _NESTED_FUNCTION * in_function
-    own += _SIMPLE_POWER * is_simple_power + _NESTED_FRACTION * (op == "/" and in_fraction)
-    own += _UNIT_TERM * (op in ("+", "-") and any(_is_given(part) for part in formula.args))
-    in_fraction = op == "/" or (in_fraction and not is_function)
-    in_function |= is_function
-    return own + sum(_surcharge(argument, in_function, in_fraction) for argument in formula.args)
+        is_power_of_power = op == "**" and formula.args[0].count_of("**", "sqrt") > 0
+        own += _NESTED_FUNCTION * (in_function or is_power_of_power)
+    own += _SIMPLE_POWER * is_simple_power
+    own += _UNIT_TERM * (op in ("+", "-") and any(map(_is_given, formula.args)))
+    return own + sum(_surcharge(argument, in_function or is_function) for argument in formula.args)
 
 
 def _is_given(formula: Formula) -> bool:

@@ -267,6 +267,13 @@ def _write_power(atom: Atom, power: float) -> Formula:
         (base,) = atom.node
     else:
         base = write(dict(atom.inside))
+        if atom.op in WAVES and base.op in ("+", "-"):
+            # A phase is 1 only by chance.
+            base = base._replace(
+                args=tuple(
+                    one if one.args or one.columns else number(one.value) for one in base.args
+                )
+            )
         base = base if atom.op == BRACKETS else apply(atom.op, base)
     if power == 1:
         return base

@@ -1,18 +1,22 @@
 """The formulas that are known before the search: the user's, and the standard models."""
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
 
 from geospiza.formulas import nodes
-from geospiza.formulas.baselines import linear_models, power_laws
+from geospiza.formulas.baselines import linear_models, log_linear_models
 from geospiza.formulas.categories import encoding
-from geospiza.formulas.formula import FREE, Formula, column, number
+from geospiza.formulas.formula import FREE, GIVEN, Formula, apply, column, number
 from geospiza.formulas.problem import Problem
 from geospiza.formulas.rows import Rows
+from geospiza.formulas.simplify import simplify
 from geospiza.formulas.template import Template, multistart
 
-_NODES_A_TERM = 4
+_NODES_A_TERM, _MOST_REVIEWED = 4, 4
+# Squares and reciprocals are tried in a table of up to so many inputs, for up to so many terms.
+_MOST_TRANSFORMED = 3
 
 
 class Starts(NamedTuple):
@@ -20,18 +24,18 @@ class Starts(NamedTuple):
 
     given: list[Formula]  # The user's guesses, or the template, with their constants fitted.
     lines: list[Formula]
-    others: list[Formula]
+    curves: list[Formula]
     seeds: list[Formula]  # The template over the problem's features, for the islands.
 
     @property
     def reviewed(self) -> list[Formula]:
         """The few from which the noise is first inferred."""
-        return [*self.given, *self.lines[:1], *self.lines[1:][-1:], *self.others[-2:]]
+        return [*self.given, *self.lines[:1], *self.lines[1:][-1:], *self.curves[-_MOST_REVIEWED:]]
 
     @property
     def migrants(self) -> list[Formula]:
         """Those that enter the population."""
-        return [one for one in (*self.given, *self.lines, *self.others) if one.columns]
+        return [one for one in (*self.given, *self.lines, *self.curves) if one.columns]
 
 
 def starts_for(problem: Problem, rows: Rows, generator: np.random.Generator) -> Starts:
@@ -43,21 +47,47 @@ def starts_for(problem: Problem, rows: Rows, generator: np.random.Generator) -> 
         for text, guess in zip(problem.settings.guesses or (), problem.guesses, strict=True)
         for fitted in _fitted(f"the guess {text!r}", guess, problem, rows, generator)
     ]
-    settings, numeric = (
-        problem.settings,
-        [at for at in problem.usable if at not in problem.categories],
-    )
+    # The kind of error is not yet known, and a logarithm suits relative errors.
+    sizes = np.abs(rows.target)
+    relative = rows.reweighted(1 / (1 + (sizes / (sizes[sizes > 0].min(initial=1e100))) ** 2))
+    return Starts(given, lines_for(problem, rows), curves_for(problem, relative), [])
+
+
+def lines_for(problem: Problem, rows: Rows) -> list[Formula]:
+    """Return sparse linear models, if the problem allows them."""
+    if problem.template or problem.dimensions:
+        return []
+    most = (problem.settings.max_size - 1) // _NODES_A_TERM
+    adds = nodes.ADD in problem.settings.operations
+    return linear_models(_numeric(problem), rows, most if adds else 1)
+
+
+@np.errstate(all="ignore")
+def curves_for(problem: Problem, rows: Rows) -> list[Formula]:
+    """Return power laws, and the laws that a logarithm makes linear, such as Arrhenius's."""
+    if problem.template or (problem.is_logistic and not problem.dimensions):
+        return []
     if dimensions := problem.dimensions:
         has_unit = np.nan_to_num(dimensions.target).any()
-        return Starts(given, [], dimensions.monomials(numeric) if has_unit else [], [])
-    most = (settings.max_size - 1) // _NODES_A_TERM
-    shifted = [column(at, problem.scalings[at].origin) for at in numeric]
-    lines = linear_models(shifted, rows, most if nodes.ADD in settings.operations else 1)
-    others = [number(rows.constant)]
-    if settings.has_powers and not problem.is_logistic:
-        most = most if {nodes.MUL, nodes.DIV} <= settings.operations else 1
-        others += power_laws(list(map(column, numeric)), rows, most)
-    return Starts(given, lines, others, [])
+        return dimensions.monomials(problem.usable) if has_unit else []
+    inputs, most = _numeric(problem), (problem.settings.max_size - 1) // _NODES_A_TERM
+    logs = [apply("log", one._replace(value=0.0)) for one in inputs] * problem.settings.has_powers
+    found = log_linear_models(logs, rows, most)
+    if len(inputs) <= _MOST_TRANSFORMED:
+        squares = [apply("**", one, number(2, GIVEN)) for one in inputs]
+        reciprocals = [apply("/", number(1), one._replace(value=0.0)) for one in inputs]
+        for terms in inputs + squares + reciprocals, inputs + logs:
+            found += log_linear_models(terms, rows, min(most, _MOST_TRANSFORMED))
+    simple = []
+    for formula in found:
+        with contextlib.suppress(ArithmeticError, ValueError):
+            simple.append(simplify(formula))
+    return [formula for formula in dict.fromkeys(simple) if problem.permits(formula)]
+
+
+def _numeric(problem: Problem) -> list[Formula]:
+    numeric = [at for at in problem.varying if at not in problem.categories]
+    return [column(at, problem.scalings[at].origin) for at in numeric]
 
 
 def _from_template(

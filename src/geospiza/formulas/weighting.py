@@ -27,7 +27,12 @@ _NOTABLE_CHANGE = 0.15
 
 @np.errstate(all="ignore")
 def review(
-    problem: Problem, formulas: Sequence[Formula], sample: Rows, probes: Probes, noise: Noise
+    problem: Problem,
+    formulas: Sequence[Formula],
+    sample: Rows,
+    probes: Probes,
+    noise: Noise,
+    is_first: bool = False,
 ) -> Noise:
     """Infer the noise afresh from the best of some formulas."""
     loss, rows = problem.settings.loss, problem.rows
@@ -42,7 +47,7 @@ def review(
         fits = [refit(formula, sample) for formula in formulas]
         best = min(fits, key=lambda fit: description_length(fit, sample))
         return Noise(best.formula) if best.error < math.inf else noise
-    found = infer(formulas, sample, rows, probes, str(loss)) or noise
+    found = infer(formulas, sample, rows, probes, str(loss), is_first) or noise
     kept = np.full(len(found.outliers), loss == "auto")
     if (complete := is_complete(problem, found.formula)) is not None:
         kept &= complete[found.outliers]
