@@ -144,30 +144,20 @@ def small_budget(quick):
     compare(100, quick)
 
 
-def width(quick):
-    """What wide batches cost: the default at 10 genes, with its width set by hand."""
-    budgets = 1000, 3000
-    row = table("Evaluations", *(f"{budget:,}" for budget in budgets))
-    for batch in 1, 8, 32:
-        found = [shares(ours(gs.Auto(batch=batch)), 10, budget, quick) for budget in budgets]
-        row(f"`Auto(batch={batch})`", *(f"{end:.3f}" for _, end in found))
-
-
 def elsewhere(quick):
     """Other instances, dimensions and boxes, beside the strongest of the quick peers."""
     row = table("Genes, evaluations", "Box", "Geospiza, default", "modcma IPOP")
     for size, budget, box in [
         (2, 200, (-5, 5)),
-        (3, 6000, (-5, 5)),
+        (10, 1000, (-5, 5)),
         (10, 20_000, (-5, 5)),
-        (8, 16_000, (-6, 25)),
         (6, 12_000, (-1e6, 3e6)),
         (40, 12_000, (-5, 5)),
     ]:
         runs = ours(None, box), functools.partial(modcma_ipop, box=box)
-        found = [shares(run, size, budget, quick, (31, 32))[1] for run in runs]
+        found = [shares(run, size, budget, quick, (61, 62, 63))[1] for run in runs]
         row(f"{size}, {budget:,}", "{:,.0f} to {:,.0f}".format(*box), *(f"{s:.3f}" for s in found))
 
 
 if __name__ == "__main__":
-    main(large_budget, small_budget, width, elsewhere)
+    main(large_budget, small_budget, elsewhere)

@@ -20,7 +20,7 @@ DESIGNS = ["pressure_vessel", "welded_beam", "spring", "gear_train"]
 def designs(quick):
     """Runs that come within 0.1% of the known optimum in 20,000 evaluations."""
     row = table("Design", "Constraints given as", "Runs within 0.1%", "Median evaluations")
-    seeds = range(1 if quick else 30)
+    seeds = range(1 if quick else 20)
     for name in DESIGNS:
         design = getattr(gs.problems, name)()
         ways = {"": (design.objective, ())}
@@ -84,7 +84,7 @@ def bbob(quick):
     """The share of targets reached. pymoo does not plan by its budget, so one run serves all."""
     row = table("Genes", "Evaluations", "Geospiza", "pymoo", "Functions ahead, behind")
     functions = range(1, 3 if quick else 25)
-    for genes in [5] if quick else [5, 10, 20]:
+    for genes in [5] if quick else [5, 10]:
         budgets = [100] if quick else [100, 1000, 5000]
         theirs = [MixedBBOB(function, 1, genes) for function in functions]
         for seed, f in enumerate(theirs):
@@ -99,27 +99,30 @@ def bbob(quick):
 
 
 def overhead(quick):
-    """The default's own processor time, on a Rastrigin function of five integers and five reals."""
-    space = {"integers": gs.Integer(-20, 20, size=5), "reals": gs.Real(-5, 5, size=5)}
+    """The default's own processor time on a Rastrigin function of ten genes."""
+    reals = {"first": gs.Real(-20, 20, size=5), "second": gs.Real(-5, 5, size=5)}
+    spaces = {"10 reals": reals, "5 integers, 5 reals": reals | {"first": gs.Integer(-20, 20, 5)}}
 
     def rastrigin(x):
-        genes = np.concatenate([x["integers"] / 4 - 0.5, x["reals"] - 1], axis=-1)
+        genes = np.concatenate([x["first"] / 4 - 0.5, x["second"] - 1], axis=-1)
         return (genes**2 - 10 * np.cos(2 * np.pi * genes)).sum(axis=-1)
 
-    def microseconds(budget, vectorized, algorithm):
+    def seconds(space, budget, vectorized, algorithm):
         start = time.process_time()
         options = {"max_evals": budget, "vectorized": vectorized, "algorithm": algorithm}
         gs.minimize(rastrigin, space, seed=1, progress=False, **options)
-        return 1e6 * (time.process_time() - start) / budget
+        return time.process_time() - start
 
-    row = table("Evaluations", "Objective", "µs an evaluation beyond random search")
-    cells = [(100, False), (1000, False), (20_000, False), (20_000, True), (1_000_000, True)]
-    for budget, vectorized in cells[: 1 if quick else None]:
-        own, base = (
-            min(microseconds(budget, vectorized, algorithm) for _ in range(3))
-            for algorithm in (None, gs.RandomSearch())
-        )
-        row(f"{budget:,}", "vectorised" if vectorized else "plain", own - base)
+    row = table("Space", "Evaluations", "Objective", "Seconds beyond random search", "ms a call")
+    cells = [(200, False), (1000, False), (20_000, False), (1_000_000, True)]
+    for name, space in spaces.items():
+        for budget, vectorized in [(20, False)] if quick else cells:
+            own, base = (
+                min(seconds(space, budget, vectorized, algorithm) for _ in range(2))
+                for algorithm in (None, gs.RandomSearch())
+            )
+            kind = "vectorised" if vectorized else "plain"
+            row(name, f"{budget:,}", kind, own - base, 1000 * (own - base) / budget)
 
 
 if __name__ == "__main__":

@@ -115,7 +115,7 @@ class RealStages:
             is_narrow |= run.gaussian.record == progress.marks["explore"] < self.before
         start, self.before = self._place(zoom=progress.rounds % 4 != 2), progress.score()
         # A run takes about as many generations whatever its population.
-        generations = 55 + 8 * len(start)
+        generations = 55.0 + 8 * len(start)
         if run and run.sigma > _NARROW:
             generations = min(generations, 1.1 * run.generations)
         affordable = left / generations

@@ -14,8 +14,9 @@ from geospiza.core.arrays import Floats
 
 # More boxes measure the gain of many objectives more exactly, and take longer.
 _MOST_BOXES = 300
-# The reference point lies this share of the front's extent beyond its worst values.
-_REFERENCE = 0.15
+# The reference point lies beyond the front's worst values by a share of its extent, and further
+# while it has few rows, so that its ends are found first.
+_REFERENCE, _WIDENING = 0.1, 8.0
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
@@ -68,7 +69,8 @@ class HypervolumeImprovement:
         if len(pending):
             means, _, chances = self._predict(pending)
             front = np.vstack([front, means.T[chances > LIKELY]])
-        self.boxes = undominated_boxes(front, front.max(axis=0) + _REFERENCE)
+        margin = _REFERENCE + _WIDENING / len(front)
+        self.boxes = undominated_boxes(front, front.max(axis=0) + margin)
 
     def score(self, points: Floats) -> Floats:
         means, deviations, chances = self._predict(points)

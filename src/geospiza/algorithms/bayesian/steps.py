@@ -36,7 +36,7 @@ _REACHES, _FRONT_REACHES = (0.4, 0.15), (0.4, 0.2, 0.05)
 # How far a global step descends from its best candidate, as a share of each range.
 _DESCENT = 0.1
 # The share of global steps that keep away from the best row, and by what share of each range.
-_WANDERING, _APART = 0.5, 0.15
+_WANDERING, _APART = 0.6, 0.2
 
 
 class Steps:
@@ -54,9 +54,11 @@ class Steps:
         setup, features, models = self.setup, self.features, self.whole
         acquisition, leaders = self._fit_whole(pending)
         parents, best = self.options.completed(leaders), self.data.points[leaders[0]]
-        # Expected improvement is too sure of the best row's basin, so some steps must leave it.
-        may_wander &= setup.objectives == 1 and generator(setup.stream).random() < _WANDERING
+        # Expected improvement is too sure of the best row's choices, and under noise it crowds
+        # round that row, where no slope can be seen. So some steps must keep away.
         has_symbols = features.size > features.numbers
+        may_wander &= setup.objectives == 1 and (has_symbols or setup.noisy)
+        may_wander &= generator(setup.stream).random() < _WANDERING
         away = slice(features.numbers, None) if has_symbols else slice(None)
         apart = may_wander * (0.5 if has_symbols else _APART * features.size**0.5)
 
