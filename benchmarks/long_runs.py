@@ -6,7 +6,7 @@ import random
 import statistics
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import numba
@@ -67,25 +67,61 @@ def scaling(quick):
     row(f"{calls:,} calls, default algorithm", one, two, one / two)
 
 
+def uneven(median):
+    """Return an objective whose calls take log-normal times, and note when they ran."""
+
+    def f(x):
+        began = time.time()
+        time.sleep(median * math.exp(0.8 * random.SystemRandom().gauss(0, 1)))
+        return gs.Outcome(rugged(x), info={"began": began, "ended": time.time()})
+
+    return f
+
+
+def busy_share(workers, space, median, **options):
+    """Return the share of the workers' time in calls, from the first call's start to the last's."""
+    with tempfile.TemporaryDirectory() as folder:
+        options |= {"workers": workers, "checkpoint": Path(folder, "run.db")}
+        table = gs.minimize(uneven(median), space, max_evals=10 * workers, **options).to_frame()
+    began, ended = table["info.began"], table["info.ended"]
+    return 100 * (ended.clip(upper=began.max()) - began).sum() / workers / np.ptp(began)
+
+
 def busy(quick):
-    pause, calls = (0.01, 64) if quick else (0.2, 1024)
+    half = {"constraints": lambda x: x[0] - x[1]}
+    runs = [(4, "mixed", {}), (8, "10 reals", half), (16, "30 in order", {}), (32, "10 reals", {})]
+    row = table("Workers", "Space", "Busy with no seed, %", "With a seed")
+    for workers, name, options in runs[: 1 if quick else None]:
+        for seed in None, 1:
+            busy_share(workers, SPACES[name], 0.001, seed=seed, **options)
+        median = 0.01 if quick else 0.2 + workers / 64
+        shares = (
+            busy_share(workers, SPACES[name], median, seed=one, **options) for one in (None, 1)
+        )
+        row(workers, name + ", half rejected" * bool(options), *shares)
 
-    def even(x):
-        time.sleep(pause)
-        return rugged(x)
 
-    def uneven(x):
-        time.sleep(pause * random.uniform(0.5, 1.5))
-        return rugged(x)
+def optuna(quick):
+    """The time to reach the value that Optuna's default has after 20 calls on each of 8 threads."""
+    import optuna
 
-    row = table("32 workers, 0.2 s asleep a call", "Algorithm", "Seconds", "Busy, %")
-    runs = [(name, even, space, None) for name, space in SPACES.items()]
-    runs += [("10 reals, 0.1 to 0.3 s", uneven, BOX, one) for one in (None, gs.Auto(batch=128))]
-    for name, f, space, algorithm in runs:
-        options = {"algorithm": algorithm, "max_evals": calls}
-        timed(rugged, space, **options)
-        taken = timed(f, space, saved=True, workers=32, **options)
-        row(name, algorithm or "default", taken, 100 * calls * pause / 32 / taken)
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    f, calls, space = uneven(0.002 if quick else 0.15), 160, gs.Real(-5, 5, size=5)
+    row = table("Optuna's best", "Its seconds to reach that", "Ours", "Ratio")
+    gs.minimize(rugged, space, max_evals=40)
+    for _ in range(1 if quick else 5):
+
+        def trial(one):
+            return f(np.array([one.suggest_float(str(at), -5, 5) for at in range(5)])).value
+
+        study, began = optuna.create_study(), time.time()
+        study.optimize(trial, calls, n_jobs=8)
+        theirs = study.best_trial.datetime_complete.timestamp() - began
+        with ThreadPoolExecutor(8) as threads:
+            options, began = {"max_evals": calls, "target": study.best_value}, time.time()
+            result = gs.minimize(f, space, workers=threads, **options)
+        ours = result.info["ended"] - began if result.fun <= study.best_value else math.inf
+        row(study.best_value, theirs, ours, theirs / ours)
 
 
 def overhead(quick):
@@ -99,12 +135,15 @@ def overhead(quick):
             pass
         return value
 
-    timed(f, max_evals=calls // 4)
+    def run(**options):
+        return timed(f, algorithm=gs.DE(population=50), max_evals=calls, **options)
+
+    run()
     row = table("Way of calling", "Overhead, ms a call", "With a checkpoint")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         ways = {"this process": {}, "a process, with a timeout": {"timeout": 60}}
         for name, options in (ways | {"ProcessPoolExecutor(1)": {"workers": pool}}).items():
-            taken = (timed(f, saved=saved, max_evals=calls, **options) for saved in (False, True))
+            taken = (run(saved=saved, **options) for saved in (False, True))
             row(name, *(1e3 * (one / calls - cost) for one in taken))
 
 
@@ -152,4 +191,4 @@ def tables(quick):
 
 
 if __name__ == "__main__":
-    main(scaling, busy, overhead, compiled, tables)
+    main(scaling, busy, optuna, overhead, compiled, tables)

@@ -1,7 +1,6 @@
 """What a run survives, and that it stays the same run. None of these figures depends on timing."""
 
 import contextlib
-import math
 import multiprocessing
 import os
 import random
@@ -73,7 +72,7 @@ def faults(quick):
         is_exact = listed == {call for call in met if call[1] != "None"}
         row(name, result.nfev, *(counts[fate] for fate in dict.fromkeys(fates[:17])), is_exact)
 
-    budget = 100 if quick else 1000
+    budget = 100 if quick else 300
     row = table("Workers", "Calls", "Raised", "Hung", "Died", "Each one listed, and no other")
     run("8 processes", 8)
     with dask() as client:
@@ -84,7 +83,7 @@ def seeds(quick):
     row = table("Same run as on 1 process", "2 processes", "3 threads", "Dask")
     with ThreadPoolExecutor(3) as threads, dask() as client:
         for name, space in SPACES.items():
-            options = {"max_evals": 50 if quick else 1000, "seed": 1}
+            options = {"max_evals": 50 if quick else 160, "seed": 1, "algorithm": gs.Auto(batch=8)}
             alone, *shared = (
                 outline(gs.minimize(rugged, space, workers=workers, **options))
                 for workers in (1, 2, threads, client)
@@ -92,50 +91,27 @@ def seeds(quick):
             row(name, *(one == alone for one in shared))
 
 
-def width(quick):
-    """Count the rounds that 32 workers would need if every call took equally long."""
-
-    def share_busy(space, budget, algorithm=None, constraints=()):
-        search = gs.Search(
-            space, max_evals=budget, seed=1, algorithm=algorithm, constraints=constraints
-        )
-        rounds = 0
-        while batch := search.ask():
-            search.tell([rugged(x) for x in batch])
-            rounds += math.ceil(len(batch) / 32)
-        return round(100 * budget / 32 / rounds)
-
-    def half(x):
-        return hash(rugged(x)) % 2 - 0.5
-
-    wide = gs.Auto(batch=32)
-    row = table(
-        "Space", "Budget", "Default", "`Auto(batch=32)`", "Half rejected", "Same, `batch=256`"
-    )
-    for name, space in SPACES.items():
-        for budget in (320,) if quick else (320, 1024, 10_240):
-            plain = share_busy(space, budget), share_busy(space, budget, wide)
-            thinned = (share_busy(space, budget, one, [half]) for one in (None, gs.Auto(batch=256)))
-            row(name, f"{budget:,}", *plain, *thinned)
-
-
 def kills(quick):
     """Kill a run at a random moment, resume it in another process, and compare."""
     algorithms = [None, gs.GA(population=20), gs.CMAES(), gs.DE(population=20), gs.ES()]
     algorithms.append(gs.Islands(algorithms=gs.GA(population=10), interval=3))
-    algorithms += [None] * 3
+    algorithms += [None] * 9
     draw, outcomes = random.Random(0), []
     while len(outcomes) < (3 if quick else 100):
-        algorithm, workers = draw.choice(algorithms), draw.choice([1, 2, 4])
+        algorithm, workers = draw.choice(algorithms), draw.choice([1, 4, 8])
         space = draw.choice([*SPACES.values()]) if algorithm is None else BOX
-        options = {"space": space, "algorithm": algorithm, "max_evals": 200, "seed": len(outcomes)}
+        options = {"space": space, "algorithm": algorithm, "max_evals": 80, "seed": len(outcomes)}
+        if algorithm is None and workers > 1 and draw.random() < 0.6:
+            options["seed"] = None
         with tempfile.TemporaryDirectory() as folder:
             outcome = kill_and_resume(Path(folder), options, workers, draw)
         outcomes += [outcome] if outcome else []
-    same, repeated, allowed, left, begun = np.array(outcomes).T
-    headings = "Killed", "After a first call", "Same result", "Repeated no more than in flight"
+    same, repeated, allowed, left, seeded = np.array(outcomes).T
+    headings = "Killed", "With a seed", "Of those, same result", "Repeated no more than in flight"
     row = table(*headings, "Calls repeated in all", "Processes left")
-    row(len(same), begun.sum(), same.sum(), np.sum(repeated <= allowed), repeated.sum(), left.sum())
+    row(
+        len(same), seeded.sum(), same.sum(), np.sum(repeated <= allowed), repeated.sum(), left.sum()
+    )
 
 
 def kill_and_resume(folder, options, workers, draw):
@@ -145,7 +121,7 @@ def kill_and_resume(folder, options, workers, draw):
     def f(x):
         with open(calls, "a") as file:
             file.write(".")
-        time.sleep(0.002 * workers)
+        time.sleep(0.002 * workers * random.SystemRandom().lognormvariate(0, 0.8))
         return rugged(x)
 
     def run():
@@ -153,10 +129,12 @@ def kill_and_resume(folder, options, workers, draw):
         (folder / "result").write_text(outline(result))
 
     # Forks of this process spare each run the loading of its kernels.
-    unbroken, fork = outline(gs.minimize(rugged, **options)), multiprocessing.get_context("fork")
+    with ThreadPoolExecutor(workers) as threads:
+        unbroken = outline(gs.minimize(rugged, workers=threads, **options))
+    fork = multiprocessing.get_context("fork")
     calls.touch()
     (victim := fork.Process(target=run)).start()
-    moment = draw.randrange(-10, 200)
+    moment = draw.randrange(-4, 80)
     while calls.stat().st_size < moment and victim.is_alive():
         time.sleep(0.002)
     time.sleep(draw.uniform(0, 0.005 if moment > 0 else 0.1))
@@ -168,11 +146,13 @@ def kill_and_resume(folder, options, workers, draw):
     deadline = time.monotonic() + 10
     while (left := sum(map(is_running, family))) and time.monotonic() < deadline:
         time.sleep(0.02)
-    begun = calls.stat().st_size > 0
     (heir := fork.Process(target=run)).start()
     heir.join()
-    same = heir.exitcode == 0 and (folder / "result").read_text() == unbroken
-    return same, calls.stat().st_size - options["max_evals"], workers, left, begun
+    assert heir.exitcode == 0
+    seeded = options["seed"] is not None
+    same = seeded and (folder / "result").read_text() == unbroken
+    # The resume makes one call of its own, to check the objective.
+    return same, calls.stat().st_size - options["max_evals"], workers + 1, left, seeded
 
 
 def is_running(process):
@@ -183,4 +163,4 @@ def is_running(process):
 
 
 if __name__ == "__main__":
-    main(kills, width, faults, seeds)
+    main(kills, faults, seeds)
