@@ -33,7 +33,9 @@ nav:
       - choosing-a-method.md
       - several-objectives.md
       - quality-diversity.md
+      - noise.md
       - long-runs.md
+      - known-results.md
       - problem-files.md
   - Methods:
       - genetic-algorithms.md
@@ -58,6 +60,7 @@ nav:
       - benchmarks/engine.md
       - benchmarks/search.md
       - benchmarks/costly.md
+      - benchmarks/noise.md
       - benchmarks/permutations.md
       - benchmarks/fronts.md
       - benchmarks/quality-diversity.md

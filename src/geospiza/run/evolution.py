@@ -23,7 +23,7 @@ from geospiza.evaluation.constraints import Constraints
 from geospiza.evaluation.errors import error_text
 from geospiza.evaluation.outcome import Failure
 from geospiza.results.journal import as_batch
-from geospiza.results.keeper import Estimate, Keeper, KeepsGrid, KeepsTrace, Prefix, Summary
+from geospiza.results.keeper import Estimate, Keeper, KeepsTrace, Prefix, Summary
 from geospiza.run.generation import Generation
 from geospiza.run.limits import Limits
 from geospiza.run.loop import RUNNING
@@ -42,6 +42,7 @@ _ON_TARGET = "Reached the target."
 NOTHING_NEW = "Found nothing new to evaluate."
 # The most solutions that an algorithm is offered at once from outside its own generations.
 _MOST_MIGRANTS = 50
+_GENERATION, _GENERATION_IN_A_BUDGET = 16, 4
 # Each try at finding something new breeds twice as many as the last.
 _MOST_BREEDING_TRIES = 8
 
@@ -169,9 +170,15 @@ class Evolution(Generic[Found]):
             workers=max(1, self.limits.window),
             noisy=self.is_noisy,
         )
-        if isinstance(self.keeper, KeepsGrid):
-            setup = self.keeper.extend(setup)
-        return start_state(self.algorithm, setup)
+        return start_state(self._widened(), setup)
+
+    def _widened(self) -> Algorithm | None:
+        """Keep a limit in generations from meaning single calls, which the default asks for."""
+        limits = self.limits
+        is_counted = min(limits.generations, limits.patience) < math.inf and not limits.window
+        if is_counted and (self.algorithm or Auto()) == Auto():
+            return Auto(batch=_GENERATION if limits.evals == math.inf else _GENERATION_IN_A_BUDGET)
+        return self.algorithm
 
     @property
     def room(self) -> float:
