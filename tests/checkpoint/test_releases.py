@@ -13,7 +13,7 @@ from geospiza.checkpoint import snapshot
 from geospiza.checkpoint.log import EvaluationLog
 from geospiza.checkpoint.record import Record
 from geospiza.checkpoint.store import FORMAT
-from geospiza.run import evolution
+from geospiza.run import running_algorithm
 from tests.checkpoint.stored_runs import RUNS, cheap, outline
 
 every_run = pytest.mark.parametrize(("run", "budget"), RUNS.items())
@@ -30,7 +30,7 @@ def upgrade(monkeypatch):
     def upgrade(changes_methods):
         monkeypatch.setattr(snapshot, "_stamp", lambda: "another")
         if changes_methods:
-            monkeypatch.setattr(evolution, "start_state", another_method)
+            monkeypatch.setattr(running_algorithm, "start_state", another_method)
 
     return upgrade
 

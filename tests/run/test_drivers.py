@@ -297,3 +297,7 @@ def test_a_result_reads_as_a_dict():
 def test_an_argument_of_scipys_gets_its_counterpart(name, hint):
     with pytest.raises(TypeError, match=hint):
         gs.minimize(np.sum, REALS, **{name: 5})
+
+
+def test_a_limit_in_generations_gives_the_default_more_than_a_call_each():
+    assert gs.minimize(sphere, REALS, max_generations=3, seed=1).nfev >= 48

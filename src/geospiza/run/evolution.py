@@ -3,17 +3,15 @@
 import functools
 import math
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from geospiza.algorithms.algorithm import Algorithm, Observes, Proposes, Recommends, Setup, State
+from geospiza.algorithms.algorithm import Algorithm, Setup
 from geospiza.algorithms.auto.choice import Auto
-from geospiza.algorithms.generation_plan import GenerationPlan, PlansGenerations
+from geospiza.algorithms.generation_plan import GenerationPlan
 from geospiza.algorithms.islands import leaders
-from geospiza.algorithms.population import HasPopulation
-from geospiza.algorithms.start import ability, offer, start_state
-from geospiza.core.arrays import Floats, Genomes, concatenate, take
+from geospiza.core.arrays import Floats, Genomes, take
 from geospiza.core.checks import one_of
 from geospiza.core.pool import Pool
 from geospiza.core.random import new_stream, resolve_seed
@@ -23,28 +21,21 @@ from geospiza.evaluation.constraints import Constraints
 from geospiza.evaluation.errors import error_text
 from geospiza.evaluation.outcome import Failure
 from geospiza.results.journal import as_batch
-from geospiza.results.keeper import Estimate, Keeper, KeepsTrace, Prefix, Summary
+from geospiza.results.keeper import Estimate, Keeper, Prefix, Summary
 from geospiza.run.generation import Generation
 from geospiza.run.limits import Limits
 from geospiza.run.loop import RUNNING
 from geospiza.run.noise.handler import NoiseHandler
 from geospiza.run.outage import FEWEST_IN_A_ROW, OutageDetector
 from geospiza.run.progress import Status
+from geospiza.run.running_algorithm import RunningAlgorithm, widened
 from geospiza.run.screening import Screening
 from geospiza.spaces.layout import Layout
-
-if TYPE_CHECKING:
-    from geospiza.algorithms.steady_state import SteadyState
 
 Found = TypeVar("Found")
 
 _ON_TARGET = "Reached the target."
 NOTHING_NEW = "Found nothing new to evaluate."
-# The most solutions that an algorithm is offered at once from outside its own generations.
-_MOST_MIGRANTS = 50
-_GENERATION, _GENERATION_IN_A_BUDGET = 16, 4
-# Each try at finding something new breeds twice as many as the last.
-_MOST_BREEDING_TRIES = 8
 
 
 class Failed(NamedTuple):
@@ -70,7 +61,7 @@ class Evolution(Generic[Found]):
         Why the search should stop, once it should.
     """
 
-    state: State
+    running: RunningAlgorithm
 
     def __init__(
         self,
@@ -110,10 +101,8 @@ class Evolution(Generic[Found]):
             self.layout, self.keeper.shape, self.constraints, self.wants_cache
         )
         self._generation: Generation | None = None
-        self._is_started = self._is_asking = self._has_told = False
-        self._migrants: list[Pool] = []
-        self._observer: Observes | None = None
-        self._breeder: SteadyState | None = None
+        # What has been added before the algorithm starts, and None once it has.
+        self._evaluated: list[Pool] | None = []
         self._ending: str | None = None
         self.noise = (
             None if self.noisy is False else NoiseHandler(self.keeper, self.constraints, self.cheap)
@@ -124,10 +113,10 @@ class Evolution(Generic[Found]):
     def assume_noise(self, estimate: Estimate | None = None) -> None:
         """Take the objective for noisy, before `start`."""
         self.noise = self.noise or NoiseHandler(self.keeper, self.constraints, self.cheap)
-        self._migrants = self.noise.assume_noise(estimate)
+        self._evaluated = self.noise.assume_noise(estimate)
         self._screening = Screening(self.layout, self.keeper.shape, self.constraints, cache=False)
-        self._screening.is_noisy, self._breeder = True, None
-        for pool in self._migrants:
+        self._screening.is_noisy = True
+        for pool in self._evaluated:
             self._screening.remember(pool)
 
     @property
@@ -140,29 +129,10 @@ class Evolution(Generic[Found]):
 
         The evaluations `outside` the space can only inform its models.
         """
-        evaluated, best = self._migrants, [_leaders(self._migrants)] if self._migrants else []
-        # The best join the first generation, for which the cache supplies their scores.
-        self.state = self._started(concatenate(self.initial, *(one.genomes for one in best)), key)
-        self._migrants = []
-        if best and ability(self.state, Observes):
-            self.state, self._migrants = self._started(concatenate(self.initial), key), best
-        self._observer = ability(self.state, Observes)
-        self._planner: PlansGenerations | None = ability(self.state, PlansGenerations)
-        self._proposer: Proposes | None = ability(self.state, Proposes)
-        self._tracer: KeepsTrace | None = ability(self.state, KeepsTrace)
-        self._holder: HasPopulation | None = ability(self.state, HasPopulation)
-        if self.noise is not None and self.noise.estimator is not None:
-            self.noise.estimator.recommender = ability(self.state, Recommends)
-        for pool in evaluated:
-            self._show(pool)
-        self.inform(outside)
-        self._is_started, self.reason = True, self.stop_reason()
-
-    def _started(self, initial: Genomes, key: tuple[int, ...]) -> State:
         setup = Setup(
             self.layout,
             new_stream(self.seed, *key),
-            initial,
+            self.initial,
             budget=None if self.limits.evals == math.inf else int(self.limits.evals),
             objectives=math.prod(self.keeper.shape),
             screen=self.constraints,
@@ -170,15 +140,13 @@ class Evolution(Generic[Found]):
             workers=max(1, self.limits.window),
             noisy=self.is_noisy,
         )
-        return start_state(self._widened(), setup)
-
-    def _widened(self) -> Algorithm | None:
-        """Keep a limit in generations from meaning single calls, which the default asks for."""
-        limits = self.limits
-        is_counted = min(limits.generations, limits.patience) < math.inf and not limits.window
-        if is_counted and (self.algorithm or Auto()) == Auto():
-            return Auto(batch=_GENERATION if limits.evals == math.inf else _GENERATION_IN_A_BUDGET)
-        return self.algorithm
+        algorithm = widened(self.algorithm, self.limits)
+        self.running = RunningAlgorithm(algorithm, setup, self._evaluated or [])
+        self._evaluated, self._generation = None, None
+        if self.noise is not None and self.noise.estimator is not None:
+            self.noise.estimator.recommender = self.running.recommender
+        self.inform(outside)
+        self.reason = self.stop_reason()
 
     @property
     def room(self) -> float:
@@ -212,9 +180,8 @@ class Evolution(Generic[Found]):
         none is repeated to look for noise. The batch is empty if a whole generation needed no
         evaluation.
         """
-        if (
-            allowed := min(most, self.room if self.pending else self.limits.evals - self.nfev)
-        ) <= 0:
+        allowed = min(most, self.room if self.pending else self.limits.evals - self.nfev)
+        if allowed <= 0:
             return None
         if self.probes and self.outage.needs_probe and len(best := leaders(self.held(), 1)):
             is_out = any(batch.purpose is Purpose.PROBE for batch in self.pending)
@@ -227,8 +194,8 @@ class Evolution(Generic[Found]):
             if is_ending:
                 self.reason = self.stop_reason()
                 return None
-        if not self._is_asking:
-            genomes = self._ask()
+        if not self.running.is_asking:
+            genomes = self.running.ask()
             if 0 < len(genomes[0]) <= allowed and not self._screening.is_active:
                 return self._hand_out(genomes)
             self._generation = self._screening.generation(genomes)
@@ -281,19 +248,21 @@ class Evolution(Generic[Found]):
             costs, _ = self.keeper.record(batch, 0)
             # What failed in another run may work in this one.
             kept = batch.violations < FAILED
-        pool = self._pool(batch, costs)
+        pool = _pool(batch, costs)
         self._screening.remember(pool.take(kept))
-        self._migrants.append(pool)
         if self.noise is not None:
             self.noise.observe(pool, is_own=False)
-        if self._is_started:
-            self._show(pool)
+        if self._evaluated is not None:
+            self._evaluated.append(pool)
+        else:
+            self.running.observe(pool, is_migrant=True)
             self.reason = self.stop_reason()
 
     def inform(self, outside: Iterable[Batch]) -> None:
         """Show the algorithm's models evaluations that lie outside the space."""
-        for batch in outside if self._observer else ():
-            self._observer.observe(self._pool(batch, self._costs(batch)))  # type: ignore[union-attr]
+        if (observer := self.running.observer) is not None:
+            for batch in outside:
+                observer.observe(_pool(batch, self._costs(batch)))
 
     def expect(self, batch: Batch) -> None:
         """Make pending a batch that was handed out before the algorithm was started again."""
@@ -331,10 +300,8 @@ class Evolution(Generic[Found]):
 
     def generation_plan(self) -> GenerationPlan | None:
         """Return the algorithm's plan for the fused loop, if nothing must see each generation."""
-        is_watched = self._screening.is_active or self._observer or self._migrants or self.noise
-        if self._planner is None or self._is_asking or is_watched or self.limits.window:
-            return None
-        return self._planner.generation_plan()
+        is_watched = self._screening.is_active or self.noise or self.limits.window
+        return None if is_watched else self.running.generation_plan()
 
     def generations_left(self, rows: int) -> float:
         """Return how many generations of so many evaluations fit before a limit could be met."""
@@ -355,7 +322,7 @@ class Evolution(Generic[Found]):
         self.nit += generations
         self.reason = self.stop_reason()
         if rest is not None:
-            rest.first, self._is_asking = self.numbered + 1, True
+            rest.first, self.running.is_asking = self.numbered + 1, True
             self.numbered += rows
             self.pending.append(rest)
 
@@ -409,7 +376,7 @@ class Evolution(Generic[Found]):
 
     def result(self, message: str) -> Found:
         """Return what has been found so far."""
-        trace = self._tracer.trace if self._tracer else None
+        trace = self.running.trace()
         if self.outage.streak >= FEWEST_IN_A_ROW and not self.outage.is_all_failed:
             message += f" The last {self.outage.streak:,} solutions all failed."
         estimate = self.noise.estimate if self.noise else None
@@ -420,16 +387,12 @@ class Evolution(Generic[Found]):
                 *(self.nfev, self.nit, message, self.seed if self.is_repeatable else None),
                 failures=functools.partial(_failures, Prefix(self.failures), self.layout),
                 breedings=None if trace is None else Prefix(trace),
-                population=self._population(),
+                # A search that has stopped changes it no more, and a copy could fill the memory.
+                population=self.running.population(copied=not self.reason),
                 is_noisy=self.is_noisy,
                 estimate=estimate,
             )
         )
-
-    def _population(self) -> Pool | None:
-        pool = self._holder.current_population() if self._holder else None
-        # A search that has stopped changes it no more, and a copy could fill the memory.
-        return pool if pool is None or self.reason else pool.take(np.arange(len(pool)))
 
     def _plan_for_noise(self, noise: NoiseHandler) -> float:
         """Return how many more calls the search itself may make."""
@@ -443,23 +406,14 @@ class Evolution(Generic[Found]):
     def _take_repeats(self, batch: Batch, costs: Floats) -> None:
         if (noise := self.noise) is None:
             return
-        if noise.finds_noise(batch, self._pool(batch, costs), self.nit + 1):
+        if noise.finds_noise(batch, _pool(batch, costs), self.nit + 1):
             # What the algorithm has learned, it took for exact.
             self.assume_noise()
-            self._generation, self._is_asking, self._has_told = None, False, False
             for pending in self.pending:
                 pending.purpose = Purpose.EXTRA
             self.start(self.nfev)
         elif noise.check is not None and not noise.check.left:
             self.noise = None
-
-    def _ask(self) -> Genomes:
-        if self._migrants and self._has_told:
-            if len(migrants := _leaders(self._migrants)):
-                offer(self.state, migrants)
-            self._migrants = []
-        self._is_asking = True
-        return self.state.ask()
 
     def _hand_out(self, genomes: Genomes, rows: Any = None, why: Purpose = Purpose.ASKED) -> Batch:
         batch = Batch(genomes, self.keeper.shape, self.numbered + 1, rows, why)
@@ -477,21 +431,13 @@ class Evolution(Generic[Found]):
             self._generation.waiting[:] = False
 
     def _extras(self, count: int) -> Genomes:
-        """Return up to `count` new, feasible solutions: the algorithm's own if it has any."""
-        if self._breeder is None:
+        if self.running.breeder is None:
             from geospiza.algorithms.steady_state import SteadyState
 
             held, stream = self.held(), new_stream(self.seed, self.numbered, 1)
-            self._breeder = SteadyState(self.layout, stream, held)
-            asked = [batch.genomes for batch in self.pending]
-            self._screening.cache_all(held, asked)
-        proposed = self._proposer.propose(count) if self._proposer else None
-        genomes = self._screening.new(proposed or take(self.initial, slice(0)), count)
-        for tries in range(_MOST_BREEDING_TRIES):
-            if len(genomes[0]):
-                break
-            genomes = self._screening.new(self._breeder.breed(2 * count << tries, 1 + tries), count)
-        return genomes
+            self.running.breeder = SteadyState(self.layout, stream, held)
+            self._screening.cache_all(held, [batch.genomes for batch in self.pending])
+        return self.running.extras(count, self._screening)
 
     def _record(self, batch: Batch, generation: int) -> Floats:
         costs, improved = self.keeper.record(batch, generation)
@@ -509,11 +455,11 @@ class Evolution(Generic[Found]):
     def _learn(self, batch: Batch, costs: Floats) -> None:
         """Pass a recorded batch on to the cache and the algorithm."""
         self._screening.score(batch, costs, self._generation)
-        if self._observer or self._breeder or self.noise or batch.purpose is Purpose.EXTRA:
-            self._show(pool := self._pool(batch, costs))
+        running, is_extra = self.running, batch.purpose is Purpose.EXTRA
+        if running.observer or running.breeder or self.noise or is_extra:
+            running.observe(pool := _pool(batch, costs), is_migrant=is_extra)
             if self.noise is not None:
                 self.noise.observe(pool)
-            self._migrants += [pool] * (batch.purpose is Purpose.EXTRA)
         if self._generation is not None:
             if batch.purpose is Purpose.ASKED and batch.rows is not None:
                 self._generation.score(batch.rows, costs, batch.violations)
@@ -524,7 +470,7 @@ class Evolution(Generic[Found]):
     def _complete(self, generation: Generation) -> bool:
         if not generation.complete(self._screening.cache):
             return False
-        self._generation, self._is_asking = None, False
+        self._generation, self.running.is_asking = None, False
         if len(generation.costs):
             self._tell(generation.costs, generation.violations)
         if self.cheap:
@@ -534,31 +480,18 @@ class Evolution(Generic[Found]):
 
     def _tell(self, costs: Floats, violations: Floats) -> None:
         self.nit += 1
-        self._is_asking, self._has_told = False, True
-        self.state.tell(costs, violations, self.spent())
-
-    def _show(self, pool: Pool) -> None:
-        for observer in self._observer, self._breeder:
-            if observer is not None:
-                observer.observe(pool)
+        self.running.tell(costs, violations, self.spent())
 
     def _costs(self, batch: Batch) -> Floats:
         costs = np.empty_like(batch.values)
         to_costs(batch.values, self.keeper.signs, costs, batch.violations)
         return costs
 
-    @staticmethod
-    def _pool(batch: Batch, costs: Floats) -> Pool:
-        outputs = batch.outputs()
-        constraints = outputs.get("constraints"), outputs.get("equalities")
-        return Pool(batch.genomes, costs, batch.violations, *constraints)
 
-
-def _leaders(pools: list[Pool]) -> Pool:
-    genomes = concatenate(*(pool.genomes for pool in pools))
-    costs = np.concatenate([pool.costs for pool in pools])
-    violations = np.concatenate([pool.violations for pool in pools])
-    return leaders(Pool(genomes, costs, violations), _MOST_MIGRANTS)
+def _pool(batch: Batch, costs: Floats) -> Pool:
+    outputs = batch.outputs()
+    constraints = outputs.get("constraints"), outputs.get("equalities")
+    return Pool(batch.genomes, costs, batch.violations, *constraints)
 
 
 def _failures(failed: Prefix[Failed], layout: Layout) -> list[Failure]:

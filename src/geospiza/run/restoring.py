@@ -54,7 +54,7 @@ class StoredEvolution:
 
     def about(self, problem: dict[str, str]) -> dict[str, Any]:
         """Return what a resume or a report needs to know, with the rest of the `problem`."""
-        evolution, state = self.evolution, self.evolution.state
+        evolution, state = self.evolution, self.evolution.running.state
         method = state.state if isinstance(state, StartsFirst | Checked) else state
         own = {"space": describe(evolution.layout.space), "algorithm": self.algorithm}
         return {
