@@ -188,3 +188,37 @@ def test_an_old_file_is_migrated_when_it_is_first_written(tmp_path):
     with sqlite3.connect(path) as db:
         assert db.execute("PRAGMA user_version").fetchone()[0] > 1
     db.close()
+
+
+def test_a_target_must_be_reached_again_under_a_new_constraint(run):
+    options = {"target": -3, "max_evals": 60}
+    assert "target" in run(lambda x: -x[0], **options).message
+    again = run(lambda x: -x[0], constraints=lambda x: x[0] - 2, accept=True, **options)
+    assert (again.message, again.nfev) == ("Reached max_evals.", 60)
+
+
+def test_lowering_the_budget_loses_no_call(run):
+    calls = []
+
+    def f(x):
+        if len(calls) == 15 and not calls.append(None):
+            raise KeyboardInterrupt
+        calls.append(x.tobytes())
+        return x @ x
+
+    with pytest.raises(KeyboardInterrupt):
+        run(f)
+    assert [run(f, accept=True, max_evals=budget).nfev for budget in (5, 17, 40)] == [15, 17, 40]
+    assert len(calls) == 40 + 1
+
+
+def test_a_noisy_objective_that_has_moved_is_refused(run):
+    rng, shift = np.random.default_rng(0), interpolate.interp1d([0, 1], [0.0, 0.0])
+
+    def f(x):
+        return x @ x + shift(0) + rng.normal()
+
+    run(f, noisy=True, max_evals=200)
+    shift.y[:] = 7
+    with pytest.raises(gs.CheckpointError, match="now gives"):
+        run(f, noisy=True, max_evals=200)

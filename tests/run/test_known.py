@@ -103,3 +103,17 @@ def test_a_checkpoint_keeps_them_and_takes_more(tmp_path):
     more = run(abs, known=[(0.5, -1), (0.6, -2)], **options, max_evals=40)
     assert (more.x, more.nfev, Record(options["checkpoint"]).nfev) == (0.6, 40, 40)
     assert run(abs, **options, max_evals=50).x == 0.6
+
+
+def test_a_corrected_value_replaces_the_stored_one(tmp_path):
+    options = {"space": gs.Real(0, 1), "checkpoint": tmp_path / "run.db"}
+    assert run(abs, known=[(0.5, -1)], **options).x == 0.5
+    assert run(abs, known=[(0.5, 1)], **options).x == run(abs, **options).x != 0.5
+
+
+def test_an_infeasible_or_blank_row_never_wins(tmp_path):
+    judged = pd.DataFrame({"x": [0.5], "fun": [-1], "feasible": [False]})
+    blank = pd.DataFrame({"x": [0.6], "fun": [-1], "constraints[0]": [np.nan]})
+    options = {"known": [judged, blank], "constraints": lambda x: x - 0.9}
+    for _ in range(2):
+        assert run(abs, gs.Real(0, 1), checkpoint=tmp_path / "run.db", **options).fun >= 0

@@ -134,3 +134,19 @@ def test_two_searches_cannot_overwrite_each_other(tmp_path):
     first.ask(1)
     with pytest.raises(gs.CheckpointError, match="another Search"):
         second.ask(1)
+
+
+@pytest.mark.parametrize("algorithm", [None, gs.RandomSearch(population=4)])
+def test_asking_for_new_ones_ends_with_the_space(algorithm):
+    search, asked = gs.Search(gs.Integer(0, 6), algorithm=algorithm, seed=1), []
+    while batch := search.ask(3):
+        asked += batch
+        search.tell(batch)
+    assert (sorted(asked), search.done) == (list(range(7)), True)
+
+
+def test_replicates_that_differ_show_noise():
+    search = gs.Search(gs.Real(0, 1), known=[(0.5, 1.0), (0.2, 3.0)], seed=1)
+    assert search.result().stderr == 0
+    search.add(0.5, 1.3)
+    assert np.isnan(search.result().stderr)

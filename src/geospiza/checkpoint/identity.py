@@ -24,8 +24,9 @@ _RULES = "{}.{} 2".format(*platform.python_version_tuple())
 # of the run's typical value.
 _RELATIVE_ERROR, _ABSOLUTE_ERROR = 1e-6, 1e-12
 _MOST_CHECKS = 5
-# The best of a noisy run is lucky by up to six deviations, and a few repeats may span half of one.
-_NOISE_RANGES = 12
+# Under noise, repeats may differ from a measured mean by so many standard errors. A run without
+# one has only its luckiest value, from which they may differ by so many times their own range.
+_STANDARD_ERRORS, _RANGES = 4, 12
 
 
 class Identity:
@@ -94,20 +95,21 @@ def refuse(store: Store, why: str) -> NoReturn:
 
 
 def check_behaviour(
-    store: Store, stored: Batch, typical: Floats, evaluator: Evaluator, clock: Clock
+    store: Store,
+    stored: Batch,
+    typical: Floats,
+    stderr: Floats | None,
+    evaluator: Evaluator,
+    clock: Clock,
 ) -> None:
     """Evaluate a stored solution again, and refuse an objective that now gives something else.
 
-    One call settles it unless the values differ by more than any known noise. Then more
-    tell a change from noise. A call that
-    fails says nothing of the stored values.
+    One call settles it, unless its value differs by more than any known noise. Then further calls
+    tell a change from noise. A call that fails says nothing of the stored values. `stderr` is that
+    of the stored value, if it is a noisy run's mean.
     """
     then, repeats = _scores(stored), list[Floats]()
-    scale = np.append(np.abs(typical), 1.0)
-    error = _RELATIVE_ERROR * np.abs(then) + _ABSOLUTE_ERROR * scale
-    if (noise := store.about.get("noise")) and noise["samples"]:
-        deviations = np.nanmax(noise["stderr"], axis=0, initial=0) * noise["samples"] ** 0.5
-        error += np.append(_NOISE_RANGES * deviations, np.inf)
+    error = _RELATIVE_ERROR * np.abs(then) + _ABSOLUTE_ERROR * np.append(np.abs(typical), 1.0)
     while len(repeats) < _MOST_CHECKS:
         again = Batch(stored.genomes, stored.values.shape[1:], first=0)
         clock.exposed = True
@@ -120,9 +122,14 @@ def check_behaviour(
         repeats.append(_scores(again))
         with np.errstate(invalid="ignore"):
             spread = np.ptp(repeats, axis=0)
-            if (np.abs(np.mean(repeats, axis=0) - then) <= error + _NOISE_RANGES * spread).all():
+            allowed = _RANGES * spread
+            if stderr is not None:
+                variance = np.fmax(stderr**2 * store.about["noise"]["samples"], spread[:-1] ** 2)
+                errors = np.sqrt(np.nan_to_num(stderr**2) + variance / len(repeats))
+                allowed = np.append(_STANDARD_ERRORS * errors, np.inf)
+            if (np.abs(np.mean(repeats, axis=0) - then) <= error + allowed).all():
                 return
-        if len(repeats) > 1 and not (spread > 0).any():
+        if len(repeats) > 1 and stderr is None and not (spread > 0).any():
             break
     (*old, violation), (*new, now_violation) = then.tolist(), repeats[0].tolist()
     if old == new:

@@ -87,7 +87,10 @@ class EvaluationLog:
         self.store.commit(rows=rows_of(self.layout, batch, stamps, self.store, *times))
 
     def review(self, nfev: int, workers: int) -> None:
-        """Begin to log again if calls have become costly. Only a snapshot leaves no gap for it."""
+        """Begin to log again if calls have become costly.
+
+        Call it just after a snapshot, since a replay needs every call that was made after one.
+        """
         (calls, then), now = self._reviewed, work_time()
         if not self.is_active and nfev > calls:
             self.is_active = self.is_costly(nfev, workers * (now - then) / (nfev - calls))

@@ -9,7 +9,7 @@ import numpy as np
 
 from geospiza.checkpoint.rows import genomes_of, outputs_of, outputs_text, value_of
 from geospiza.checkpoint.store import Row, Store
-from geospiza.core.ranking import FAILED
+from geospiza.core.ranking import FAILED, WORST_VIOLATION
 from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.constraints import Constraints
 from geospiza.evaluation.info import Info
@@ -30,7 +30,8 @@ def rescored(
     judged = []
     for at, row in enumerate(rows):
         values = np.ravel(value_of(row)).tolist()
-        if row.violation == FAILED or any(map(math.isnan, values)):
+        # A constraint that was NaN is not among the stored outputs.
+        if row.violation >= (FAILED if judge else WORST_VIOLATION) or any(map(math.isnan, values)):
             judged.append(row)
             continue
         if judge is not None:
@@ -39,10 +40,10 @@ def rescored(
             batch.store(at, dataclasses.replace(outcome, value=values, info={}))
         elif row.outputs is not None:
             batch.store_outputs(at, outputs_of(row))
-        else:
-            # Format 1 has only the total.
-            batch.violations[at] = row.violation
         violation = batch.violations.item(at) + cheap.item(at)
+        if judge is None and (row.outputs is None or (row.number < 1 and row.outputs == "{}")):
+            # Format 1, and a table without constraints, give only the total.
+            violation = max(violation, row.violation)
         if math.isclose(violation, row.violation, rel_tol=1e-9):
             judged.append(row)
         else:

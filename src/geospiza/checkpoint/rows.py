@@ -65,11 +65,36 @@ def known_rows(
     return rows_of(layout, known, stamps, store)
 
 
-def unstored_rows(layout: Layout, known: Batch, store: ArrayStore, stored: list[Row]) -> list[Row]:
-    """Return rows for the known results that are not among the `stored`."""
-    held = {row.genes for row in stored}
-    new = [at for at in range(len(known.done)) if genes_of(known.genomes, at) not in held]
-    return known_rows(layout, known, store, new, min(1, stored[0].number) if stored else 1)
+def merged_with_known(
+    layout: Layout, known: Batch, store: ArrayStore, stored: list[Row]
+) -> tuple[list[Row], list[Row]]:
+    """Return the stored rows with today's corrections to known ones, and the new known rows."""
+    by_genes: dict[bytes, list[int]] = {}
+    for at, row in enumerate(stored):
+        by_genes.setdefault(row.genes, []).append(at)
+    rows, unmatched = list(stored), []
+    for at in range(len(known.done)):
+        places = by_genes.get(genes_of(known.genomes, at), [])
+        same = (one for one in places if _agrees(stored[one], known, at))
+        if (match := next(same, None)) is None:
+            unmatched.append(at)
+        else:
+            places.remove(match)
+    new = []
+    for at in unmatched:
+        places = by_genes.get(genes_of(known.genomes, at), [])
+        if places and stored[places[0]].number < 1:
+            place = places.pop(0)
+            (rows[place],) = rows_of(layout, known, {at: (stored[place].number, 0)}, store)
+        elif not places:
+            new.append(at)
+    return rows, known_rows(layout, known, store, new, min(1, stored[0].number) if stored else 1)
+
+
+def _agrees(row: Row, known: Batch, at: int) -> bool:
+    """Return whether a row has this result's value, and for a known row its feasibility too."""
+    is_same = np.allclose(value_of(row), known.values[at], rtol=1e-9, atol=0, equal_nan=True)
+    return is_same and (row.number > 0 or (row.violation > 0) == (known.violations[at] > 0))
 
 
 def _storable(text: str) -> str:

@@ -160,6 +160,7 @@ class Saver:
                     self._finished = about["finished"][1]
         finished, obstacle, is_changed = self._contents.restore(self.store, self.clock)
         is_late = bool(about) and seconds >= self.clock.limit
+        self._finished = None if is_changed else self._finished
         self._finished = self._finished or finished or ("Reached max_time." if is_late else None)
         self.clock.set_elapsed(seconds)
         if obstacle is not None and self._finished is None:

@@ -71,10 +71,10 @@ class Constraint:
         if self.takes_batches:
             return as_columns(awaited(function(layout.decode(genomes))), count, self.name)
         rows, source = list[Any](), f"The values of {self.name}"
-        has_lists, call = False, (lambda x: function(x, *self.args)) if self.args else function
+        has_lists, args = False, self.args
         try:
             for solution in layout.solutions(genomes):
-                amount = call(solution)
+                amount = function(solution, *args) if args else function(solution)
                 if not (isinstance(amount, float) or type(amount) is int):
                     has_lists = True
                     amount = (

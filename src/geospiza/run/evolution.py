@@ -21,7 +21,7 @@ from geospiza.evaluation.constraints import Constraints
 from geospiza.evaluation.errors import error_text
 from geospiza.evaluation.outcome import Failure
 from geospiza.results.journal import as_batch
-from geospiza.results.keeper import Estimate, Keeper, Prefix, Summary
+from geospiza.results.keeper import Estimate, Keeper, KeepsGrid, Prefix, Summary
 from geospiza.run.generation import Generation
 from geospiza.run.limits import Limits
 from geospiza.run.loop import RUNNING
@@ -140,6 +140,8 @@ class Evolution(Generic[Found]):
             workers=max(1, self.limits.window),
             noisy=self.is_noisy,
         )
+        if isinstance(self.keeper, KeepsGrid):
+            setup = self.keeper.extend(setup)
         algorithm = widened(self.algorithm, self.limits)
         self.running = RunningAlgorithm(algorithm, setup, self._evaluated or [])
         self._evaluated, self._generation = None, None
@@ -177,8 +179,8 @@ class Evolution(Generic[Found]):
         """Hand out up to `most` solutions, or return None if none can be had before a `settle`.
 
         With `extras`, others are found while the algorithm waits for its own. Without `checks`,
-        none is repeated to look for noise. The batch is empty if a whole generation needed no
-        evaluation.
+        none is a repeat unless the objective is known to be noisy. The batch is empty if a whole
+        generation needed no evaluation.
         """
         allowed = min(most, self.room if self.pending else self.limits.evals - self.nfev)
         if allowed <= 0:
@@ -186,6 +188,11 @@ class Evolution(Generic[Found]):
         if self.probes and self.outage.needs_probe and len(best := leaders(self.held(), 1)):
             is_out = any(batch.purpose is Purpose.PROBE for batch in self.pending)
             return None if is_out else self._hand_out(best.genomes, None, Purpose.PROBE)
+        if not checks:
+            self._allow_extras()
+            if not self.is_noisy and (reason := self._rule_met()):
+                self.reason = reason
+                return None
         if self.noise is not None and (checks or self.is_noisy):
             allowed_repeats, allowed = allowed, min(allowed, self._plan_for_noise(self.noise))
             first, is_ending = self.numbered + 1, allowed <= 0
@@ -207,8 +214,10 @@ class Evolution(Generic[Found]):
             if self._complete(generation):
                 self.reason = self.stop_reason()
                 return Batch(take(generation.genomes, rows), self.keeper.shape)
-        if extras and len((genomes := self._extras(int(allowed)))[0]):
-            return self._hand_out(genomes, None, Purpose.EXTRA)
+        if extras:
+            self._allow_extras()
+            if len((genomes := self.running.extras(int(allowed), self._screening))[0]):
+                return self._hand_out(genomes, None, Purpose.EXTRA)
         return None
 
     def settle(self, batch: Batch) -> None:
@@ -235,7 +244,7 @@ class Evolution(Generic[Found]):
         Otherwise they are free, and get numbers below 1.
         """
         if not batch.done:
-            return
+            return None
         if generation is None:
             batch.first = self.lowest_number - len(batch.done)
         self.lowest_number = min(self.lowest_number, batch.first)
@@ -250,13 +259,16 @@ class Evolution(Generic[Found]):
             kept = batch.violations < FAILED
         pool = _pool(batch, costs)
         self._screening.remember(pool.take(kept))
+        is_started, check = self._evaluated is None, self.noise and self.noise.check
         if self.noise is not None:
             self.noise.observe(pool, is_own=False)
+        if check and batch.first < 1 and check.sees_differing_repeats(self.layout):
+            return self._restart_for_noise() if is_started else self.assume_noise()
         if self._evaluated is not None:
-            self._evaluated.append(pool)
-        else:
-            self.running.observe(pool, is_migrant=True)
-            self.reason = self.stop_reason()
+            return self._evaluated.append(pool)
+        self.running.observe(pool, is_migrant=True)
+        self.reason = self.stop_reason()
+        return None
 
     def inform(self, outside: Iterable[Batch]) -> None:
         """Show the algorithm's models evaluations that lie outside the space."""
@@ -276,12 +288,13 @@ class Evolution(Generic[Found]):
         self.numbered = max(self.numbered, numbered, self.nfev)
 
     def set_limits(self, limits: Limits) -> None:
-        """Change the limits, and take back whatever is pending beyond the new budget."""
+        """Change the limits. Of a pending generation, take back what a lower budget cannot hold."""
         self.limits, self._ending = limits, None
-        while self.pending and (excess := int(-min(self.room, 0))):
+        if self.room < 0 and [batch.purpose for batch in self.pending] == [Purpose.ASKED]:
             self._track_rows(batch := self.pending.pop())
-            kept = max(0, len(batch.done) - excess)
+            kept = max(int(self.room) - (batch.calls - len(batch.done)), batch.done.rfind(1) + 1)
             self.pending += [batch.part(0, kept)] * (kept > 0)
+            self.numbered = batch.first + kept - 1
             if self._generation is not None and batch.rows is not None:
                 self._generation.waiting[batch.rows[kept:]] = True
         self.reason = self.stop_reason()
@@ -299,7 +312,7 @@ class Evolution(Generic[Found]):
                 self._record(batch.part(*span), self.nit + 1)
 
     def generation_plan(self) -> GenerationPlan | None:
-        """Return the algorithm's plan for the fused loop, if nothing must see each generation."""
+        """Return the plan for the fused loop, unless each generation must pass through here."""
         is_watched = self._screening.is_active or self.noise or self.limits.window
         return None if is_watched else self.running.generation_plan()
 
@@ -329,7 +342,7 @@ class Evolution(Generic[Found]):
     def stop_reason(self) -> str | None:
         """Return the first stopping rule that holds, unless noise must be dealt with first."""
         reason, noise = self._rule_met(), self.noise
-        if reason is None or noise is None or self.nfev >= self.limits.evals:
+        if reason is None or noise is None or self._is_spent():
             return reason
         is_final = self.outage.is_outage or (self.is_noisy and reason == _ON_TARGET)
         return None if noise.has_work(self.limits) and not is_final else reason
@@ -344,7 +357,7 @@ class Evolution(Generic[Found]):
                 f"{self.failures[-1].error.splitlines()[0]}. Mend the cause and run again; a "
                 "checkpoint then tries the failed solutions again."
             )
-        if self.nfev >= limits.evals:
+        if self._is_spent():
             return limits.evals_message
         if self.nit >= limits.generations:
             return "Reached max_generations."
@@ -353,6 +366,10 @@ class Evolution(Generic[Found]):
         if self.nfev - self.improved_nfev >= limits.stall:
             return f"Converged: no improvement in {limits.stall:,} evaluations."
         return NOTHING_NEW if self._screening.is_exhausted else self._ending
+
+    def _is_spent(self) -> bool:
+        # A resume with a lower budget may find more pending than that allows.
+        return self.nfev >= self.limits.evals or (bool(self.pending) and self.room < 0)
 
     def spent(self) -> float:
         """Return the share of the budget spent, 0 if there is no budget."""
@@ -407,13 +424,16 @@ class Evolution(Generic[Found]):
         if (noise := self.noise) is None:
             return
         if noise.finds_noise(batch, _pool(batch, costs), self.nit + 1):
-            # What the algorithm has learned, it took for exact.
-            self.assume_noise()
-            for pending in self.pending:
-                pending.purpose = Purpose.EXTRA
-            self.start(self.nfev)
+            self._restart_for_noise()
         elif noise.check is not None and not noise.check.left:
             self.noise = None
+
+    def _restart_for_noise(self) -> None:
+        """Start the algorithm again, as it took all that it has learned for exact."""
+        self.assume_noise()
+        for pending in self.pending:
+            pending.purpose = Purpose.EXTRA
+        self.start(self.nfev)
 
     def _hand_out(self, genomes: Genomes, rows: Any = None, why: Purpose = Purpose.ASKED) -> Batch:
         batch = Batch(genomes, self.keeper.shape, self.numbered + 1, rows, why)
@@ -430,14 +450,14 @@ class Evolution(Generic[Found]):
             )
             self._generation.waiting[:] = False
 
-    def _extras(self, count: int) -> Genomes:
+    def _allow_extras(self) -> None:
+        """Get ready to find new solutions at any time, which takes a memory of all the old."""
         if self.running.breeder is None:
             from geospiza.algorithms.steady_state import SteadyState
 
             held, stream = self.held(), new_stream(self.seed, self.numbered, 1)
             self.running.breeder = SteadyState(self.layout, stream, held)
             self._screening.cache_all(held, [batch.genomes for batch in self.pending])
-        return self.running.extras(count, self._screening)
 
     def _record(self, batch: Batch, generation: int) -> Floats:
         costs, improved = self.keeper.record(batch, generation)

@@ -211,6 +211,10 @@ def _reordered(values: Any, theirs: Sequence[str], ours: Sequence[str]) -> Any:
     """Return an old run's values in today's order, where both runs have the same names."""
     if len(ours) > 1 and sorted(theirs) == sorted(ours) and np.ndim(values):
         return [values[theirs.index(name)] for name in ours]
+    if len(ours) > 1 and any(
+        name in [*ours[:at], *ours[at + 1 :]] for at, name in enumerate(theirs)
+    ):
+        raise ValueError(f"known has the objectives {list(theirs)}, and this run has {list(ours)}")
     return values
 
 
@@ -241,7 +245,8 @@ def _table_records(
         ]
         parameters |= {key: cells.pop(key) for key in dropped}
         info = {key.removeprefix("info."): cells[key] for key in cells if key not in _BOOKKEEPING}
-        outcome = _outcome(numbers if len(numbers) > 1 else numbers[0], outputs, info)
+        value = numbers if len(numbers) > 1 else numbers[0]
+        outcome = _outcome(value, outputs, info, is_judged="feasible" in columns)
         is_feasible = str(feasible).lower() not in ("false", "no", "0", "0.0")
         yield _Record(name, parameters, outcome, 0.0 if is_feasible else _SOME_VIOLATION)
 
@@ -268,12 +273,15 @@ def _value_columns(left: list[str], wanted: _Objectives, source: str) -> list[st
     )
 
 
-def _outcome(value: Any, outputs: Mapping[str, Any], info: Mapping[str, Any]) -> Outcome:
+def _outcome(
+    value: Any, outputs: Mapping[str, Any], info: Mapping[str, Any], is_judged: bool = True
+) -> Outcome:
+    """Return an outcome. A blank constraint is broken, unless the source `is_judged` by itself."""
     given: dict[str, Any] = {}
     for kind, cells in outputs.items():
         given[kind] = numbers = list(cells)
         # Another row had more, and this one was padded.
-        while numbers and numbers[-1] != numbers[-1]:
+        while is_judged and numbers and numbers[-1] != numbers[-1]:
             numbers.pop()
     return Outcome(value, info=info, **given)
 

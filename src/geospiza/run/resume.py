@@ -9,7 +9,7 @@ from geospiza.checkpoint.identity import STARTS, Identity, check_behaviour, chec
 from geospiza.checkpoint.log import EvaluationLog
 from geospiza.checkpoint.options import Checkpoint, CheckpointLike
 from geospiza.checkpoint.rescoring import rescored
-from geospiza.checkpoint.rows import batch_of, known_rows, unstored_rows, value_of
+from geospiza.checkpoint.rows import batch_of, known_rows, merged_with_known, value_of
 from geospiza.checkpoint.saver import Restored, Saver, contrast
 from geospiza.checkpoint.snapshot import OutdatedError
 from geospiza.checkpoint.store import Row, Store
@@ -102,9 +102,10 @@ class SearchContents:
                 limits = limits.overlapping(self.workers, is_seeded=True)
             self.is_seeded |= about.get("seeded", False)
             rows, obstacle = self._checked_rows(store, clock)
-        fresh = unstored_rows(evolution.layout, self.known.inside, store, rows)
-        if fresh:
-            obstacle = obstacle or OutdatedError("more results are known")
+        merged, fresh = merged_with_known(evolution.layout, self.known.inside, store, rows)
+        self._rewritten += [new for old, new in zip(rows, merged, strict=True) if new is not old]
+        if fresh or self._rewritten:
+            obstacle = obstacle or OutdatedError("its known results were others")
         try:
             if obstacle is not None:
                 raise obstacle
@@ -112,7 +113,7 @@ class SearchContents:
         except OutdatedError as error:
             obstacle, evolution.limits = error, limits
             evolution.reset()
-            self.stored.absorb(store, rows, keeps_history=not self._rewritten)
+            self.stored.absorb(store, merged, keeps_history=not self._rewritten)
             self._rewritten += fresh
             self.stored.absorb_rows(store, fresh)
             evolution.start(evolution.nfev, outside=self.known.outside)
@@ -129,7 +130,7 @@ class SearchContents:
             about |= self._opening(store, about["problem"])
         if is_first or is_last:
             about |= self.identity.about(has_run=is_last)
-        if outage.is_outage or (is_last and outage.is_all_failed):
+        if outage.is_outage or (is_last and (outage.is_all_failed or outage.needs_probe)):
             about |= {"outage": outage.since, "finished": None}
         # No snapshot is taken in what may be an outage, so that a resume can go back to before it.
         is_doubtful = about.get("outage") or (outage.streak and not (is_first or is_last))
@@ -148,7 +149,7 @@ class SearchContents:
         evolution, limits, objective = self.evolution, self.evolution.limits, self.objective
         budget = [limits.evals, limits.generations, limits.window, limits.is_ordered]
         if not self.budgets or self.budgets[-1][1:] != budget:
-            self.budgets.append([evolution.nfev, *budget])
+            self.budgets.append([evolution.nfev if self.budgets else 0, *budget])
         about = self.stored.about(problem) | {"budgets": self.budgets, "outage": None}
         about |= {"seeded": self.is_seeded, "workers": self.workers}
         if isinstance(objective, Described):
@@ -189,8 +190,13 @@ class SearchContents:
             violations = np.array([own[at].violation for at in usable])
             best = own[usable[best_first(values[usable, 0] * keeper.signs[0], violations)[0]]]
             typical = np.median(np.abs(values[usable[:_TYPICAL_ROWS]]), axis=0)
-            stored = batch_of(keeper.layout, keeper.shape, [best._replace(info=None)], store)
-            check_behaviour(store, stored, typical, self.log.evaluator, clock)
+            noise, stderr = store.about.get("noise") or {}, None
+            measured = [row for row in own if row.number in noise.get("numbers", [])[:1]]
+            rest = measured[0] if measured else best
+            stored = batch_of(keeper.layout, keeper.shape, [rest._replace(info=None)], store)
+            if measured:
+                stored.values[0], stderr = noise["fun"][0], np.array(noise["stderr"][0])
+            check_behaviour(store, stored, typical, stderr, self.log.evaluator, clock)
 
     def _resume_exactly(self, store: Store, rows: list[Row], clock: Clock) -> None:
         evolution = self.evolution

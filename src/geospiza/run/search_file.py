@@ -11,7 +11,7 @@ from geospiza.checkpoint import snapshot
 from geospiza.checkpoint.identity import check_space, refuse
 from geospiza.checkpoint.options import Checkpoint, CheckpointError
 from geospiza.checkpoint.rescoring import rescored
-from geospiza.checkpoint.rows import known_rows, rows_of, unstored_rows
+from geospiza.checkpoint.rows import known_rows, merged_with_known, rows_of
 from geospiza.checkpoint.saver import check_problem, contrast, say_inexact
 from geospiza.checkpoint.store import Row, Store
 from geospiza.evaluation.batch import Batch
@@ -94,7 +94,9 @@ class SearchFile:
         obstacle = "the constraints changed" if changed else obstacle
         if obstacle and not accepts_changes:
             refuse(store, obstacle)
-        fresh = unstored_rows(evolution.layout, known.inside, store, rows)
+        judged, fresh = merged_with_known(evolution.layout, known.inside, store, judged)
+        if corrected := [new for old, new in zip(rows, judged, strict=True) if new is not old]:
+            changed, obstacle = corrected, obstacle or "its known results were others"
         try:
             if obstacle:
                 raise snapshot.OutdatedError(obstacle)

@@ -1,4 +1,4 @@
-"""The solutions that may have the best mean, for an algorithm that has no opinion on that."""
+"""Candidates for a race under noise: the best values seen, and a consensus of their genes."""
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from geospiza.spaces.layout import Layout
 _MOST_KEPT = 64
 # The consensus is of so many of the best.
 _VOTERS = 16
+# Under noisy constraints, the fallbacks are the best of those that meet them by more than these
+# shares of the latest feasible solutions do.
+_SAFER_THAN, _MOST_FEASIBLE = (0.6, 0.9), 128
 
 
 class Contenders:
@@ -23,10 +26,17 @@ class Contenders:
         self.layout = layout
         self.ever: Pool | None = None
         self.parts: list[Pool] = []
+        self._feasible: Pool | None = None
         self._count = self._part_began = 0
 
     def observe(self, evaluated: Pool) -> None:
         self._count += len(evaluated)
+        if evaluated.inequalities is not None:
+            # Here the largest inequality, which is 0 or less, stands in place of the violation.
+            margins = Pool(evaluated.genomes, evaluated.costs, evaluated.inequalities.max(axis=1))
+            fresh = margins.take((evaluated.violations == 0) & (margins.violations <= 0))
+            both = self._feasible.join(fresh) if self._feasible else fresh
+            self._feasible = both.take(np.arange(len(both))[-_MOST_FEASIBLE:])
         best = leaders(evaluated, _MOST_KEPT)
         self.ever = leaders(self.ever.join(best), _MOST_KEPT) if self.ever else best
         # Two parts of a tenth of the run each, so that the older can be dropped whole.
@@ -52,6 +62,14 @@ class Contenders:
         voters = take((latest or self.ever).genomes, slice(_VOTERS))
         agreed = [_consensus(*pair)[None] for pair in zip(self.layout.blocks, voters, strict=True)]
         return concatenate(agreed, ordered)
+
+    def safe(self) -> list[Genomes]:
+        """Return good solutions that are ever further inside their outcomes' constraints."""
+        if not (feasible := self._feasible):
+            return []
+        limits = np.quantile(feasible.violations, 1 - np.array(_SAFER_THAN), method="higher")
+        inner = (feasible.take(feasible.violations <= limit) for limit in limits)
+        return [take(pool.genomes, pool.costs.argsort()[:1]) for pool in inner]
 
 
 def _consensus(genes: Genes, block: Array) -> Array:

@@ -80,10 +80,16 @@ class Race:
         By candidate, the samples that had no part in choosing it.
     """
 
-    def __init__(self, candidates: Genomes, racing: int, measuring: int, winners: int = 1) -> None:
-        """Spend `racing` calls on picking one, and then `measuring` on the first `winners`."""
+    def __init__(
+        self, candidates: Genomes, entrants: int, racing: int, measuring: int, winners: int = 1
+    ) -> None:
+        """Spend `racing` calls on picking one, and then `measuring` on the first `winners`.
+
+        Candidates after the first `entrants` are in reserve, for when a winner proves infeasible.
+        """
         self.candidates, self.winners = candidates, winners
-        self.field = list(range(len(candidates[0])))
+        self.field = list(range(entrants))
+        self._reserve = list(range(entrants, len(candidates[0])))
         self.racing, self.calls = racing, racing + measuring
         self.measured: dict[int, list[Sample]] = {}
         self._raced: dict[int, list[Sample]] = {}
@@ -121,9 +127,9 @@ class Race:
         if not self._is_measuring:
             calls = len(entrants) * max(1, self.racing // self._rounds // len(entrants))
             self.racing -= calls
-        elif self.winners == 1 and len(self.field) > 1 and entrants[0] not in self.measured:
+        elif self.winners == 1 and len(self.candidates[0]) > 1 and entrants[0] not in self.measured:
             # A first look leaves calls for the runner-up, should this one prove infeasible.
-            calls = max(FEWEST_SAMPLES, self.calls // 3)
+            calls = max(FEWEST_SAMPLES + 1, self.calls // 3)
         else:
             calls = self.calls
         calls = min(calls, self.calls)
@@ -139,6 +145,6 @@ class Race:
             self._rounds -= 1
             self._standing = (self._standing + 1) // 2 if self._rounds else 1
         elif self.winners == 1 and self.calls >= FEWEST_SAMPLES:
-            untried = [one for one in self.field if one not in self.measured]
+            untried = [one for one in self._reserve + self.field if one not in self.measured]
             if untried and mean_of(self.measured[self.field[0]]).violation > 0:
-                self.field.insert(0, self.field.pop(self.field.index(untried[0])))
+                self.field = [untried[0], *(one for one in self.field if one != untried[0])]

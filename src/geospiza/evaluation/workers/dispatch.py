@@ -134,8 +134,6 @@ class Dispatcher:
                 self._waiting.appendleft(number)
             else:
                 self._forget(number)
-        # Free workers get their next calls before these replies are stored.
-        self._send()
         for number, reply in replies:
             if number in self._calls and reply.status != Status.UNTRIED:
                 self._accept(self._forget(number), reply, fail_fast)
@@ -143,6 +141,8 @@ class Dispatcher:
             if fail_fast and reply.status == Status.RAISED:
                 for later in [one for one in self._calls if one > number]:
                     self._forget(later)
+        # Only now, so that a kill costs no more than a call a worker.
+        self._send()
         clock.exposed = was_exposed
 
     def close(self) -> None:

@@ -4,14 +4,17 @@ import numpy as np
 
 from geospiza.core.arrays import Floats, Genomes, concatenate, take
 from geospiza.core.pool import Pool
+from geospiza.core.seen import digests
+from geospiza.spaces.layout import Layout
 
-# A deterministic objective pays for these. One could miss noise that takes few values.
+# Each check costs a call. With just one, noise that takes few values would often go unseen.
 _CHECKS = 2
 _SMALLEST_CHECKED_BUDGET = 10
 # The second check comes after this share of the budget, or so many calls, nearer to the optimum.
 _SECOND_CHECK_SHARE, _SECOND_CHECK_CALLS = 0.15, 60
 # Sums in another order change a value by less than this share; in single precision, than the other.
 _ROUNDING, _SINGLE_ROUNDING = 1e-11, 2e-6
+_TABLE_ROUNDING = 1e-4
 
 
 class NoiseCheck:
@@ -44,6 +47,17 @@ class NoiseCheck:
             self._own.append(
                 Pool(take(kept.genomes, row), _numbers(kept)[row], kept.violations[row])
             )
+
+    def sees_differing_repeats(self, layout: Layout) -> bool:
+        """Return whether one solution has had two values, beyond the rounding of a table."""
+        keys = np.concatenate(
+            [digests(layout.identity(one.genomes))[:, 0] for one in self.evaluated]
+        )
+        costs = np.concatenate([one.costs.reshape(len(one), -1) for one in self.evaluated])
+        rows = np.flatnonzero(np.isfinite(costs).all(axis=1))
+        keys, costs = keys[rows := rows[keys[rows].argsort()]], costs[rows]
+        differs = ~np.isclose(costs[1:], costs[:-1], rtol=_TABLE_ROUNDING, atol=0).all(axis=1)
+        return bool((differs & (keys[1:] == keys[:-1])).any())
 
     def has_work(self, budget: float) -> bool:
         """Return whether there is a check to make, or to wait for, before the run ends."""

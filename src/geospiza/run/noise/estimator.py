@@ -96,7 +96,12 @@ class Estimator:
         """Estimate the best on the way, unless the last estimate is soon due."""
         spacing = _SPACING_WITH_TARGET if has_target else _SPACING
         is_due = self._calls >= max(_FIRST_ESTIMATE_CALLS, spacing * self._calls_at_race)
-        if is_due and left > (spacing - 1) * self._calls and not self.is_racing:
+        if (
+            is_due
+            and self.contenders.ever
+            and left > (spacing - 1) * self._calls
+            and not self.is_racing
+        ):
             self._begin(max(self.calls_needed(self._calls) // 2, _FEWEST_ON_THE_WAY), is_last=False)
 
     def next(self, count: float, first: int) -> Genomes | None:
@@ -138,21 +143,22 @@ class Estimator:
             racing = calls - measuring if calls >= 2 * measuring else 0
             # Each round of the race then gives every candidate two calls or more.
             count = max(3, int(racing / 2 / math.log2(racing + 2) * 1.5))
-        candidates = self._candidates(count)
-        if (count := len(candidates[0])) and calls >= 2:
-            racing *= count > 1
-            self._race = Race(candidates, racing, calls - racing, count if is_front else 1)
-
-    def _candidates(self, count: int) -> Genomes:
-        """Return distinct solutions that meet the cheap constraints, the likeliest first."""
         recommended = self.recommender.recommend(count) if self.recommender else None
-        lists = [one for one in (recommended, self.contenders.best(count)) if one is not None]
-        genomes = concatenate(*lists)
+        likeliest = take(self._usable(recommended, self.contenders.best(count)), slice(count))
+        if (count := len(likeliest[0])) and calls >= 2:
+            racing *= count > 1
+            safe = [] if is_front else self.contenders.safe()
+            candidates = self._usable(likeliest, *safe)
+            self._race = Race(candidates, count, racing, calls - racing, count if is_front else 1)
+
+    def _usable(self, *lists: Genomes | None) -> Genomes:
+        """Return those solutions that are distinct and meet the cheap constraints, in order."""
+        genomes = concatenate(*(one for one in lists if one is not None))
         if self.constraints is not None:
             self.constraints.repair(genomes)
             genomes = take(genomes, self.constraints.violations(genomes) == 0)
         _, rows = np.unique(digests(self.layout.identity(genomes)), axis=0, return_index=True)
-        return take(genomes, np.sort(rows)[:count])
+        return take(genomes, np.sort(rows))
 
     def _update(self, race: Race) -> None:
         """Make the race's measurements the estimate, once there are enough of them."""
