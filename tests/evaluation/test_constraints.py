@@ -125,3 +125,11 @@ def test_a_skipped_failure_lets_go_of_its_locals():
     finally:
         gc.enable()
     assert max(most) == 1
+
+
+def test_what_was_never_evaluated_does_not_outrank_what_was():
+    def f(x):
+        return gs.Outcome(x @ x, [1000 * (np.abs(x - 2).sum() - 1)])
+
+    options = {"constraints": lambda x: x[0] + x[1] - 5, "max_evals": 400, "seed": 1}
+    assert gs.minimize(f, gs.Real(-5, 5, size=4), algorithm=gs.CMAES(), **options).feasible

@@ -492,7 +492,7 @@ class Evolution(Generic[Found]):
             return False
         self._generation, self.running.is_asking = None, False
         if len(generation.costs):
-            self._tell(generation.costs, generation.violations)
+            self._tell(generation.costs, self._screening.ranked_last(generation))
         if self.cheap:
             # Looking every solution up would cost more than repeating a known one.
             self._screening.forget_known()

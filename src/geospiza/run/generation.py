@@ -24,7 +24,8 @@ class Generation:
         """`violations` are those of the cheap constraints. A row that has one is not evaluated."""
         self.genomes, self.violations = genomes, violations
         self.costs: Floats = np.full((len(violations), *shape), FAILED)
-        self.waiting = violations == 0
+        self.is_screened = violations > 0
+        self.waiting = ~self.is_screened
         self.unscored = np.count_nonzero(self.waiting)
         self.keys: Array | None = None
         self._repeats: tuple[Indices, Array] | None = None

@@ -4,7 +4,7 @@ import numpy as np
 
 from geospiza.core.arrays import Floats, Genomes, take
 from geospiza.core.pool import Pool
-from geospiza.core.ranking import FAILED
+from geospiza.core.ranking import FAILED, WORST_VIOLATION
 from geospiza.evaluation.batch import Batch, Purpose
 from geospiza.evaluation.cache import Cache
 from geospiza.evaluation.constraints import Constraints
@@ -35,7 +35,7 @@ class Screening:
     ) -> None:
         self.layout, self.shape, self.constraints = layout, shape, constraints
         self.cache = Cache(layout, shape) if cache else None
-        self.is_noisy = False
+        self.is_noisy, self._worst_outcome = False, 0.0
         self.caches_all, self.fruitless, self._least_violation = cache, 0, FAILED
 
     @property
@@ -93,6 +93,20 @@ class Screening:
             known = generation.keys if generation and batch.purpose is Purpose.ASKED else None
             keys = self.cache.keys(batch.genomes) if known is None else known[batch.rows]
             self.cache.store(keys, costs, batch.violations)
+
+    def ranked_last(self, generation: Generation) -> Floats:
+        """Return the violations, with what broke a cheap constraint behind all that was evaluated.
+
+        Its outcome's constraints are unknown, so by its own violation it could seem the nearest.
+        """
+        violations, is_screened = generation.violations, generation.is_screened
+        if self.constraints is not None and np.count_nonzero(violations):
+            evaluated = violations[~is_screened & (violations < WORST_VIOLATION)]
+            self._worst_outcome = evaluated.max(initial=self._worst_outcome)
+            if self._worst_outcome:
+                room = WORST_VIOLATION - violations[is_screened]
+                violations[is_screened] += np.minimum(room, self._worst_outcome)
+        return violations
 
     def forget_known(self) -> None:
         """Stop looking solutions up, unless all are cached."""

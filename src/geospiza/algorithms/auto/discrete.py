@@ -19,4 +19,5 @@ def start(setup: Setup, batch: int | None) -> State:
     )
     if not setup.cheap and (setup.budget is None or setup.budget in _WORKERS_BUDGETS):
         width = _FOR_WORKERS
-    return AnnealingState(setup, batch or width, cheap=setup.cheap and budget >= _LARGE_BUDGET)
+    width = batch or max(width, setup.workers)
+    return AnnealingState(setup, width, cheap=setup.cheap and budget >= _LARGE_BUDGET)

@@ -40,7 +40,7 @@ _WEIGHT_OF_RANK = 0.1
 def start(setup: Setup, batch: int | None) -> State:
     """Begin a search that asks for `batch` solutions at a time, or with None as suits it."""
     affordable = _POPULATION if setup.budget is None else setup.budget // _FEWEST_GENERATIONS
-    return ProgramSearch(setup, max(min(_POPULATION, affordable), batch or 1, _FEWEST))
+    return ProgramSearch(setup, max(min(_POPULATION, affordable), batch or setup.workers, _FEWEST))
 
 
 class ProgramSearch:
