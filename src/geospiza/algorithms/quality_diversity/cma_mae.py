@@ -13,7 +13,6 @@ from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup
 from geospiza.algorithms.cmaes.gaussian import Gaussian
 from geospiza.algorithms.cmaes.strategy import MOST_FULL_GENES
 from geospiza.algorithms.quality_diversity.elites import NO_SLOT, elites_of
-from geospiza.algorithms.quality_diversity.feasibility import evaluated_first
 from geospiza.algorithms.quality_diversity.grid import FeatureGrid
 from geospiza.algorithms.quality_diversity.thresholds import Thresholds, baseline_for
 from geospiza.core.arrays import Floats, Genomes, concatenate
@@ -118,7 +117,6 @@ class CMAMAEState:
         return self.batch
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
-        violations = evaluated_first(costs, violations)
         if self.emitters:
             excesses = self._excesses(costs)
             for at, emitter in enumerate(self.emitters):

@@ -7,13 +7,12 @@ import numpy as np
 
 from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup
 from geospiza.algorithms.quality_diversity.elites import elites_of
-from geospiza.algorithms.quality_diversity.feasibility import evaluated_first
 from geospiza.algorithms.quality_diversity.iso_line import iso_line
 from geospiza.core.arrays import Floats, Genomes, Indices, take
 from geospiza.core.checks import chance, store, whole
 from geospiza.core.pool import Pool
 from geospiza.core.random import generator
-from geospiza.core.ranking import FAILED, best_first
+from geospiza.core.ranking import FAILED
 from geospiza.operators.variation import CrossoverSetting, MutationSetting, Variation
 from geospiza.spaces.genes import Kind
 
@@ -75,9 +74,7 @@ class MAPElitesState:
             self.batch = self._breed(self.elites.store.genomes, self.elites.rows)
             return
         told = Pool(self.batch, costs, violations)
-        told = self.nearest.join(told) if self.nearest else told
-        order = best_first(told.costs, evaluated_first(told.costs, told.violations))
-        self.nearest = told.take(order[:_NEAREST])
+        self.nearest = (self.nearest.join(told) if self.nearest else told).best(_NEAREST)
         violations = self.nearest.violations
         if len(rows := np.flatnonzero((violations > 0) & (violations < FAILED))):
             self.batch = self._breed(self.nearest.genomes, rows)
