@@ -15,8 +15,8 @@ from space_tasks import conditional, ordered, shares, subsets
 import geospiza as gs
 
 # A regret below this share of the task's scale counts as none.
-FLOOR = 1e-4
-CONDITIONAL_CALLS, CALLS_A_VARIABLE = 100, (10, 40)
+FLOOR = 1e-6
+CONDITIONAL_CALLS, CALLS_A_VARIABLE = 100, (10, 25)
 
 
 def ours(f, space, calls, seed, **options):

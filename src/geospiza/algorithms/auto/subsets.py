@@ -5,8 +5,8 @@ from geospiza.algorithms.swap_search.state import SwapSearch
 from geospiza.spaces.subset import SubsetGenes
 
 # A narrow batch needs fewer evaluations, and a wide one less of our time. A step takes as long as
-# its swaps and so many more, and a run may take as long as so many swaps: a few seconds.
-_SWAPS_A_STEP, _SWAPS_A_RUN, _SWAPS_A_CHEAP_RUN = 8000, 150_000_000, 30_000_000
+# its swaps and so many more, and a run may take as long as so many swaps: a second or two.
+_SWAPS_A_STEP, _SWAPS_A_RUN, _SWAPS_A_CHEAP_RUN = 8000, 40_000_000, 20_000_000
 _USUAL_BUDGET = 10_000
 
 
