@@ -60,6 +60,7 @@ nav:
       - benchmarks/engine.md
       - benchmarks/search.md
       - benchmarks/costly.md
+      - benchmarks/spaces.md
       - benchmarks/noise.md
       - benchmarks/permutations.md
       - benchmarks/fronts.md
