@@ -94,7 +94,7 @@ def test_the_option_that_is_worst_at_first_is_found_to_be_best():
     assert run(f, space, 60).fun < 1e-3
 
 
-def test_shares_reach_their_bounds_exactly():
+def test_shares_reach_their_bounds():
     wanted = np.array([0.9, 0.4, 0.3, -0.5, -0.2])
     result = run(lambda w: np.square(w - wanted).sum(), gs.Simplex(5, high=0.5), 50)
     assert result.x == pytest.approx([0.5, 0.3, 0.2, 0, 0], abs=1e-4)

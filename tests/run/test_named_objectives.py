@@ -121,7 +121,9 @@ def test_a_checkpoint_or_known_results_show_the_number(tmp_path):
 
 def front_of(values, directions=NAMED):
     known = list(enumerate(values))
-    return run(lambda x: values[0], directions, gs.Integer(0, len(values) - 1), known=known)
+    return run(
+        lambda x: values[0], directions, gs.Integer(0, len(values)), known=known, max_evals=1
+    )
 
 
 BENT = [(1000, 1.0), (1100, 5.0), (1300, 9.0), (1700, 10.0), (2000, 11.0)]
