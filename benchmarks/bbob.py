@@ -155,7 +155,7 @@ def elsewhere(quick):
         (40, 12_000, (-5, 5)),
     ]:
         runs = ours(None, box), functools.partial(modcma_ipop, box=box)
-        found = [shares(run, size, budget, quick, (61, 62, 63))[1] for run in runs]
+        found = [shares(run, size, budget, quick, (71, 72, 73))[1] for run in runs]
         row(f"{size}, {budget:,}", "{:,.0f} to {:,.0f}".format(*box), *(f"{s:.3f}" for s in found))
 
 

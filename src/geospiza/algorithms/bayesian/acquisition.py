@@ -16,7 +16,9 @@ from geospiza.core.arrays import Floats
 _MOST_BOXES = 300
 # The reference point lies beyond the front's worst values by a share of its extent, and further
 # while it has few rows, so that its ends are found first.
-_REFERENCE, _WIDENING = 0.1, 8.0
+_REFERENCE, _WIDENING = 0.1, 4.0
+# A cost counts down to this share below the least so far. Beyond, a prediction is seldom true.
+_BELOW = 0.1
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
@@ -64,13 +66,15 @@ class HypervolumeImprovement:
 
     def __init__(self, models: Surrogates, front: Floats, typical: Floats, pending: Floats) -> None:
         self.models, self.low = models, front.min(axis=0)
-        self.extent = np.ptp(front if len(front) > 2 else typical, axis=0) + 1e-300
+        spread = np.abs(np.median(typical, axis=0) - self.low) + 1e-300
+        self.extent = np.maximum(np.ptp(front, axis=0), spread / len(front))
         front = (front - self.low) / self.extent
         if len(pending):
             means, _, chances = self._predict(pending)
             front = np.vstack([front, means.T[chances > LIKELY]])
-        margin = _REFERENCE + _WIDENING / len(front)
-        self.boxes = undominated_boxes(front, front.max(axis=0) + margin)
+        reference = np.full(len(spread), 1 + _REFERENCE + _WIDENING / len(front))
+        boxes = undominated_boxes(np.minimum(front, reference), reference)
+        self.boxes = np.maximum(boxes, -_BELOW)
 
     def score(self, points: Floats) -> Floats:
         means, deviations, chances = self._predict(points)

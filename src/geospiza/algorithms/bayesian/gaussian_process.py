@@ -19,6 +19,8 @@ _LEAST, _MOST = np.array([-3.0, -25.0, -10.0]), np.array([3.5, 3.0, 14.0])
 # How far the features' log length scales stray from each other, and how firmly the metric keeps
 # to the axes (the prior of Lewandowski, Kurowicka and Joe, 2009).
 _LENGTH_DEVIATION, _AXIS_PULL = 0.8, 3.0
+# The metric outlives the rows that taught it, so that pull halves after so many fits a feature.
+_FADING, _LEAST_PULL = 20, 0.5
 # The longest steps of the metric's axes, of its lengths, and of the three in their deviations; and
 # the shortest step, as a share of the longest.
 _TURNING, _STRETCHING, _LOG_STEP, _LEAST_STEP = 0.15, 0.25, 0.35, 0.15
@@ -56,7 +58,7 @@ class GaussianProcess:
         np.fill_diagonal(limits, _STRETCHING)
         self.shape_steps = _Rprop(np.tile(limits, (outputs, 1, 1)))
         self.log_steps = _Rprop(np.tile(_LOG_STEP * _PRIOR_DEVIATIONS, (outputs, 1)))
-        self.choices = np.zeros(outputs, np.int64)
+        self.choices, self.fits = np.zeros(outputs, np.int64), 0
 
     def fit(
         self, features: Floats, centre: Floats, units: Floats, values: Floats, anchors: Floats
@@ -179,8 +181,10 @@ class GaussianProcess:
         norms = np.linalg.norm(self.shapes, axis=2, keepdims=True)
         axes, logs = self.shapes / norms, np.log(norms)
         middle = logs.mean(axis=1, keepdims=True)
-        by_shape += _AXIS_PULL * identity
-        by_shape -= axes.mT @ (axes * (_AXIS_PULL + (logs - middle) / _LENGTH_DEVIATION**2))
+        self.fits += 1
+        firmness = max(_AXIS_PULL / (1 + (self.fits / _FADING / len(identity)) ** 2), _LEAST_PULL)
+        by_shape += firmness * identity
+        by_shape -= axes.mT @ (axes * (firmness + (logs - middle) / _LENGTH_DEVIATION**2))
         self.shapes = self.shapes @ (identity + self.shape_steps.along(by_shape)) / np.exp(middle)
 
 

@@ -20,7 +20,7 @@ from geospiza.core.arrays import Floats, Genomes, concatenate, take
 from geospiza.core.blas import one_thread
 from geospiza.core.pool import Pool
 
-# Steps are global at first: for this share of the budget, but so many calls a gene or in all.
+# Steps are global at first: for this share of the budget, up to so many calls a gene or in all.
 # Choices, bits and orders, which only global steps change, make it so many times as long.
 _OPENING, _OPENING_CALLS, _LONGEST_OPENING, _WITH_SYMBOLS = 0.3, 5, 40, 1.8
 # Then one follows so many failed local steps, and more for each global step that has gained
@@ -29,12 +29,16 @@ _FAILURES, _BACKOFF, _CLOSING = 2, 0.5, 0.15
 # A local search ends when its latest steps gained this share of the costs' range, or this share
 # of what it lags behind the best. It is more exact at the close, or with so many calls a gene.
 _TOLERANCE, _FINE_TOLERANCE, _HOPELESS, _AMPLE = 1e-5, 1e-13, 0.1, 30
+# The leading one goes on, however slow, while its radius is above this share of each range.
+_STILL_WIDE = 0.002
 # Another begins at least this share of each range away from any better solution.
 _APART, _SAME_MINIMUM = 0.15, 1e-3
 # Other methods take over after so many calls, and so many more a gene, that gained nothing.
 _PATIENCE, _PATIENCE_A_GENE, _LEAST_GAIN = 20, 5, 1e-9
 # The options of conditional choices are tuned in turn until this share of the budget is left.
 _OPTIONS_END = 0.25
+# Other methods also take over after so many batches in a row that broke cheap constraints; so many
+# calls a gene on very many numbers; or so many calls in all, where 8 constraints double a call.
 _MOST_REJECTIONS, _CALLS_IF_LARGE, _MOST_WORK = 20, 2, 1000
 
 
@@ -68,7 +72,6 @@ class BayesianSearch:
         self.known: int | None = None
         self.best, self.record, self.scale = -1, (np.inf, np.inf), 0.0
         self.improved = self.rejections = self.failures = self.fruitless = 0
-        self.was_local = False
 
     def ask(self, count: int) -> Genomes:
         """Return the next batch. The first holds the starts, and a design if one is needed."""
@@ -166,7 +169,6 @@ class BayesianSearch:
         if (found := self._option_step(pending)) is not None:
             return found
         region = self._region_to_step()
-        self.was_local = region is not None
         if region is not None:
             if len((found := self._claim(self.steps.within(region, pending), region))[0]):
                 return found
@@ -250,9 +252,13 @@ class BayesianSearch:
     def _has_ended(self, region: TrustRegion, is_closing: bool) -> bool:
         is_exact = is_closing or self.left > _AMPLE * self.size
         tolerance = _FINE_TOLERANCE if is_exact else _TOLERANCE
-        least = max(tolerance * self.scale, _HOPELESS * region.gain(self.best))
+        lag = region.gain(self.best)
+        if lag <= 0 and region.radius > _STILL_WIDE * region.size**0.5:
+            return False
         is_infeasible = self.data.violations[region.centre] > 0 and not self.ended
-        return region.has_stalled(0 if is_infeasible else least)
+        return region.has_stalled(
+            0 if is_infeasible else max(tolerance * self.scale, _HOPELESS * lag)
+        )
 
     def _next_region(self, is_closing: bool) -> TrustRegion | None:
         """Go to the best row if it needs more work, or else to a good one far from any better."""
