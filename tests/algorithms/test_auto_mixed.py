@@ -100,7 +100,9 @@ def test_a_small_space_is_tried_whole_and_nothing_twice():
 
 @pytest.mark.parametrize(("budget", "batch", "width"), [(1500, 32, 32), (200, 50, 50)])
 def test_every_batch_fills_the_workers(budget, batch, width):
-    search = gs.Search(SETTINGS, algorithm=gs.Auto(batch=batch), max_evals=budget, seed=1)
+    search = gs.Search(
+        SETTINGS, algorithm=gs.Auto(batch=batch), max_evals=budget, seed=1, noisy=False
+    )
     sizes = []
     while candidates := search.ask():
         sizes.append(len(candidates))

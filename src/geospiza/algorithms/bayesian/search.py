@@ -251,14 +251,15 @@ class BayesianSearch:
 
     def _has_ended(self, region: TrustRegion, is_closing: bool) -> bool:
         is_exact = is_closing or self.left > _AMPLE * self.size
-        tolerance = _FINE_TOLERANCE if is_exact else _TOLERANCE
-        lag = region.gain(self.best)
+        least, lag = _TOLERANCE * self.scale, region.gain(self.best)
+        if is_exact:
+            # Costs near 0 keep their digits far below the rounding of typical ones.
+            cost = abs(self.data.costs[region.centre, 0])
+            least = min(_FINE_TOLERANCE * self.scale, _TOLERANCE * cost)
         if lag <= 0 and region.radius > _STILL_WIDE * region.size**0.5:
             return False
         is_infeasible = self.data.violations[region.centre] > 0 and not self.ended
-        return region.has_stalled(
-            0 if is_infeasible else max(tolerance * self.scale, _HOPELESS * lag)
-        )
+        return region.has_stalled(0 if is_infeasible else max(least, _HOPELESS * lag))
 
     def _next_region(self, is_closing: bool) -> TrustRegion | None:
         """Go to the best row if it needs more work, or else to a good one far from any better."""
