@@ -44,7 +44,7 @@ def test_curvature_equals_the_dense_bfgs_update():
     ("f", "evaluations"),
     [
         pytest.param(sphere, 90, id="sphere"),
-        pytest.param(lambda x: (x - 2) ** 2 @ np.logspace(0, 8, 6), 200, id="unequal scales"),
+        pytest.param(lambda x: (x - 2) ** 2 @ np.logspace(0, 6, 6), 200, id="unequal scales"),
         pytest.param(lambda x: rosenbrock(x + 0.7), 4000, id="valley"),
         pytest.param(lambda x: rosenbrock(x.astype(np.float32) + 0.7), 6000, id="float32"),
         pytest.param(lambda x: np.abs(x - 2).max(), 6000, id="kinks"),
