@@ -29,7 +29,16 @@ TUNED_ON = {
     "several depots": ["PR11A"],
 }
 # The least cost of each generated instance that any run of either solver has found, by seed.
-SMALL = {}
+SMALL = {
+    20: 1291.5,
+    21: 1048.5,
+    22: 1193.1,
+    23: 946.8,
+    24: 1302.7,
+    25: 988.0,
+    26: 1123.1,
+    27: 883.0,
+}
 
 
 def read(name):

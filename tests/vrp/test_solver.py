@@ -25,9 +25,11 @@ def scattered(stops, seed=0):
     )
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(40), 128])
 def test_tiny_instances_reach_the_optimum_of_brute_force(seed):
-    instance, problem = random_instance(seed, stops=1 + min(seed, 4), vehicles=1 + seed % 3)
+    instance, problem = random_instance(
+        seed, stops=4 if seed > 99 else 1 + min(seed, 4), vehicles=1 + seed % 3
+    )
     missing, cost = verify(instance, vrp.solve(problem, seed=seed))
     assert (missing, cost) == pytest.approx(brute_force(instance), abs=1e-3)
 

@@ -16,7 +16,7 @@ from geospiza.vrp.routes import LEAST_OVERLOAD, Routes, new_routes
 # Temperatures and weights are in units of the usual cost of an edge.
 LAST_TEMPERATURE = 0.05
 _FIRST_WEIGHTS, _LEAST_WEIGHTS = (12.0, 5.0), (0.7, 0.3)
-_ADAPTATION, _FASTEST_ADAPTATION = 30.0, 0.003
+_ADAPTATION, _FASTEST_ADAPTATION = 30.0, 0.015
 """The log of the factor by which a weight can rise in one annealing, and at most in a move."""
 _FALL = 0.25
 """Weights fall this much more slowly than they rise, so four solutions in five are feasible."""

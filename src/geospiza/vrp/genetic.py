@@ -26,8 +26,8 @@ _LONGEST = 30
 """It gets at most this many times what it needs."""
 # With no time limit: the moves a stop, the most in all, and the least a stop nevertheless.
 _USUAL_BUDGET, _LARGEST_USUAL_BUDGET, _LEAST_USUAL_BUDGET = 10_000, 20_000_000, 1_000
-_SMALL = 50
-"""Below this many stops, the moves that a stop needs shrink with their number."""
+_SMALL, _LEAST_EFFORT = 50, 3.0
+"""Below this many stops each needs fewer moves, but no problem gets fewer than so many need."""
 _MOVES_A_SECOND, _MOVES_A_SECOND_WITH_HOURS = 400_000, 250_000
 """A guess, by which the search is planned. Measuring it would keep a seed from fixing the run."""
 
@@ -117,8 +117,9 @@ class GeneticSearch:
         return max(usual, _LEAST_USUAL_BUDGET * stops)
 
     def _effort(self) -> float:
+        """Return the number of stops by which moves are allotted."""
         stops = len(self.annealer.model)
-        return stops * min(1.0, stops / _SMALL)
+        return max(stops * min(1.0, stops / _SMALL), _LEAST_EFFORT)
 
     def _plan(self, clock: Clock) -> tuple[int, float]:
         """Return the size of the population, and the moves for each of its first individuals."""
