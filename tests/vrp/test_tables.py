@@ -51,6 +51,7 @@ def assert_is_the_usual(problem):
         "demand,tw_start,tw_end,service_time",
         "Pallets,ReadyTime,DueDate,Time at stop",
         "qty,not before,not after,unloading minutes",
+        "items,open_from,open_until,service_min",
         "kg,Window start,Window end,Stop time",
         "parcels,earliest arrival,deliver by,duration",
     ],
@@ -129,6 +130,7 @@ def test_a_routers_matrices_are_matched_by_name(read, tmp_path):
         (STOPS.replace("08:30", "morning"), {}, "line 3, column 'opens': 'morning' is not a time"),
         (STOPS.replace("08:30", "11:00"), {}, "'Mill' closes before it opens"),
         (STOPS.replace("closes", "fermeture"), {}, "cannot tell what the times in 'fermeture'"),
+        (STOPS.replace("service", "drop (min)"), {}, "cannot tell what the times in 'drop"),
         (STOPS.replace("note", "deadline"), {}, "latest could be"),
         (STOPS.replace("load", "charge"), {}, "no column of loads"),
         (STOPS.replace("Depot,52.37,4.90,", "Yard,52.37,4.90,5"), {}, "name it with --depot"),
@@ -137,7 +139,7 @@ def test_a_routers_matrices_are_matched_by_name(read, tmp_path):
         (STOPS.replace("load", "kg"), {"vehicles": frame("capacity t\n3\n")}, "cannot tell"),
         (STOPS, {"distances": frame(ROADS.replace("Inn", "Pub")).set_index("from")}, "'Inn'"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_what_is_wrong_or_ambiguous_is_named(read, text, options, message):
     with pytest.raises(ValueError, match=message):

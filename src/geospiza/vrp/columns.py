@@ -15,8 +15,9 @@ from geospiza.files.times import look_like_times
 from geospiza.places.tables import words_of
 from geospiza.vrp.hours import minutes, window
 
-EARLIEST = "earliest open opens opening from start starts begin ready after early"
+EARLIEST = "earliest open opens opening from start starts begin ready after early available"
 LATEST = "latest close closes closing to until till end ends finish due by before deadline late"
+LATEST += " open available"
 WINDOW = "window slot tw hours"
 
 _MINUTES_IN = {
@@ -70,11 +71,15 @@ def find_roles(table: Any, columns: Collection[str], roles: Mapping[str, str]) -
 
 
 def holds_times(column: Any) -> bool:
-    """Return whether most of a column is times of day or windows of them. Bare dates are not."""
+    """Return whether a column is mostly times or windows of them, or is numbers of minutes."""
+    if column.dtype.kind in "iufm":
+        words = words_of(column.name)
+        return column.dtype.kind == "m" or bool(words & {"time", "min", "mins", "minutes", "hours"})
     texts = [
         re.split(r"(?<=[\dm])\s*[-–—]\s*(?=\d+:)", str(cell))[0]
         for cell in column.dropna().unique()
     ]
+    # A date with no time of day, as a workbook holds it.
     texts = [text for text in texts if not re.fullmatch(r"[\d-]{10} 00:00:00", text)]
     return any(":" in text for text in texts) and look_like_times(texts)
 

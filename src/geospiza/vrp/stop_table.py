@@ -32,17 +32,8 @@ _ROLES = {
     "penalty": "penalty prize skip skipping if skipped",
 }
 _LOADS = {"demand", "load", "weight", "kg", "lb", "lbs", "tonnes", "volume", "m3", "m³", "litres"}
-_LOADS |= {
-    "liters",
-    "quantity",
-    "qty",
-    "pallets",
-    "parcels",
-    "packages",
-    "boxes",
-    "crates",
-    "cases",
-}
+_LOADS |= {"liters", "quantity", "qty", "pallets", "parcels", "packages", "boxes", "crates"}
+_LOADS |= {"cases", "cartons", "items", "units", "tons"}
 _NOT_LOADS = {"id", "type", "price", "cost", "value", "time", "min", "minutes", "unit"}
 _DEPOTS = {"depot", "warehouse", "hub"}
 _FLEETS = {"vehicles", "fleet", "vans", "trucks"}

@@ -99,6 +99,6 @@ class Vehicle:
         if len(listed) != len(units):
             raise ValueError(
                 f"a capacity needs a number for each of {', '.join(map(repr, units))}, "
-                f"but it has {len(listed)}"
+                f"but it has {len(listed)}; to limit only some, write --capacity {units[0]}=..."
             )
         return [number("capacity", most, least=0) for most in listed]
