@@ -46,8 +46,7 @@ def read(name):
 
 
 def gap(plan, best):
-    assert plan.feasible
-    return 100 * (plan.cost / float(best) - 1)
+    return 100 * (plan.cost / float(best) - 1) if plan.feasible else float("inf")
 
 
 def warm_up():
@@ -219,8 +218,7 @@ from geospiza.vrp import annealing, genetic, moves, removal
 {change}
 def solve(problem, best, budget):
     genetic.GeneticSearch._usual_budget = lambda _: budget / {50 if quick else 1}
-    plan = vrp.solve(problem, seed=1)
-    return gap(plan, best) if plan.feasible else float("inf")
+    return gap(vrp.solve(problem, seed=1), best)
 families = {list(names.values())}
 gaps = [[solve(read(n), KNOWN[n]["optimum"], 400_000) for n in own] for own in families]
 problems = {{seed: vrp.read(write_small(seed, {folder!r}), rounding="dimacs") for seed in SMALL}}

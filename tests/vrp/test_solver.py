@@ -76,6 +76,13 @@ def test_problems_with_nothing_to_search():
     assert (plan.feasible, plan.cost) == (True, 0)
 
 
+def test_with_vehicles_to_spare_even_the_first_plan_serves_every_stop():
+    places = np.random.default_rng(0).random((600, 2))
+    assert vrp.solve(
+        vrp.Problem(places, vrp.Vehicle(None, 1), demand=1), max_time=0, seed=1
+    ).feasible
+
+
 def test_optional_stops_that_pay_only_together_are_served():
     far = [(100, y) for y in range(6)]
     plan = vrp.solve(vrp.Problem([(0, 0), *far], vrp.Vehicle(3, fixed_cost=20), penalty=40), seed=1)

@@ -26,7 +26,6 @@ _FIRST_NEIGHBOURS = 16
 _RECENT_ROUTES = 6
 _FURTHER = 0.5
 """More neighbours are tried if the best rise is above this share of the distance to the next."""
-_BLINK = 0.01
 _NEAREST, _NEW_ROUTES, _FURTHER_OFF, _CHANGED_ROUTES = range(4)
 
 
@@ -58,10 +57,12 @@ def best_position(
     alone: float,
     types: int,
     bound: float,
+    blink: float,
 ) -> int:
     """Return the node after which a stop costs least, or `NO_POSITION` if none is under `bound`.
 
     Positions are tried in stages, and a later stage only if it may beat the best so far.
+    Each is passed over with the chance `blink`.
     """
     nodes, routes, room, tally = state.nodes, state.routes, state.room, state.tally[0]
     candidates, times = state.lists[CANDIDATES], state.times
@@ -111,7 +112,7 @@ def best_position(
                 whole = join(head, back, fetch(times[node.after].tail))
                 rise += tally.time_weight * (lateness(travel, route, whole) - route.lateness)
                 rise += route.time_cost * (whole[0] - route.duration)
-            if rise < bound and uniform(stream) >= _BLINK:
+            if rise < bound and uniform(stream) >= blink:
                 best, bound = before, rise
     return best
 

@@ -36,6 +36,7 @@ _IGNORE_PENALTIES = 0.2
 _FINISH_ANYWAY = 0.02
 """The chance that a move goes on when it costs too much, as in a matrix a detour may gain."""
 _WAITING_NEIGHBOURS, _MOST_WAITING = 20, 8
+_BLINK = 0.01
 _MOVES_A_WEIGHT = 100
 
 
@@ -121,13 +122,16 @@ def try_moves(
         is_forced = regained > 0 and draw < _IGNORE_PENALTIES
         # Insertions only add to the cost, so most moves can be given up halfway.
         limit = math.inf if is_forced or draw < _FINISH_ANYWAY else allowed
-        rise -= regained
+        # The first insertions must not miss a stop's only position.
+        rise, blink = rise - regained, _BLINK if move >= 0 else 0.0
         for at in range(tally.removed):
             stop, before = removed[at], int(state.routes[opened].start)
             if at or opened == UNSERVED:
                 bound = math.inf if is_forced else min(limit - rise, stops[stop].penalty)
                 alone = stops[stop].alone
-                before = best_position(state, travel, near, stream, stop, alone, types, bound)
+                before = best_position(
+                    state, travel, near, stream, stop, alone, types, bound, blink
+                )
             if before == NO_POSITION:
                 rise += stops[stop].penalty
             else:
