@@ -49,7 +49,7 @@ class Workspace(NamedTuple):
 
     values: Array
     tape: Tape
-    library: Library
+    library: Library | None
     slopes: Array  # The Jacobian: a row a free weight, then the intercept's, then the residuals.
     products: Floats  # The slopes' inner products, at the best weights and at a trial.
     factor: Floats
@@ -61,15 +61,24 @@ class Workspace(NamedTuple):
 
 
 def new_workspace(
-    nodes: int, width: int, functions: Tree, has_intercept: bool = True, is_logistic: bool = False
+    nodes: int,
+    width: int,
+    functions: Tree | None,
+    has_intercept: bool = True,
+    is_logistic: bool = False,
 ) -> Workspace:
-    """Return room to fit trees of up to so many nodes, which may call the users' `functions`."""
+    """Return room to fit trees of up to so many nodes, which may call the users' `functions`.
+
+    Those are None if no tree needs more than the default functions and squared error.
+    """
     order, arguments = nodes + 4, aligned(3, 1, width)
     arguments[0] = 1
     return Workspace(
         values=aligned(nodes, width),
         tape=Tape(aligned(nodes, width), aligned(nodes, dtype=np.int64), aligned(nodes)),
-        library=Library(functions, arguments, aligned(len(functions) + 1, width)),
+        library=None
+        if functions is None
+        else Library(functions, arguments, aligned(len(functions) + 1, width)),
         slopes=aligned(order, width),
         products=aligned(2, order, order, dtype=np.float64),
         factor=aligned(order, order, dtype=np.float64),
@@ -110,12 +119,14 @@ def fit(
                 continue
             line, seed = (weight, f32(intercept + step[count])), tape.adjoints[root]
             if logistic:
-                loss += _start_logistic(result, line, table, block, seed, slopes[count + 1])
+                loss += _start_logistic(
+                    result, line, table, block, seed, slopes[count + 1], library
+                )
             else:
                 _start_squared(result, line, table, block, seed, slopes[count + 1])
             for row in range(width_of(seed)):
                 slopes[count, row] = seed[row] if workspace.has_intercept else f32(0)
-            differentiate(tree, table, block, values, tape, slopes)
+            differentiate(tree, table, block, values, tape, slopes, library)
             _add_products(slopes, count + 2, trial)
 
         if taken < 0:
@@ -230,9 +241,17 @@ def _start_squared(
 
 @helper(fastmath=REORDERED)
 def _start_logistic(
-    result: Array, line: tuple[f32, f32], table: Array, block: int, seed: Array, residuals: Array
+    result: Array,
+    line: tuple[f32, f32],
+    table: Array,
+    block: int,
+    seed: Array,
+    residuals: Array,
+    library: Library | None,
 ) -> float:
     """Do the same with Pearson's residuals for a tree that gives log-odds; return the deviance."""
+    if library is None:
+        return math.inf
     weight, shift = line
     target, root_weight, loss = table[TARGET, block], table[ROOT_WEIGHT, block], f32(0)
     for row in range(width_of(seed)):

@@ -57,7 +57,11 @@ class Tape(NamedTuple):
 
 
 class Library(NamedTuple):
-    """The trees of users' functions, one after another, and room to evaluate one."""
+    """The trees of users' functions, one after another, and room to evaluate one.
+
+    A regression with only the default functions has None in its place. Numba then drops the code
+    that it does not need, which shortens the first run.
+    """
 
     nodes: Tree
     arguments: Array  # A table of one block: the ones, and two arguments.
@@ -75,17 +79,20 @@ def result_of(
 
 @helper(fastmath=FUSED)
 def evaluate(
-    tree: Tree, table: Array, block: int, values: Array, tape: Tape, library: Library
+    tree: Tree, table: Array, block: int, values: Array, tape: Tape, library: Library | None
 ) -> None:
     """Fill the row of `values` for each node that is not a leaf.
 
     A call of a user's function also leaves, in the adjoints of each argument, its finite difference
     by that argument.
     """
-    first, rows = block * 0, width_of(values)  # A literal 0 would compile the callee twice.
-    at = first
+    first = block * 0  # A literal 0 would compile the callee twice.
+    if library is None:
+        _evaluate_until_call(tree, first, table, block, values, library)
+        return
+    at, rows = first, width_of(values)
     while at < len(tree):
-        at = _evaluate_until_call(tree, at + 1, table, block, values)
+        at = _evaluate_until_call(tree, at + 1, table, block, values, library)
         if at == len(tree):
             break
         root = tree[at]["column"]
@@ -102,7 +109,7 @@ def evaluate(
                     for row in range(rows):
                         steps[row] = _STEP * abs(given[row]) + _LEAST_STEP
                         given[row] += steps[row]
-            _evaluate_until_call(body, first, library.arguments, first, library.values)
+            _evaluate_until_call(body, first, library.arguments, first, library.values, library)
             result, weight = result_of(body, len(body) - 1, library.arguments, 0, library.values)
             slopes = out if moved < 0 else tape.adjoints[places[moved]]
             for row in range(rows):
@@ -111,7 +118,9 @@ def evaluate(
 
 
 @helper(fastmath=FUSED, inline=False)
-def _evaluate_until_call(tree: Tree, start: int, table: Array, block: int, values: Array) -> int:
+def _evaluate_until_call(
+    tree: Tree, start: int, table: Array, block: int, values: Array, library: Library | None
+) -> int:
     """Evaluate the nodes from `start`, and return the position of the first call, or the end."""
     rows = width_of(values)
     for at in range(start, len(tree)):
@@ -134,7 +143,7 @@ def _evaluate_until_call(tree: Tree, start: int, table: Array, block: int, value
                     base, power = wa * a[row], wb * b[row]
                     value = exp(power * log(base))
                     out[row] = f32(0) if (base == 0) & (power > 0) else value
-            elif op == BINARY_CALL:
+            elif library is None or op == BINARY_CALL:
                 return at
             else:
                 for row in range(rows):
@@ -144,9 +153,6 @@ def _evaluate_until_call(tree: Tree, start: int, table: Array, block: int, value
         elif op == SQRT:
             for row in range(rows):
                 out[row] = np.sqrt(wb * b[row])
-        elif op == ABS:
-            for row in range(rows):
-                out[row] = abs(wb * b[row])
         elif op == LOG:
             for row in range(rows):
                 out[row] = log(wb * b[row])
@@ -159,6 +165,11 @@ def _evaluate_until_call(tree: Tree, start: int, table: Array, block: int, value
         elif op == COS:
             for row in range(rows):
                 out[row] = cos(wb * b[row])
+        elif library is None:
+            return at
+        elif op == ABS:
+            for row in range(rows):
+                out[row] = abs(wb * b[row])
         elif op == TANH:
             for row in range(rows):
                 out[row] = f32(1) - f32(2) / (exp(f32(2) * wb * b[row]) + f32(1))
@@ -175,7 +186,13 @@ def _evaluate_until_call(tree: Tree, start: int, table: Array, block: int, value
 
 @helper(fastmath=FUSED, inline=False)
 def differentiate(
-    tree: Tree, table: Array, block: int, values: Array, tape: Tape, slopes: Array
+    tree: Tree,
+    table: Array,
+    block: int,
+    values: Array,
+    tape: Tape,
+    slopes: Array,
+    library: Library | None,
 ) -> None:
     """Fill a row of `slopes` for each free weight, last node first, after `evaluate`.
 
@@ -217,7 +234,7 @@ def differentiate(
                     phase = f32(np.pi / 2) if op == COS else f32(0)
                     for row in range(rows):
                         out[row] = above[row] * cos(weight * own[row] + phase)
-                else:
+                elif library is not None:
                     for row in range(rows):
                         out[row] = above[row] * _rare_slope(
                             op, weight * own[row], wb * b[row], result[row], out[row]

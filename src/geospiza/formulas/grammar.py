@@ -14,9 +14,11 @@ from geospiza.formulas.nodes import NAMES, NODE, OP_BITS, Tree
 from geospiza.formulas.problem import Problem
 from geospiza.formulas.rows import Rows
 from geospiza.formulas.scaling import Scaling, scaled_target, scaling_of, target_scale, to_table
+from geospiza.formulas.settings import CODES
 from geospiza.formulas.variation import Grammar
 
 WAVE_CODES = tuple(map(NAMES.index, WAVES))
+_RARE_CODES = {nodes.MIN, nodes.MAX, nodes.ABS, nodes.TANH, nodes.ATAN, nodes.ERF}
 
 
 class Encoding:
@@ -53,7 +55,8 @@ class Encoding:
             for call in problem.defined.values()
             if call.body
         ]
-        self.library, roots = _joined(bodies)
+        library, roots = _joined(bodies)
+        self.library = None if _needs_only_defaults(problem) else library
         calls = dict(zip(roots.tolist(), problem.defined.values(), strict=True))
         self.converter = Converter(scalings, leaves, calls, fixes_powers=bool(problem.dimensions))
 
@@ -173,6 +176,13 @@ class Encoding:
             else []
         )
         return np.array(rows, bool).reshape(-1, len(features) + 1)
+
+
+def _needs_only_defaults(problem: Problem) -> bool:
+    written = [*problem.guesses, *([problem.template.formula] if problem.template else [])]
+    used = {CODES.get(node.op) for formula in written for node in formula.nodes()}
+    is_plain = _RARE_CODES.isdisjoint(used | problem.settings.operations)
+    return is_plain and not problem.defined and not problem.is_logistic
 
 
 def _joined(trees: Sequence[Tree]) -> tuple[Tree, Indices]:
