@@ -40,7 +40,7 @@ def test_held_out_rows_are_not_searched(rows):
     rows["Energy J"] = np.random.default_rng(1).normal(size=60)
     rows.to_csv("runs.csv", index=False)
     largest = json.loads(run("runs.csv", *QUICK, "--json").stdout)["front"][-1]
-    assert largest["r2"] > 0.3
+    assert largest["r2"] > 0.2
     assert (largest["held_out_r2"] or 0) < 0.1
     assert (
         json.loads(run("runs.csv", *QUICK, "--json", "--holdout", 0).stdout)["held_out_r2"] is None

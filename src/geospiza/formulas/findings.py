@@ -15,7 +15,7 @@ from geospiza.formulas.printing import Python, identifiers
 from geospiza.formulas.problem import Problem
 from geospiza.formulas.refit import constants_in, standard_errors
 from geospiza.formulas.rows import values_of
-from geospiza.formulas.search import Outcome
+from geospiza.formulas.search import Conclusion
 from geospiza.formulas.selection import rounding_floor
 from geospiza.formulas.tidy import tidy
 from geospiza.formulas.weighting import is_complete
@@ -23,9 +23,9 @@ from geospiza.formulas.weighting import is_complete
 _MOST_LISTED = 10
 
 
-def findings(problem: Problem, outcome: Outcome, labels: pd.Index) -> dict[str, Any]:
+def findings(problem: Problem, conclusion: Conclusion, labels: pd.Index) -> dict[str, Any]:
     """Return the fields of a `Model` that the search settled. `labels` name the table's rows."""
-    front, noise, _, rows, message = outcome
+    front, noise, _, rows, message = conclusion
     loss = problem.settings.loss
     if problem.is_logistic or callable(loss):
         loss = "logistic" if problem.is_logistic else "custom"
@@ -42,13 +42,13 @@ def findings(problem: Problem, outcome: Outcome, labels: pd.Index) -> dict[str, 
             else problem.rows.errors(formulas).tolist()
         )
     # The weights of relative errors are the inverse squares of the sizes, up to a factor.
-    unit = rows.null * (0.5 if problem.is_logistic else _relative_factor(outcome))
+    unit = rows.null * (0.5 if problem.is_logistic else _relative_factor(conclusion))
     entries = [
         Entry(
             entry.formula,
             error,
             None if is_plain else entry.error * unit,
-            _constants(entry, problem, outcome),
+            _constants(entry, problem, conclusion),
         )
         for entry, error in zip(front.entries, errors, strict=True)
     ]
@@ -58,13 +58,15 @@ def findings(problem: Problem, outcome: Outcome, labels: pd.Index) -> dict[str, 
         "deviation": problem.rows.deviation,
         "message": message,
         "loss": loss,
-        "noise": _noise_in_words(outcome),
+        "noise": _noise_in_words(conclusion),
         "outliers": labels[np.isin(problem.homes, noise.outliers)].tolist(),
-        "parts": _parts(problem, outcome),
+        "parts": _parts(problem, conclusion),
     }
 
 
-def warn_of_findings(model: Model, problem: Problem, outcome: Outcome, column: pd.Series) -> None:
+def warn_of_findings(
+    model: Model, problem: Problem, conclusion: Conclusion, column: pd.Series
+) -> None:
     """Warn of each column and row that was left out. `column` is any of the table's."""
     notes = [f"the column {name!r} was left out, as {why}" for name, why in model.ignored.items()]
     if model.outliers:
@@ -74,7 +76,7 @@ def warn_of_findings(model: Model, problem: Problem, outcome: Outcome, column: p
             f"{_listed(model.outliers, column)}"
         )
     gappy = [model.inputs[at].name for at in sorted(model.formula().columns) if at in problem.gaps]
-    if gappy and (complete := is_complete(problem, outcome.noise.formula)) is not None:
+    if gappy and (complete := is_complete(problem, conclusion.noise.formula)) is not None:
         left_out = column.index[(problem.homes >= 0) & ~complete[problem.homes]].tolist()
         notes.append(
             f"rows with a gap in {' or '.join(map(repr, gappy))} were left out of the fit "
@@ -103,22 +105,22 @@ def _share_wrong(formula: Formula, problem: Problem) -> float:
     )
 
 
-def _relative_factor(outcome: Outcome) -> float:
+def _relative_factor(conclusion: Conclusion) -> float:
     """Return what turns a weighted mean of squared errors into a mean of squared relative ones."""
-    front, noise, polisher, *_ = outcome
+    front, noise, polisher, *_ = conclusion
     if not noise.is_relative:
         return 1.0
     used = polisher.rows.shares > 0
     return float(np.mean(np.hypot(front.pick.candidate.fit.predicted[used], noise.floor) ** -2.0))
 
 
-def _noise_in_words(outcome: Outcome) -> str:
-    front, noise, polisher, rows, _ = outcome
+def _noise_in_words(conclusion: Conclusion) -> str:
+    front, noise, polisher, rows, _ = conclusion
     if rows.loss is not SQUARED or front.pick.error <= rounding_floor(rows):
         return ""
     count, used = len(front.pick.candidate.fit.constants), int(np.count_nonzero(rows.shares))
     size = math.sqrt(
-        front.pick.error * rows.null * _relative_factor(outcome) * used / max(1, used - count)
+        front.pick.error * rows.null * _relative_factor(conclusion) * used / max(1, used - count)
     )
     if not noise.is_relative:
         return f"Errors are absolute, with a standard deviation of {size:.3g}."
@@ -127,11 +129,11 @@ def _noise_in_words(outcome: Outcome) -> str:
     return f"Errors are relative, with a standard deviation of {100 * size:.3g}%{where}."
 
 
-def _constants(entry: Finished, problem: Problem, outcome: Outcome) -> tuple[Constant, ...]:
+def _constants(entry: Finished, problem: Problem, conclusion: Conclusion) -> tuple[Constant, ...]:
     # Tidying may change the sign of a constant that the user has named.
-    formula = outcome.polisher.rounded(entry.candidate) if problem.template else entry.formula
+    formula = conclusion.polisher.rounded(entry.candidate) if problem.template else entry.formula
     errors = standard_errors(
-        formula, outcome.polisher.rows, int(np.count_nonzero(outcome.rows.shares))
+        formula, conclusion.polisher.rows, int(np.count_nonzero(conclusion.rows.shares))
     )
     groups = {
         id(constant): f"{problem.inputs[node.column].name} = {label}"
@@ -152,12 +154,12 @@ def _constants(entry: Finished, problem: Problem, outcome: Outcome) -> tuple[Con
     )
 
 
-def _parts(problem: Problem, outcome: Outcome) -> dict[str, str]:
+def _parts(problem: Problem, conclusion: Conclusion) -> dict[str, str]:
     if not problem.template:
         return {}
     python = Python(identifiers([one.name for one in problem.inputs]), problem.inputs)
     formula, names = (
-        outcome.polisher.rounded(outcome.front.pick.candidate),
+        conclusion.polisher.rounded(conclusion.front.pick.candidate),
         list(problem.template.parts),
     )
     return {

@@ -18,7 +18,7 @@ from geospiza.formulas.inputs import read_columns
 from geospiza.formulas.model import Model
 from geospiza.formulas.printing import identifiers
 from geospiza.formulas.problem import Problem
-from geospiza.formulas.search import FormulaSearch, Outcome
+from geospiza.formulas.search import Conclusion, FormulaSearch
 from geospiza.formulas.settings import Settings
 from geospiza.run.loop import drive
 
@@ -67,8 +67,8 @@ def learn(
         del chosen["loss"]  # A model is saved without code.
     labels = next(iter(data.columns.values()))
 
-    def model_of(outcome: Outcome | None) -> tuple[Model, FormulaSearch]:
-        if outcome is None:
+    def model_of(conclusion: Conclusion | None) -> tuple[Model, FormulaSearch]:
+        if conclusion is None:
             raise ValueError("no formula that was found has a finite value on every row")
         model = Model(
             inputs=table.inputs,
@@ -78,9 +78,9 @@ def learn(
             settings=chosen,
             ignored=table.ignored,
             classes=data.classes,
-            **findings(problem, outcome, labels.index),
+            **findings(problem, conclusion, labels.index),
         )
-        warn_of_findings(model, problem, outcome, labels)
+        warn_of_findings(model, problem, conclusion, labels)
         return model, search
 
     with Team(min(settings.n_jobs or 1, ISLANDS)) as team:
@@ -89,8 +89,8 @@ def learn(
         try:
             return model_of(drive(search, max_time=left, progress=progress, checkpoint=saver))
         except KeyboardInterrupt as error:
-            if outcome := vars(error).pop("result", None):
-                vars(error)["result"] = model_of(outcome)
+            if conclusion := vars(error).pop("result", None):
+                vars(error)["result"] = model_of(conclusion)
             raise
 
 

@@ -10,11 +10,17 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from geospiza.core.arrays import Array, Floats
 from geospiza.formulas.formula import Formula
 from geospiza.formulas.losses import Cauchy
+from geospiza.formulas.outliers import (
+    LEAST_LIMIT,
+    are_clustered,
+    bonferroni_limit,
+    limits_of,
+    robust_deviation,
+)
 from geospiza.formulas.poles import Probes
 from geospiza.formulas.refit import Fit, refit
 from geospiza.formulas.rows import Rows, values_of
@@ -23,9 +29,6 @@ from geospiza.formulas.selection import price_of, price_of_poles
 ABSOLUTE = math.inf
 """The `floor` of errors that do not grow with the target."""
 
-# The chance that normal noise has any row named as an outlier.
-_FALSE_ALARM = 1e-3
-_LEAST_LIMIT = 4.5  # Standard deviations.
 _OUTLIER_PRIOR, _MOST_OUTLIERS = 0.02, 0.15
 _LEAST_FREEDOM = 5
 # Relative errors must shorten the description by this much in all, and this much a row.
@@ -40,15 +43,10 @@ _MOST_ZEROS, _MOST_TIES = 0.1, 0.5
 _FLOOR_SHARES, _FLOOR_QUANTILES = (0.01, 0.5, 1.0), (0.02, 0.1, 0.3)
 _CAUCHY_SCALE = 2.385  # Standard deviations, for 95% of the efficiency of least squares.
 _ROUNDS, _STEPS = 3, 3
-# An outlier must also stand out among this many rows of like predictions.
-_NEIGHBOURHOOD = 30
 # Smaller residuals, as a share of the target's spread, are rounding and not noise.
 _LEAST_SPREAD = 1e-7
 # An outlier is off by at least this share of the target's spread, unless the rest are exact.
 _LEAST_GROSS = 0.01
-# Normal noise has 0.3% of its rows past 3 standard deviations; a heavy tail has this many more. It
-# ends where one residual is so many times the last.
-_TAIL, _HEAVY_TAIL_SHARE, _HEAVY_TAIL_ROWS, _GAP = 3.0, 0.007, 3, 1.5
 _VANISHING = 1e-14
 _NO_ROWS = np.empty(0, np.intp)
 
@@ -125,17 +123,15 @@ def _judge(
         return _Verdict(math.inf, Noise(formula), np.empty(0), np.empty(0))
     floor = min(floors, key=lambda one: _roughly(fit, rows, one) + _FLOOR_PRICE * (one > floors[0]))
     target, freedom = _transformed(rows.target, floor), count - len(fit.constants)
-    breadth = _robust_deviation((target - np.median(target)) * precisions) or target.std() or 1.0
+    breadth = robust_deviation((target - np.median(target)) * precisions) or target.std() or 1.0
     least = _LEAST_SPREAD * breadth
     robust = total > 0 and freedom > _LEAST_FREEDOM
-    multiple = (
-        max(_LEAST_LIMIT, -stdtrit(freedom - 1, _FALSE_ALARM / 2 / total)) if robust else np.inf
-    )
+    multiple = bonferroni_limit(freedom, total) if robust else math.inf
 
     residuals = target - _transformed(fit.predicted, floor)
     sizes = np.abs(residuals - np.median(residuals)) * precisions
-    spread = max(least, _robust_deviation(sizes) * math.sqrt(count / max(1, freedom)))
-    kept = ~(sizes > min(multiple, _LEAST_LIMIT) * spread) | (not robust)
+    spread = max(least, robust_deviation(sizes) * math.sqrt(count / max(1, freedom)))
+    kept = ~(sizes > min(multiple, LEAST_LIMIT) * spread) | (not robust)
     weights = 1 / _spreads(rows.target, floor) ** 2
     for _ in range(2):
         inliers = rows.reweighted(weights * np.where(kept, 1, _VANISHING))
@@ -145,13 +141,12 @@ def _judge(
         sizes = np.abs(residuals - bias) * precisions
         spread = math.sqrt((sizes[kept] ** 2).sum() / max(0.1, kept.sum() - len(fit.constants)))
         spread = max(spread, least)
-        knots, limits = _local_limits(fit.predicted, sizes, spread, multiple)
-        limits = np.maximum(limits, _end_of_tail(sizes, spread, multiple))
+        knots, limits = limits_of(fit.predicted, sizes, spread, multiple)
         limits = np.maximum(limits, _LEAST_GROSS * breadth * (spread > least))
         # A row that was left out may be missed by the fit's own uncertainty there.
         studentised = sizes / np.sqrt(1 + np.where(kept, 0, fit.leverages / _VANISHING))
         suspects = studentised > np.interp(fit.predicted, knots, limits)
-        if suspects.sum() > _MOST_OUTLIERS * count or _are_clustered(suspects, rows, formula):
+        if suspects.sum() > _MOST_OUTLIERS * count or are_clustered(suspects, rows, formula):
             suspects[:], knots = False, knots[:0]
         if (kept == ~suspects).all():
             break
@@ -164,9 +159,8 @@ def _judge(
     length = kept.sum() * (math.log(2 * math.pi * spread**2) + 1)
     length += 2 * np.log(math.pi * (breadth + sizes[~kept] ** 2 / breadth) / _OUTLIER_PRIOR).sum()
     length += 2 * np.log(_spreads(rows.target, floor)).sum()
-    length += price_of(formula, count) + price_of_poles(
-        fit, inliers._replace(observations=count), probes
-    )
+    length += price_of(formula, count)
+    length += price_of_poles(fit, inliers._replace(observations=count), probes)
     length += len(fit.constants) * max(2.0, 2 * math.log(breadth / spread))
     if floor < ABSOLUTE:
         length += (
@@ -200,7 +194,7 @@ def _robust_fit(formula: Formula, rows: Rows, floor: float) -> Fit:
     # bent to an outlier shows no residual there.
     shares = weighted.shares * ((1 - fit.leverages) ** 4 + 1e-6)
     for done in range(_ROUNDS):
-        scale = _CAUCHY_SCALE * _robust_deviation((rows.target - fit.predicted) / units)
+        scale = _CAUCHY_SCALE * robust_deviation((rows.target - fit.predicted) / units)
         scale = max(scale, 1.0 if floor < ABSOLUTE and not done else 1e-140)
         robust = weighted._replace(
             loss=Cauchy(scale * units), shares=weighted.shares if done else shares
@@ -214,44 +208,10 @@ def _roughly(fit: Fit, rows: Rows, floor: float) -> float:
     residuals = (
         _transformed(rows.target, floor) - _transformed(fit.predicted, floor)
     ) * _precisions(rows)
-    capped = np.minimum(np.abs(residuals), _LEAST_LIMIT * _robust_deviation(residuals))
+    capped = np.minimum(np.abs(residuals), LEAST_LIMIT * robust_deviation(residuals))
     return float(
         len(capped) * np.log(capped @ capped) + 2 * np.log(_spreads(rows.target, floor)).sum()
     )
-
-
-def _local_limits(
-    predicted: Floats, sizes: Floats, spread: float, multiple: float
-) -> tuple[Floats, Floats]:
-    """Return limits on the residuals that are wider wherever the noise is."""
-    groups = np.array_split(np.argsort(predicted), np.clip(len(sizes) // _NEIGHBOURHOOD, 1, 30))
-    knots = np.array([predicted[group[len(group) // 2]] for group in groups])
-    local = [_robust_deviation(sizes[group]) if len(groups) > 1 else 0.0 for group in groups]
-    return knots, multiple * np.maximum(local, spread)
-
-
-def _end_of_tail(sizes: Floats, spread: float, multiple: float) -> float:
-    """Return the residual at the first gap in a tail that is heavier than normal, or else 0.
-
-    Such a tail is skewed noise or a flaw in the formula. An outlier stands apart from it.
-    """
-    tail = np.sort(sizes[sizes > _TAIL * spread])
-    if (tail < multiple * spread).sum() < _HEAVY_TAIL_ROWS + _HEAVY_TAIL_SHARE * len(sizes):
-        return 0.0
-    return float(tail[np.argmax(np.append(tail[1:] > _GAP * tail[:-1], True))])
-
-
-def _are_clustered(suspects: Array, rows: Rows, formula: Formula) -> bool:
-    """Return whether most suspects are next to another: a peak or a step, and not accidents."""
-    places = np.flatnonzero(suspects)
-    if len(places) < 3:
-        return False
-    distances = np.zeros((len(places), len(suspects)))
-    for column in [rows.columns[at] for at in formula.columns] or rows.columns:
-        ranks = np.searchsorted(np.sort(column), column)
-        distances += (ranks[places, None] - ranks) ** 2
-    distances[np.arange(len(places)), places] = np.inf
-    return bool(suspects[distances.argmin(axis=1)].mean() > 0.7)
 
 
 def _transformed(values: Floats, floor: float) -> Floats:
@@ -267,12 +227,6 @@ def _precisions(rows: Rows) -> Any:
     if rows.shares.min() == rows.shares.max():
         return 1.0
     return np.sqrt(rows.shares / np.median(rows.shares))
-
-
-def _robust_deviation(residuals: Floats) -> float:
-    """Return the standard deviation of normal noise, from the upper quartile of its sizes."""
-    at = 3 * (len(residuals) - 1) // 4
-    return float(np.partition(np.abs(residuals), at)[at] / 1.1503)
 
 
 def relative_weights(noise: Noise, rows: Rows, is_final: bool) -> Any:

@@ -59,6 +59,7 @@ _DEFAULT_GENERATIONS, _DEFAULT_PATIENCE = 400, 100
 _MOST_POLISHED_ROWS = 10_000
 # On few rows the true law is often not the best of its size, so some runners-up are polished too.
 _RUNNERS_UP, _MOST_ROWS_FOR_RUNNERS_UP = 24, 500
+_TREE_NODES_A_TEMPLATE_NODE = 12
 _SECONDS_AFTER_CTRL_C = 0.3
 _LASTING = ["op", "column", "weight", "part"]
 _ISLANDS, _BATCHES, _SAMPLE, _HELD, _PROBES, _STARTS = range(6)  # Keys of random streams.
@@ -66,7 +67,7 @@ _ISLANDS, _BATCHES, _SAMPLE, _HELD, _PROBES, _STARTS = range(6)  # Keys of rando
 EXACT_MESSAGE, CLOSE_MESSAGE = "Found an exact fit.", "Found a fit good to five digits."
 
 
-class Outcome(NamedTuple):
+class Conclusion(NamedTuple):
     """The front, the noise and weighted rows that it was fitted under, and why the search ended."""
 
     front: Front
@@ -85,11 +86,9 @@ class FormulaSearch:
         self.problem, self.team, self.seed = problem, team, seed
         size = problem.settings.max_size
         # A template's own nodes, and fixed exponents, take room that sizes do not count.
-        spare = (
-            12 * problem.template.formula.size
-            if problem.template
-            else size * bool(problem.dimensions)
-        )
+        spare = size if problem.dimensions else 0
+        if problem.template:
+            spare = _TREE_NODES_A_TEMPLATE_NODE * problem.template.formula.size
         streams = [new_stream(seed, _ISLANDS, index) for index in range(ISLANDS)]
         self.islands = Archipelago(size, size + spare, streams)
         self.batch_size = min(len(problem.rows.target), problem.settings.batch_size)
@@ -184,7 +183,7 @@ class FormulaSearch:
         )
 
     @one_thread()
-    def result(self, message: str) -> Outcome | None:
+    def result(self, message: str) -> Conclusion | None:
         """Return the finished front, or None if no formula is finite on every row."""
         trees = [tree for group in (PLAIN, WAVY) for *_, tree in self._front(group)]
         if KeyboardInterrupt.__name__ in message:
@@ -195,18 +194,20 @@ class FormulaSearch:
         if self.starts is None:
             return self._finished(trees, self.noise, message)
         noise = self._reviewed()
-        outcome = self._finished(trees, noise, message, self.starts)
-        if outcome is None:
+        conclusion = self._finished(trees, noise, message, self.starts)
+        if conclusion is None:
             return None
         # The pick may show the noise better than the unpolished formulas did.
-        chosen = outcome.front.pick.candidate.fit.formula
+        chosen = conclusion.front.pick.candidate.fit.formula
         final = review(self.problem, [chosen], self.sample, self.probes, noise)
         rows = weighted(self.problem, final, self.sample, is_final=True)
-        if differ_notably(outcome.polisher.rows, rows) or final.is_relative != noise.is_relative:
-            outcome = self._finished(trees, final, message, self.starts) or outcome
-        if message == EXACT_MESSAGE and outcome.front.pick.error > rounding_floor(outcome.rows):
-            return outcome._replace(message=CLOSE_MESSAGE)
-        return outcome
+        if differ_notably(conclusion.polisher.rows, rows) or final.is_relative != noise.is_relative:
+            conclusion = self._finished(trees, final, message, self.starts) or conclusion
+        if message == EXACT_MESSAGE and conclusion.front.pick.error > rounding_floor(
+            conclusion.rows
+        ):
+            return conclusion._replace(message=CLOSE_MESSAGE)
+        return conclusion
 
     def record(self) -> dict[str, Any]:
         """Return the best trees as plain data, for a checkpoint."""
@@ -291,9 +292,10 @@ class FormulaSearch:
     def _length(self, size: int, cost: float, *_: Any) -> float:
         """Return roughly a tree's description length. Its cost has the constants' price in it."""
         count = effective_count(self.problem.rows)
-        return max(0.0, count - size // 4 * (count < _FEW_ROWS)) * math.log(cost) + price_of_size(
-            size, count
-        )
+        if count < _FEW_ROWS:
+            # Each of its constants, of which there is one in about four nodes, can explain a row.
+            return max(0.0, count - size // 4) * math.log(cost) + price_of_size(size, count)
+        return count * math.log(cost) + price_of_size(size, count)
 
     def _note_progress(self) -> None:
         fronts = [self._front(group) for group in (PLAIN, WAVY)]
@@ -307,11 +309,9 @@ class FormulaSearch:
                 self.islands.regroup(MOSTLY_WAVES if leads else SOME_WAVES)
         shortest, self.idle = min(plain[0], wavy[0]), self.idle + 1
         if self.is_rescored or shortest < self.shortest - 1:
-            self.shortest, self.idle, self.is_rescored = (
-                shortest,
-                self.idle * self.is_rescored,
-                False,
-            )
+            # Costs under new weights cannot be compared with the old, and are no progress.
+            self.idle = self.idle if self.is_rescored else 0
+            self.shortest, self.is_rescored = shortest, False
         for mark in _PROMISING, EXACT:
             if close := [one for front in fronts for one in front if one[1] <= mark]:
                 self._try_as_law(*min(close, key=lambda one: one[:2]))
@@ -323,9 +323,9 @@ class FormulaSearch:
             return
         self.tried_costs[size] = cost
         # It may fit the batch alone, or have as many constants as there are rows.
-        if (outcome := self._finished([tree], self.noise, "")) is None:
+        if (conclusion := self._finished([tree], self.noise, "")) is None:
             return
-        front, rows = outcome.front, outcome.rows
+        front, rows = conclusion.front, conclusion.rows
         is_proven = front.pick.error <= rounding_floor(rows)
         if is_proven or (cost <= EXACT and not self.proven):
             self.exact_size, self.is_close = size, is_proven or front.pick.error < 10 * EXACT
@@ -363,7 +363,7 @@ class FormulaSearch:
 
     def _finished(
         self, trees: list[Tree], noise: Noise, message: str, starts: Starts | None = None
-    ) -> Outcome | None:
+    ) -> Conclusion | None:
         problem, found = self.problem, [self.encoding.formula_of(tree) for tree in trees]
         polisher, rows = self._polisher(noise), weighted(problem, noise, problem.rows, True)
         shapes = Shapes(found if problem.template else [*found, number(problem.rows.constant)])
@@ -374,7 +374,7 @@ class FormulaSearch:
             others += [] if problem.template or problem.categories else [noise.formula]
             shapes = Shapes([*shapes.found, *others], lines_for(problem, polisher.rows), *given)
         front = finish(shapes, polisher, rows, self.held, self.team)
-        return front and Outcome(front, noise, polisher, rows, message)
+        return front and Conclusion(front, noise, polisher, rows, message)
 
     def _stop_reason(self, clock: Clock) -> str | None:
         settings = self.problem.settings
