@@ -113,6 +113,12 @@ def test_shares_that_must_sum_to_one():
     assert calls_to_reach(1.001 * 60 / 137, cost, gs.Real(0, 1, 5), 300) < 150
 
 
+def test_cheap_constraints_that_leave_little_room_are_followed():
+    spring = gs.problems.spring()
+    run = 1.001 * spring.optimum, spring.objective, spring.space, 150
+    assert calls_to_reach(*run, constraints=spring.constraints) < 150
+
+
 def test_rare_crashes_do_no_harm():
     beam = gs.problems.welded_beam()
 

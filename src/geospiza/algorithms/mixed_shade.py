@@ -6,7 +6,7 @@ import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
 from geospiza.algorithms.shade import ShadeState
-from geospiza.algorithms.symbols import Symbols
+from geospiza.algorithms.symbol_variation import Symbols
 from geospiza.core.arrays import Array, Genomes, take
 from geospiza.core.pool import Pool
 from geospiza.core.random import generator

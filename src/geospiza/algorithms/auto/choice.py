@@ -43,7 +43,7 @@ class Auto:
         return state
 
 
-def walked_blocks(layout: Layout) -> list[int]:
+def annealed_blocks(layout: Layout) -> list[int]:
     """Return the blocks that simulated annealing should take together, if there are any."""
     blocks = dict(enumerate(layout.blocks))
     symbols = [at for at, genes in blocks.items() if genes.kind in _SYMBOLS]
@@ -79,6 +79,6 @@ def _method_for(setup: Setup) -> str:
     if Kind.PROGRAM in kinds:
         return "programs"
     needs_model = len(kinds) > 1 and (setup.budget or math.inf) <= TOO_FEW_TO_ANNEAL
-    if len(walked_blocks(setup.layout)) == len(kinds) and not needs_model:
+    if len(annealed_blocks(setup.layout)) == len(kinds) and not needs_model:
         return "discrete"
     return "portfolio"

@@ -6,8 +6,8 @@ from geospiza.algorithms.algorithm import Setup
 from geospiza.algorithms.neighbourhood_de import write_neighbourly_mutants
 from geospiza.algorithms.others import Others
 from geospiza.algorithms.relaxation import Relaxation
-from geospiza.algorithms.symbols import Symbols
-from geospiza.algorithms.untried import Untried
+from geospiza.algorithms.symbol_variation import Symbols
+from geospiza.algorithms.untried_solutions import Untried
 from geospiza.core.arrays import Genomes, concatenate, take
 from geospiza.core.dominance import front_numbers, lexical_order
 from geospiza.core.pool import Pool

@@ -12,7 +12,7 @@ from geospiza.algorithms.algorithm import Adopts, Setup, State
 from geospiza.algorithms.auto.progress import Progress
 from geospiza.algorithms.auto.scheduler import Scheduler, modelled_calls
 from geospiza.algorithms.auto.stage import Stage
-from geospiza.algorithms.untried import Untried
+from geospiza.algorithms.untried_solutions import Untried
 from geospiza.core.arrays import Floats, Genomes, concatenate, take
 from geospiza.core.pool import Pool
 from geospiza.core.ranking import FAILED, best_row

@@ -1,4 +1,7 @@
-"""The stages that search the reals, with any other genes as in the best solution."""
+"""When to start L-BFGS, Brent-STEP, CMA-ES and multistart on the reals, and from where.
+
+Any other genes stay as in the best solution.
+"""
 
 import math
 

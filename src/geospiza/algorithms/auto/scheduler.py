@@ -11,8 +11,8 @@ from geospiza.algorithms.auto.choice import (
     LONG_BLOCK,
     TOO_FEW_TO_ANNEAL,
     Auto,
+    annealed_blocks,
     swapped_blocks,
-    walked_blocks,
 )
 from geospiza.algorithms.auto.progress import MOST_GENES_A_GENERATION, Progress
 from geospiza.algorithms.auto.real_stages import RealStages
@@ -34,21 +34,21 @@ _MOST_WORK, _OVERHEAD = 25_000, 15
 _MOST_FEATURES, _BESIDE_SUBSETS = 150, 40
 # Another gene takes about as many evaluations to settle as so many of a subset's swaps.
 _SWAPS_A_GENE = 25
-_LOCAL = ["walk", "swap", "integers", "descend", "refine"]
+_LOCAL = ["anneal", "swap", "integers", "descend", "refine"]
 
 
 def modelled_calls(setup: Setup) -> int:
     """Return the most evaluations for Bayesian optimisation to choose, each in milliseconds."""
     layout, budget = setup.layout, setup.budget or math.inf
     features = sum(map(feature_count, layout.blocks))
-    walked = sum(layout.blocks[index].size for index in walked_blocks(layout))
+    annealed = sum(layout.blocks[index].size for index in annealed_blocks(layout))
     # Long orders and strings give models little to go on, unless calls are very few.
-    is_walked = walked > max(layout.size / 2, LONG_BLOCK - 1) and not layout.is_conditional
+    is_annealed = annealed > max(layout.size / 2, LONG_BLOCK - 1) and not layout.is_conditional
     if (
         (setup.cheap and budget > _SMALL_BUDGET)
         or any(genes.kind is Kind.PROGRAM for genes in layout.blocks)
         or features > _MOST_FEATURES
-        or (is_walked and (budget > TOO_FEW_TO_ANNEAL or setup.objectives > 1))
+        or (is_annealed and (budget > TOO_FEW_TO_ANNEAL or setup.objectives > 1))
     ):
         return 0
     if swap_share(layout) > 0.5 and setup.objectives == 1 and not setup.noisy:
@@ -72,11 +72,13 @@ class Scheduler:
 
     def __init__(self, progress: Progress) -> None:
         self.progress, self.setup, layout = progress, progress.setup, progress.setup.layout
-        self.walked, self.swapped = walked_blocks(layout), swapped_blocks(layout)
+        self.annealed, self.swapped = annealed_blocks(layout), swapped_blocks(layout)
         kinds = {
             genes.kind: index
             for index, genes in enumerate(layout.blocks)
-            if genes.kind in NUMBERS and index not in self.walked and (genes.low < genes.high).any()
+            if genes.kind in NUMBERS
+            and index not in self.annealed
+            and (genes.low < genes.high).any()
         }
         self.reals = RealStages(progress, kinds[Kind.REAL]) if Kind.REAL in kinds else None
         self.integers, self.evolved = kinds.get(Kind.INTEGER), 0.0
@@ -109,7 +111,7 @@ class Scheduler:
 
     def _begin(self, step: str) -> Stage | None:
         steps = {"survey": self._survey, "evolve": self._evolve}
-        begin = steps | {"walk": self._walk, "swap": self._swap, "integers": self._integers}
+        begin = steps | {"anneal": self._anneal, "swap": self._swap, "integers": self._integers}
         if reals := self.reals:
             begin |= {"descend": reals.descend, "axes": reals.search_axes, "refine": reals.refine}
             begin |= {"explore": reals.explore, "multistart": reals.multistart}
@@ -144,8 +146,8 @@ class Scheduler:
         from geospiza.operators.replacement import BestOfAll
 
         progress, size = self.progress, self.progress.size
-        is_mostly_walked = max(progress.share(self.walked), swap_share(self.setup.layout)) > 0.5
-        allowance = progress.allowance(0.15 if is_mostly_walked else 0.7, 500 * size)
+        is_mostly_annealed = max(progress.share(self.annealed), swap_share(self.setup.layout)) > 0.5
+        allowance = progress.allowance(0.15 if is_mostly_annealed else 0.7, 500 * size)
         if self._is_plain():
             # On reals alone it is for what CMA-ES has missed, and needs a long run.
             allowance = min(progress.left / 2, progress.used)
@@ -155,7 +157,7 @@ class Scheduler:
         last = progress.population(128 if progress.is_thrifty else 16)
         most = min(18 * size, allowance / 80, MOST_GENES_A_GENERATION / size)
         first, patience = last * max(1, round(most / last)), 50 + 5 * size
-        stands_alone = allowance >= 300 * size and not is_mostly_walked
+        stands_alone = allowance >= 300 * size and not is_mostly_annealed
         starts = take(progress.elite.members().genomes, slice(0 if stands_alone else first // 2))
         if self.reals or self.integers is not None:
             shade = MixedShade(replace(self.setup, initial=starts), first, last)
@@ -163,18 +165,18 @@ class Scheduler:
         ga, every = GA(population=first, replacement=BestOfAll()), list(range(len(starts)))
         return Stage(SubspaceSearch(self.setup, ga, every, starts, starts), allowance, patience)
 
-    def _walk(self) -> Stage | None:
+    def _anneal(self) -> Stage | None:
         """Anneal the long permutations and strings."""
         progress = self.progress
-        if not self.walked:
+        if not self.annealed:
             return None
-        best, share = progress.best().genomes, progress.share(self.walked)
+        best, share = progress.best().genomes, progress.share(self.annealed)
         part, each = (0.85, 3000) if share > 0.5 else (1 / 3, 100)
         allowance = progress.allowance(part * share, each * share * progress.size)
         # Told of a small budget, `Auto` would hand these blocks back to a portfolio.
         setup, width = replace(self.setup, budget=None), progress.population(8)
-        walk = SubspaceSearch(setup, Auto(batch=width), self.walked, best, best)
-        return Stage(walk, max(allowance, 8 * width), 50 + allowance / width / 2)
+        annealing = SubspaceSearch(setup, Auto(batch=width), self.annealed, best, best)
+        return Stage(annealing, max(allowance, 8 * width), 50 + allowance / width / 2)
 
     def _swap(self) -> Stage | None:
         """Search a subset by swaps: each time the next one, if there are several."""

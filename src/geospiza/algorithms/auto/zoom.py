@@ -1,4 +1,4 @@
-"""Searching a small box, where the bounds only stand in for infinity.
+"""Domain reduction (Stander and Craig, 2002), where the bounds only stand in for infinity.
 
 Every step of a search is a share of its box. Where the best point is tiny beside that, differences
 are too coarse and rounding blurs the genes.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from geospiza.algorithms.bayesian.features import Features
-from geospiza.algorithms.symbols import Symbols
+from geospiza.algorithms.symbol_variation import Symbols
 from geospiza.core.arrays import Floats, Genomes, take
 from geospiza.core.random import Stream, generator
 from geospiza.spaces.genes import Kind

@@ -15,7 +15,7 @@ from geospiza.algorithms.bayesian.observations import Observations, thinned
 from geospiza.algorithms.bayesian.steps import Steps
 from geospiza.algorithms.bayesian.surrogates import MOST_CONSTRAINTS, MOST_ROTATED
 from geospiza.algorithms.bayesian.trust_region import TrustRegion
-from geospiza.algorithms.untried import Untried
+from geospiza.algorithms.untried_solutions import Untried
 from geospiza.core.arrays import Floats, Genomes, concatenate, take
 from geospiza.core.blas import one_thread
 from geospiza.core.pool import Pool
@@ -199,8 +199,11 @@ class BayesianSearch:
 
     def _design(self, count: int) -> Genomes:
         design = self.steps.candidates.design(count, centred=not (len(self.data) or self.pending))
-        if self.setup.screen:
-            self.setup.screen.repair(design)
+        if screen := self.setup.screen:
+            screen.repair(design)
+            passing = take(design, screen.violations(design) == 0)
+            if len(passing[0]) < count:
+                design = concatenate(passing, self.steps.least_violating(screen, count), design)
         design = self.untried.claim(design, count)
         design = concatenate(design, self.untried.claim_random(count - len(design[0])))
         self._await(design)

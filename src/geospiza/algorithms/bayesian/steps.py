@@ -8,7 +8,7 @@ import functools
 
 import numpy as np
 
-from geospiza.algorithms.algorithm import Setup
+from geospiza.algorithms.algorithm import Screen, Setup
 from geospiza.algorithms.bayesian.acquisition import (
     Feasibility,
     HypervolumeImprovement,
@@ -33,6 +33,7 @@ _RANDOM, _MUTANTS, _NEARBY = 40, 100, 40
 _PARENTS, _FINALISTS = 8, 32
 # Each round's longest mutation, as a share of a range: for one objective, and for a front.
 _REACHES, _FRONT_REACHES = (0.4, 0.15), (0.4, 0.2, 0.05)
+_SCREEN_REACHES = 0.4, 0.2, 0.1, 0.05, 0.02
 # How far a global step descends from its best candidate, as a share of each range.
 _DESCENT = 0.1
 # The share of global steps that keep away from the best row, and by what share of each range.
@@ -102,6 +103,21 @@ class Steps:
         record = region.penalty(region.centre) / models.main.scales[0]
         scores = Improvement(models, record, pending).score(features.of(found))
         return take(found, np.argsort(-scores, kind="stable"))
+
+    def least_violating(self, screen: Screen, count: int) -> Genomes:
+        """Return solutions that meet the cheap constraints, or come near, by evolving a sample."""
+        kept = self.setup.layout.sample(self.setup.stream, _MUTANTS + count)
+        violations = screen.violations(kept)
+        for reach in _SCREEN_REACHES:
+            if np.count_nonzero(violations == 0) >= count:
+                break
+            parents = take(kept, violations.argsort(kind="stable")[:_PARENTS])
+            mutants = self.candidates.mutants(parents, _MUTANTS, reach)
+            kept = concatenate(kept, mutants)
+            violations = np.append(violations, screen.violations(mutants))
+        kept = take(kept, violations.argsort(kind="stable")[:count])
+        screen.repair(kept)
+        return kept
 
     def best_means(self, rows: Indices) -> Genomes:
         """Return rows in the order of their predicted costs, after the minimum that is near."""

@@ -1,4 +1,4 @@
-"""Recovering the sign of h from an inequality that is written ``abs(h(x)) - tolerance``.
+"""Sign retrieval by beam search, for an inequality that is written ``abs(h(x)) - tolerance``.
 
 The kink lies just where the constraint holds, so no smooth model fits it; but one fits h itself.
 """

@@ -1,4 +1,7 @@
-"""What the searches of reals share: each asks for rounds of points in the cube from -1 to 1."""
+"""The Protocol of L-BFGS, Brent-STEP, multistart and lq-CMA-ES, and their shared arithmetic.
+
+Each asks for rounds of points in the cube from -1 to 1.
+"""
 
 from typing import Protocol
 

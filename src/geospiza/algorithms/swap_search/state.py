@@ -10,7 +10,7 @@ import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
 from geospiza.algorithms.swap_search.model import SwapModel
-from geospiza.algorithms.untried import Untried
+from geospiza.algorithms.untried_solutions import Untried
 from geospiza.core.arrays import Array, Floats, Genomes, Indices, concatenate
 from geospiza.core.pool import Pool
 from geospiza.core.random import generator

@@ -1,4 +1,4 @@
-"""Breeding the genes that are not numbers: choices, bits, permutations and programs."""
+"""Crossover and mutation of the genes that are not numbers, such as choices and permutations."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Finding solutions that have not been tried, so that none is evaluated twice."""
+"""Duplicate elimination: finding untried solutions, so that none is evaluated twice."""
 
 from dataclasses import replace
 
