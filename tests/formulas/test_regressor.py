@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 import sympy
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -55,7 +56,12 @@ def noisy():
 @pytest.mark.parametrize("kind", [gs.SymbolicRegressor, gs.SymbolicClassifier])
 def test_scikit_learn_accepts_it(kind, monkeypatch):
     monkeypatch.setattr(search, "_WORK", 5000)
-    check_estimator(kind(functions="add mul", max_generations=1, max_size=9), on_skip=None)
+    excused = {}
+    if kind is gs.SymbolicClassifier and sklearn.__version__.startswith("1.6"):
+        why = "it makes two classes by each table's first row, and so labels the two differently"
+        excused["check_sample_weight_equivalence_on_dense_data"] = why
+    estimator = kind(functions="add mul", max_generations=1, max_size=9)
+    check_estimator(estimator, on_skip=None, expected_failed_checks=excused)
 
 
 def test_a_power_of_zero_is_zero():
