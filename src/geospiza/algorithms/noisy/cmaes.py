@@ -38,7 +38,8 @@ _REPEATED = 0.12
 _MOST_UNCERTAINTY = 0.6
 # About so many repeats make up the measure of uncertainty.
 _REMEMBERED_REPEATS = 12
-# Each uncertain generation grows by this factor, up to the square root of the budget.
+# Each uncertain generation grows by this factor, up to the square root of the budget. Many genes
+# need many generations, so they get less.
 _GROWTH = 1.15
 # Means are averaged as far back as their net move is under this share of a random walk's.
 _MOST_DRIFT = 0.8
@@ -148,7 +149,8 @@ class NoisyCMAES:
             typical = math.exp(np.log(gaussian.deviations()).mean())
             room = _FIRST_SIGMA * self.narrowing**3 / typical
             gaussian.status[SIGMA] *= max(1, min(math.exp(excess), room))
-            self.width = max(self.width, min(math.sqrt(self.budget), self.width * _GROWTH))
+            widest = math.sqrt(self.budget) * self.narrowing**2
+            self.width = max(self.width, min(widest, self.width * _GROWTH))
 
     def _begin(self, start: Floats) -> None:
         sigma, is_diagonal = _FIRST_SIGMA * self.narrowing, self.cube.size > MOST_FULL_GENES
