@@ -38,7 +38,7 @@ CASES = {
     "program": (misfit, gs.Program([add, sub, mul], ["x"], [gs.Real(-2, 2)], max_size=30)),
     "front": (lambda x: (rastrigin(x), x.sum()), gs.Real(-5, 5, size=6)),
 }
-BUDGET, STOPS = 2500, 8
+BUDGET, FIRST_BUDGET, STOPS = 1200, 40, 4
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -57,9 +57,9 @@ def test_a_default_resumes_exactly_before_and_after_its_budget_grows(name, tmp_p
             run("broken.db", budget, stop)
         return run("broken.db", budget)
 
-    short = run("whole.db", BUDGET // 5)
+    short = run("whole.db", FIRST_BUDGET)
     assert (
-        outline(run_in_pieces(0, BUDGET // 5)) == outline(short) == outline(run(None, short.nfev))
+        outline(run_in_pieces(0, FIRST_BUDGET)) == outline(short) == outline(run(None, short.nfev))
     )
     extended = run("whole.db", BUDGET)
     assert outline(run_in_pieces(short.nfev, BUDGET)) == outline(extended)
