@@ -41,8 +41,8 @@ def rescored(
         elif row.outputs is not None:
             batch.store_outputs(at, outputs_of(row))
         violation = batch.violations.item(at) + cheap.item(at)
-        if judge is None and (row.outputs is None or (row.number < 1 and row.outputs == "{}")):
-            # Format 1, and a table without constraints, give only the total.
+        if judge is None and (row.outputs is None or row.number < 1):
+            # Format 1 has only the total, and a known row may have come with no more.
             violation = max(violation, row.violation)
         if math.isclose(violation, row.violation, rel_tol=1e-9):
             judged.append(row)
