@@ -161,9 +161,7 @@ def test_copying_the_files_from_a_callback_loses_nothing(run, tmp_path):
     path, seen = tmp_path / "run.db", []
     read = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); "
     read += "print(c.execute('SELECT count(*) FROM evaluations').fetchone()[0]); c.close()"
-    lock = (
-        "import filelock, sys; filelock.FileLock(sys.argv[1] + '-lock', blocking=False).acquire()"
-    )
+    lock = "import filelock, sys; filelock.FileLock(sys.argv[1] + '-lock', timeout=0).acquire()"
 
     def back_up(so_far):
         for file in tmp_path.glob("run.db*"):

@@ -21,7 +21,7 @@ _HELD_BYTES = {"": (0x40000002, 510), "-shm": (128, 1)}
 @contextlib.contextmanager
 def sole_writer(path: Path) -> Iterator[None]:
     """Hold a lock that ends with the process, on a second file so that readers are let in."""
-    lock = FileLock(f"{path.resolve()}-lock", blocking=False)
+    lock = FileLock(f"{path.resolve()}-lock", timeout=0)
     try:
         lock.acquire()
     except Timeout:
