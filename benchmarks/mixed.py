@@ -84,7 +84,7 @@ def bbob(quick):
     """The share of targets reached. pymoo does not plan by its budget, so one run serves all."""
     row = table("Genes", "Evaluations", "Geospiza", "pymoo", "Functions ahead, behind")
     functions = range(1, 3 if quick else 25)
-    for genes in [5] if quick else [5, 10]:
+    for genes in [5] if quick else [5, 10, 20]:
         budgets = [100] if quick else [100, 1000, 5000]
         theirs = [MixedBBOB(function, 1, genes) for function in functions]
         for seed, f in enumerate(theirs):
