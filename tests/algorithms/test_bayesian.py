@@ -106,6 +106,15 @@ def test_hock_and_schittkowskis_problem_71(f):
     assert calls_to_reach(1.001 * 17.014, f, gs.Real(1, 5, 4), 300) < 150
 
 
+def test_the_models_stay_while_slightly_infeasible_steps_gain():
+    def cost(x):
+        return gs.Outcome(problem_71(x), [25 - np.prod(x), abs(x @ x - 40) - 1e-6])
+
+    result = gs.minimize(cost, gs.Real(1, 5, 4), max_evals=300, target=17.03, seed=5)
+    assert result.feasible
+    assert result.fun <= 17.03
+
+
 def test_shares_that_must_sum_to_one():
     def cost(x):
         return gs.Outcome(x**2 @ np.arange(1, 6), equalities=[x.sum() - 1])

@@ -102,6 +102,9 @@ class BayesianSearch:
         self.best = int(ranked[0]) if len(ranked := data.ranked()) else -1
         for row in range(start, len(data)):
             if region := self._arrival(data.points[row]):
+                # Steps along a constraint may all break it slightly, and still be progress.
+                if data.violations[row] and region.gain(row) > _LEAST_GAIN * self.scale:
+                    self.improved = len(data)
                 self.failures += not region.learn(row)
             elif self.region:
                 self.fruitless = 0 if row == self.best else self.fruitless + 1
