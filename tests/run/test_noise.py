@@ -60,7 +60,7 @@ def test_a_deterministic_objective_pays_two_calls():
         (gs.Permutation(6), lambda x: abs(x - np.arange(6)).sum(), 0),
         ({"a": gs.Real(0, 9), "b": gs.Choice([2, 0])}, lambda x: abs(x["a"] - 4) + x["b"], 0.4),
     ],
-    ids=str,
+    ids=["choice", "integers", "bits", "order", "mixed"],
 )
 def test_every_kind_of_space(space, mean, best):
     result = gs.maximize(noisy(lambda x: -mean(x)), space, max_evals=1000, seed=1)
