@@ -73,6 +73,7 @@ nav:
       - benchmarks/tsp.md
       - benchmarks/vrp.md
       - benchmarks/long-runs.md
+      - benchmarks/start-up.md
       - benchmarks/interfaces.md
   - Reference:
       - reference/search.md
