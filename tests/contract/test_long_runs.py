@@ -57,7 +57,7 @@ def resumed(run, cost, path, budget=111):
 def both_ways(monkeypatch):
     """Have early resumes replay the log, and later ones start from a snapshot in mid-batch."""
     monkeypatch.setattr(EvaluationLog, "is_costly", lambda _, number, __: number < 50)
-    monkeypatch.setattr(saver.Saver, "_is_due", lambda self: self.engine.evolution.nfev > 50)
+    monkeypatch.setattr(saver.Saver, "_is_due", lambda self: self.engine.evolution.counts.nfev > 50)
 
 
 @every_case

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Genomes, Indices, take
-from geospiza.core.ranking import total_violation
+from geospiza.core.pool import Pool
+from geospiza.core.ranking import to_costs, total_violation
 from geospiza.evaluation.info import Info
 from geospiza.evaluation.outcome import Outcome
 from geospiza.evaluation.values import (
@@ -211,6 +212,17 @@ class Batch:
         if own and len(next(iter(own.values()))) == stop - start:
             return own
         return rows_in(stacked(list(self._outputs.items()), len(self.done)), slice(start, stop))
+
+    def costs(self, signs: Floats) -> Floats:
+        """Return the values as costs to minimise. A row that holds a NaN becomes a failed one."""
+        to_costs(self.values, signs, costs := np.empty_like(self.values), self.violations)
+        return costs
+
+    def pool(self, costs: Floats) -> Pool:
+        """Return the rows as an algorithm sees them, with these costs."""
+        outputs = self.outputs()
+        constraints = outputs.get("constraints"), outputs.get("equalities")
+        return Pool(self.genomes, costs, self.violations, *constraints)
 
     def part(self, start: int, stop: int) -> "Batch":
         """Return consecutive rows as a batch, with what has come back for them."""

@@ -130,7 +130,7 @@ def optimise(
         evolution.start(outside=results.outside)
         handling: Any = {"vectorized": vectorized, "on_error": on_error, "retries": retries}
         if isinstance(keeper, CountsObjectives) and not keeper.is_counted:
-            from geospiza.run.counting import count_objectives
+            from geospiza.run.objective_count import count_objectives
 
             nothing, max_time = count_objectives(evolution, evaluator, max_time, **handling)
             if nothing is not None:

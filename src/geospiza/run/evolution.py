@@ -1,9 +1,8 @@
 """One algorithm's search of one space, whoever evaluates it. Only this changes its counters."""
 
-import functools
 import math
 from collections.abc import Iterable, Iterator
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -15,37 +14,22 @@ from geospiza.core.arrays import Floats, Genomes, take
 from geospiza.core.checks import one_of
 from geospiza.core.pool import Pool
 from geospiza.core.random import new_stream, resolve_seed
-from geospiza.core.ranking import FAILED, to_costs
+from geospiza.core.ranking import FAILED
 from geospiza.evaluation.batch import Batch, Purpose
 from geospiza.evaluation.constraints import Constraints
-from geospiza.evaluation.errors import error_text
-from geospiza.evaluation.outcome import Failure
 from geospiza.results.journal import as_batch
-from geospiza.results.keeper import Estimate, Keeper, KeepsGrid, Prefix, Summary
-from geospiza.run.generation import Generation
+from geospiza.results.keeper import Estimate, Keeper, KeepsGrid
+from geospiza.run.counts import Counts
+from geospiza.run.failures import Failures
 from geospiza.run.limits import Limits
-from geospiza.run.loop import RUNNING
 from geospiza.run.noise.handler import NoiseHandler
-from geospiza.run.outage import FEWEST_IN_A_ROW, OutageDetector
-from geospiza.run.progress import Status
-from geospiza.run.running_algorithm import RunningAlgorithm, widened
+from geospiza.run.running_algorithm import RunningAlgorithm, Scores, widened
 from geospiza.run.screening import Screening
-from geospiza.spaces.layout import Layout
 
 Found = TypeVar("Found")
 
 _ON_TARGET = "Reached the target."
 NOTHING_NEW = "Found nothing new to evaluate."
-
-
-class Failed(NamedTuple):
-    """A `Failure` as it is kept, with the number of its evaluation."""
-
-    number: int
-    generation: int
-    genomes: Genomes
-    error: str
-    traceback: str
 
 
 class Evolution(Generic[Found]):
@@ -55,8 +39,6 @@ class Evolution(Generic[Found]):
     ----------
     pending
         The batches that have been handed out and not settled, by their numbers.
-    numbered
-        The highest number that an evaluation has been given.
     reason
         Why the search should stop, once it should.
     """
@@ -92,15 +74,11 @@ class Evolution(Generic[Found]):
         """Forget all that has happened. `add` may come next, and then `start`."""
         self.keeper.clear()
         self.pending: list[Batch] = []
-        self.failures: list[Failed] = []
-        self.outage = OutageDetector()
-        self.nfev = self.nit = self.numbered = self.improved_nfev = self.improved_nit = 0
-        self.lowest_number, self.is_repeatable = 1, True
+        self.counts, self.failures, self.is_repeatable = Counts(), Failures(), True
         self.reason: str | None = None
         self._screening = Screening(
             self.layout, self.keeper.shape, self.constraints, self.wants_cache
         )
-        self._generation: Generation | None = None
         # What has been added before the algorithm starts, and None once it has.
         self._evaluated: list[Pool] | None = []
         self._ending: str | None = None
@@ -124,6 +102,11 @@ class Evolution(Generic[Found]):
         """Whether the objective is known to be noisy."""
         return self.noise is not None and self.noise.estimator is not None
 
+    @property
+    def estimate(self) -> Estimate | None:
+        """A noisy run's best, once it has been measured again."""
+        return self.noise.estimate if self.noise else None
+
     def start(self, *key: int, outside: Iterable[Batch] = ()) -> None:
         """Start the algorithm from the seed and any `key`, with what has been added.
 
@@ -143,8 +126,8 @@ class Evolution(Generic[Found]):
         if isinstance(self.keeper, KeepsGrid):
             setup = self.keeper.extend(setup)
         algorithm = widened(self.algorithm, self.limits)
-        self.running = RunningAlgorithm(algorithm, setup, self._evaluated or [])
-        self._evaluated, self._generation = None, None
+        self.running = RunningAlgorithm(algorithm, setup, self._screening, self._evaluated or [])
+        self._evaluated = None
         if self.noise is not None and self.noise.estimator is not None:
             self.noise.estimator.recommender = self.running.recommender
         self.inform(outside)
@@ -153,7 +136,7 @@ class Evolution(Generic[Found]):
     @property
     def room(self) -> float:
         """How many more evaluations the budget allows, after those that are pending."""
-        return self.limits.evals - self.nfev - sum(batch.calls for batch in self.pending)
+        return self.limits.evals - self.counts.nfev - sum(batch.calls for batch in self.pending)
 
     def top_up(self) -> Iterator[Batch]:
         """Propose what the run should now have pending: a generation, or a window of calls."""
@@ -182,10 +165,10 @@ class Evolution(Generic[Found]):
         none is a repeat unless the objective is known to be noisy. The batch is empty if a whole
         generation needed no evaluation.
         """
-        allowed = min(most, self.room if self.pending else self.limits.evals - self.nfev)
+        allowed = min(most, self.room if self.pending else self.limits.evals - self.counts.nfev)
         if allowed <= 0:
             return None
-        if self.probes and self.outage.needs_probe and len(best := leaders(self.held(), 1)):
+        if self.probes and self.failures.needs_probe and len(best := leaders(self.held(), 1)):
             is_out = any(batch.purpose is Purpose.PROBE for batch in self.pending)
             return None if is_out else self._hand_out(best.genomes, None, Purpose.PROBE)
         if not checks:
@@ -195,28 +178,20 @@ class Evolution(Generic[Found]):
                 return None
         if self.noise is not None and (checks or self.is_noisy):
             allowed_repeats, allowed = allowed, min(allowed, self._plan_for_noise(self.noise))
-            first, is_ending = self.numbered + 1, allowed <= 0
+            first, is_ending = self.counts.numbered + 1, allowed <= 0
             if repeats := self.noise.repeats(allowed_repeats, first, self.limits, is_ending):
                 return self._hand_out(repeats, None, Purpose.REPEAT)
             if is_ending:
                 self.reason = self.stop_reason()
                 return None
-        if not self.running.is_asking:
-            genomes = self.running.ask()
-            if 0 < len(genomes[0]) <= allowed and not self._screening.is_active:
-                return self._hand_out(genomes)
-            self._generation = self._screening.generation(genomes)
-        if (generation := self._generation) is not None:
-            if len(rows := generation.waiting.nonzero()[0]):
-                rows = rows[: int(min(len(rows), allowed))]
-                generation.waiting[rows] = False
-                return self._hand_out(take(generation.genomes, rows), rows)
-            if self._complete(generation):
-                self.reason = self.stop_reason()
-                return Batch(take(generation.genomes, rows), self.keeper.shape)
+        if waiting := self.running.ask(allowed):
+            return self._hand_out(*waiting)
+        if self._tell(self.running.whole_generation()):
+            self.reason = self.stop_reason()
+            return Batch(take(self.initial, np.empty(0, np.int64)), self.keeper.shape)
         if extras:
             self._allow_extras()
-            if len((genomes := self.running.extras(int(allowed), self._screening))[0]):
+            if len((genomes := self.running.extras(int(allowed)))[0]):
                 return self._hand_out(genomes, None, Purpose.EXTRA)
         return None
 
@@ -224,13 +199,13 @@ class Evolution(Generic[Found]):
         """Take the rows of a pending batch that are done. The rest stay pending."""
         at, parts = self.pending.index(batch), [batch]
         if 0 in batch.done:
-            self._track_rows(batch)
+            self.running.track_rows(batch)
             self.pending[at : at + 1] = [batch.part(*span) for span in batch.spans(is_done=False)]
             parts = [batch.part(*span) for span in batch.spans(is_done=True)]
         else:
             del self.pending[at]
         for part in parts:
-            costs = self._record(part, self.nit + 1)
+            costs = self._record(part, self.counts.nit + 1)
             if part.purpose is Purpose.REPEAT:
                 self._take_repeats(part, costs)
             elif part.purpose is not Purpose.PROBE:
@@ -246,18 +221,18 @@ class Evolution(Generic[Found]):
         if not batch.done:
             return None
         if generation is None:
-            batch.first = self.lowest_number - len(batch.done)
-        self.lowest_number = min(self.lowest_number, batch.first)
+            batch.first = self.counts.lowest_number - len(batch.done)
+        self.counts.lowest_number = min(self.counts.lowest_number, batch.first)
         if batch.first > 0:
             assert generation is not None
-            self.nit = max(self.nit, generation - 1)
-            self.numbered = max(self.numbered, batch.first + len(batch.done) - 1)
+            self.counts.nit = max(self.counts.nit, generation - 1)
+            self.counts.numbered = max(self.counts.numbered, batch.first + len(batch.done) - 1)
             costs, kept = self._record(batch, generation), np.ones(len(batch.done), bool)
         else:
             costs, _ = self.keeper.record(batch, 0)
             # What failed in another run may work in this one.
             kept = batch.violations < FAILED
-        pool = _pool(batch, costs)
+        pool = batch.pool(costs)
         self._screening.remember(pool.take(kept))
         is_started, check = self._evaluated is None, self.noise and self.noise.check
         if self.noise is not None:
@@ -274,29 +249,22 @@ class Evolution(Generic[Found]):
         """Show the algorithm's models evaluations that lie outside the space."""
         if (observer := self.running.observer) is not None:
             for batch in outside:
-                observer.observe(_pool(batch, self._costs(batch)))
+                observer.observe(batch.pool(batch.costs(self.keeper.signs)))
 
     def expect(self, batch: Batch) -> None:
         """Make pending a batch that was handed out before the algorithm was started again."""
         batch.purpose = Purpose.EXTRA
         self.pending.append(batch)
 
-    def raise_counts(self, nfev: int, nit: int, numbered: int) -> None:
-        """Count the evaluations and generations of which a checkpoint holds no rows."""
-        self.improved_nfev += max(0, nfev - self.nfev)
-        self.nfev, self.nit = max(self.nfev, nfev), max(self.nit, nit)
-        self.numbered = max(self.numbered, numbered, self.nfev)
-
     def set_limits(self, limits: Limits) -> None:
         """Change the limits. Of a pending generation, take back what a lower budget cannot hold."""
         self.limits, self._ending = limits, None
         if self.room < 0 and [batch.purpose for batch in self.pending] == [Purpose.ASKED]:
-            self._track_rows(batch := self.pending.pop())
+            self.running.track_rows(batch := self.pending.pop())
             kept = max(int(self.room) - (batch.calls - len(batch.done)), batch.done.rfind(1) + 1)
             self.pending += [batch.part(0, kept)] * (kept > 0)
-            self.numbered = batch.first + kept - 1
-            if self._generation is not None and batch.rows is not None:
-                self._generation.waiting[batch.rows[kept:]] = True
+            self.counts.numbered = batch.first + kept - 1
+            self.running.take_back(batch, kept)
         self.reason = self.stop_reason()
 
     def end_soon(self, reason: str) -> None:
@@ -309,34 +277,23 @@ class Evolution(Generic[Found]):
         while self.pending:
             (batch := self.pending.pop(0)).cancel_retries()
             for span in batch.spans(is_done=True):
-                self._record(batch.part(*span), self.nit + 1)
+                self._record(batch.part(*span), self.counts.nit + 1)
 
     def generation_plan(self) -> GenerationPlan | None:
         """Return the plan for the fused loop, unless each generation must pass through here."""
         is_watched = self._screening.is_active or self.noise or self.limits.window
         return None if is_watched else self.running.generation_plan()
 
-    def generations_left(self, rows: int) -> float:
-        """Return how many generations of so many evaluations fit before a limit could be met."""
-        limits = self.limits
-        evals = min(limits.evals, self.improved_nfev + limits.stall) - self.nfev
-        generations = min(limits.generations, self.improved_nit + limits.patience) - self.nit
-        return min(evals / rows, generations)
-
     def count_fused(self, generations: int, rows: int, improved: int, rest: Batch | None) -> None:
         """Count the fused loop's generations. `improved` is the last that did, from 1, or 0.
 
         `rest` is the generation at which it broke off, which becomes pending.
         """
-        if improved:
-            self.improved_nfev, self.improved_nit = self.nfev + improved * rows, self.nit + improved
-        self.nfev += generations * rows
-        self.numbered += generations * rows
-        self.nit += generations
+        self.counts.add_generations(generations, rows, improved)
         self.reason = self.stop_reason()
         if rest is not None:
-            rest.first, self.running.is_asking = self.numbered + 1, True
-            self.numbered += rows
+            rest.first, self.running.is_asking = self.counts.numbered + 1, True
+            self.counts.numbered += rows
             self.pending.append(rest)
 
     def stop_reason(self) -> str | None:
@@ -344,78 +301,40 @@ class Evolution(Generic[Found]):
         reason, noise = self._rule_met(), self.noise
         if reason is None or noise is None or self._is_spent():
             return reason
-        is_final = self.outage.is_outage or (self.is_noisy and reason == _ON_TARGET)
+        is_final = self.failures.is_outage or (self.is_noisy and reason == _ON_TARGET)
         return None if noise.has_work(self.limits) and not is_final else reason
 
     def _rule_met(self) -> str | None:
         limits, judge = self.limits, self.noise.estimator if self.noise else None
         if limits.target is not None and (judge or self.keeper).has_reached(limits.target):
             return _ON_TARGET
-        if self.outage.streak and self.outage.is_outage:
-            return (
-                "Stopped for an outage: even a solution that had worked now fails, with "
-                f"{self.failures[-1].error.splitlines()[0]}. Mend the cause and run again; a "
-                "checkpoint then tries the failed solutions again."
-            )
+        if self.failures.streak and self.failures.is_outage:
+            return self.failures.outage_message()
         if self._is_spent():
             return limits.evals_message
-        if self.nit >= limits.generations:
-            return "Reached max_generations."
-        if self.nit - self.improved_nit >= limits.patience:
-            return f"No improvement in {limits.patience} generations (patience)."
-        if self.nfev - self.improved_nfev >= limits.stall:
-            return f"Converged: no improvement in {limits.stall:,} evaluations."
+        if reason := self.counts.limit_met(limits):
+            return reason
         return NOTHING_NEW if self._screening.is_exhausted else self._ending
 
     def _is_spent(self) -> bool:
         # A resume with a lower budget may find more pending than that allows.
-        return self.nfev >= self.limits.evals or (bool(self.pending) and self.room < 0)
+        return self.counts.nfev >= self.limits.evals or (bool(self.pending) and self.room < 0)
 
     def spent(self) -> float:
         """Return the share of the budget spent, 0 if there is no budget."""
         evals = self.limits.evals - (self.noise.reserve(self.limits) if self.noise else 0)
-        return min(1.0, max(self.nfev / evals, self.nit / self.limits.generations))
+        return min(1.0, max(self.counts.nfev / evals, self.counts.nit / self.limits.generations))
 
     def held(self) -> Pool:
         """Return the evaluations that the keeper still holds."""
         batch = as_batch(self.keeper.entries(), self.layout, self.keeper.shape)
-        return Pool(batch.genomes, self._costs(batch), batch.violations)
-
-    def status(self) -> Status:
-        """Say how far the search is, counting evaluations that have yet to be settled."""
-        nfev = self.nfev + sum(batch.done.count(1) for batch in self.pending.copy())
-        bounded = min(self.limits.evals, self.limits.generations) < math.inf
-        share = max(self.spent(), nfev / self.limits.evals) if bounded else None
-        failed = f", {len(self.failures):,} failed" if self.failures else ""
-        estimate = self.noise.estimate if self.noise else None
-        best = estimate.describe() if estimate else self.keeper.describe()
-        return Status(share, f"{nfev:,} evaluation{'s' * (nfev != 1)}{failed}, {best}", best)
-
-    def result(self, message: str) -> Found:
-        """Return what has been found so far."""
-        trace = self.running.trace()
-        if self.outage.streak >= FEWEST_IN_A_ROW and not self.outage.is_all_failed:
-            message += f" The last {self.outage.streak:,} solutions all failed."
-        estimate = self.noise.estimate if self.noise else None
-        if self.is_noisy and estimate is None and message != RUNNING:
-            message += " The best was not measured again, so the noise flatters its value."
-        return self.keeper.result(
-            Summary(
-                *(self.nfev, self.nit, message, self.seed if self.is_repeatable else None),
-                failures=functools.partial(_failures, Prefix(self.failures), self.layout),
-                breedings=None if trace is None else Prefix(trace),
-                # A search that has stopped changes it no more, and a copy could fill the memory.
-                population=self.running.population(copied=not self.reason),
-                is_noisy=self.is_noisy,
-                estimate=estimate,
-            )
-        )
+        return Pool(batch.genomes, batch.costs(self.keeper.signs), batch.violations)
 
     def _plan_for_noise(self, noise: NoiseHandler) -> float:
         """Return how many more calls the search itself may make."""
         last_calls: float | None = None
         if (reason := self._rule_met()) is not None:
-            needed = noise.estimator.calls_needed(self.nfev) if noise.estimator else 1
+            needed = noise.estimator.calls_needed(self.counts.nfev) if noise.estimator else 1
             # Where every solution has been tried, the rest of the budget tells them apart.
             last_calls = self.room if reason == NOTHING_NEW else max(1, needed)
         return noise.plan(self.limits, self.room, last_calls)
@@ -423,7 +342,7 @@ class Evolution(Generic[Found]):
     def _take_repeats(self, batch: Batch, costs: Floats) -> None:
         if (noise := self.noise) is None:
             return
-        if noise.finds_noise(batch, _pool(batch, costs), self.nit + 1):
+        if noise.finds_noise(batch, batch.pool(costs), self.counts.nit + 1):
             self._restart_for_noise()
         elif noise.check is not None and not noise.check.left:
             self.noise = None
@@ -433,86 +352,46 @@ class Evolution(Generic[Found]):
         self.assume_noise()
         for pending in self.pending:
             pending.purpose = Purpose.EXTRA
-        self.start(self.nfev)
+        self.start(self.counts.nfev)
 
     def _hand_out(self, genomes: Genomes, rows: Any = None, why: Purpose = Purpose.ASKED) -> Batch:
-        batch = Batch(genomes, self.keeper.shape, self.numbered + 1, rows, why)
-        self.numbered += len(batch.done)
+        batch = Batch(genomes, self.keeper.shape, self.counts.numbered + 1, rows, why)
+        self.counts.numbered += len(batch.done)
         self.pending.append(batch)
         return batch
-
-    def _track_rows(self, batch: Batch) -> None:
-        """Get ready for a generation that went out whole to come back in parts."""
-        if batch.purpose is Purpose.ASKED and batch.rows is None:
-            batch.rows = np.arange(len(batch.done))
-            self._generation = Generation(
-                batch.genomes, self.keeper.shape, np.zeros(len(batch.done))
-            )
-            self._generation.waiting[:] = False
 
     def _allow_extras(self) -> None:
         """Get ready to find new solutions at any time, which takes a memory of all the old."""
         if self.running.breeder is None:
             from geospiza.algorithms.steady_state import SteadyState
 
-            held, stream = self.held(), new_stream(self.seed, self.numbered, 1)
+            held, stream = self.held(), new_stream(self.seed, self.counts.numbered, 1)
             self.running.breeder = SteadyState(self.layout, stream, held)
             self._screening.cache_all(held, [batch.genomes for batch in self.pending])
 
     def _record(self, batch: Batch, generation: int) -> Floats:
         costs, improved = self.keeper.record(batch, generation)
-        for row in sorted(batch.errors) if batch.errors else ():
-            genomes, texts = take(batch.genomes, np.array([row])), error_text(batch.errors[row])
-            self.failures.append(Failed(batch.first + row, generation, genomes, *texts))
-        self.nfev += (calls := batch.calls)
-        self.numbered += calls - len(batch.done)
+        self.counts.nfev += (calls := batch.calls)
+        self.counts.numbered += calls - len(batch.done)
         self._screening.fruitless = 0
-        self.outage.note(batch)
+        self.failures.note(batch, generation)
         if improved and batch.purpose is not Purpose.REPEAT:
-            self.improved_nfev, self.improved_nit = self.nfev, generation
+            self.counts.improved_nfev, self.counts.improved_nit = self.counts.nfev, generation
         return costs
 
     def _learn(self, batch: Batch, costs: Floats) -> None:
         """Pass a recorded batch on to the cache and the algorithm."""
-        self._screening.score(batch, costs, self._generation)
         running, is_extra = self.running, batch.purpose is Purpose.EXTRA
+        scores = running.score(batch, costs)
         if running.observer or running.breeder or self.noise or is_extra:
-            running.observe(pool := _pool(batch, costs), is_migrant=is_extra)
+            running.observe(pool := batch.pool(costs), is_migrant=is_extra)
             if self.noise is not None:
                 self.noise.observe(pool)
-        if self._generation is not None:
-            if batch.purpose is Purpose.ASKED and batch.rows is not None:
-                self._generation.score(batch.rows, costs, batch.violations)
-            self._complete(self._generation)
-        elif batch.purpose is Purpose.ASKED:
-            self._tell(costs, batch.violations)
+        self._tell(scores)
 
-    def _complete(self, generation: Generation) -> bool:
-        if not generation.complete(self._screening.cache):
-            return False
-        self._generation, self.running.is_asking = None, False
-        if len(generation.costs):
-            self._tell(generation.costs, self._screening.ranked_last(generation))
-        if self.cheap:
-            # Looking every solution up would cost more than repeating a known one.
-            self._screening.forget_known()
-        return True
-
-    def _tell(self, costs: Floats, violations: Floats) -> None:
-        self.nit += 1
-        self.running.tell(costs, violations, self.spent())
-
-    def _costs(self, batch: Batch) -> Floats:
-        costs = np.empty_like(batch.values)
-        to_costs(batch.values, self.keeper.signs, costs, batch.violations)
-        return costs
-
-
-def _pool(batch: Batch, costs: Floats) -> Pool:
-    outputs = batch.outputs()
-    constraints = outputs.get("constraints"), outputs.get("equalities")
-    return Pool(batch.genomes, costs, batch.violations, *constraints)
-
-
-def _failures(failed: Prefix[Failed], layout: Layout) -> list[Failure]:
-    return [Failure(layout.solution(one.genomes), one.error, one.traceback) for one in failed()]
+    def _tell(self, scores: Scores | None) -> bool:
+        """Give the algorithm its generation's scores, and return whether there was a generation."""
+        if scores is not None and len(scores[0]):
+            self.counts.nit += 1
+            self.running.tell(*scores, self.spent())
+        return scores is not None

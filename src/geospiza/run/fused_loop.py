@@ -70,11 +70,11 @@ class FusedLoop:
         plan = None if self._has_broken_off else evolution.generation_plan()
         if plan is None or plan.ended[0]:
             return
-        now, nit = work_time(), evolution.nit
+        now, nit = work_time(), evolution.counts.nit
         is_quick = now - self._then < _SLOWEST_GENERATION_SECONDS * (nit - self._nit_then)
         self._then, self._nit_then = now, nit
         rows, room = len(plan.phases[0].offspring), self.best.journal.room
-        count, loop = evolution.generations_left(rows) - 1, self._loop
+        count, loop = evolution.counts.generations_left(evolution.limits, rows) - 1, self._loop
         if loop is None or loop.plan is not plan:
             if count < _FEWEST_GENERATIONS + room / rows or not is_quick:
                 return
@@ -97,7 +97,7 @@ class FusedLoop:
     def _account(self, loop: "_BoundLoop") -> None:
         evolution, plan, rows = self.evolution, loop.plan, loop.rows
         generations, _, bests, kept, _ = loop.tally.tolist()
-        first, nit, improved = evolution.numbered + 1, evolution.nit + 1, 0
+        first, nit, improved = evolution.counts.numbered + 1, evolution.counts.nit + 1, 0
         genomes, values, violations = (log[:kept].copy() for log in loop.opening)
         for at in range(0, kept, rows):
             span = slice(at, at + rows)

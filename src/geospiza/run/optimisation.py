@@ -10,11 +10,12 @@ from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.describe import note_solution
 from geospiza.evaluation.evaluator import Evaluator, Overlaps
 from geospiza.run.evolution import Evolution
+from geospiza.run.failures import FEWEST_IN_A_ROW
 from geospiza.run.fused_loop import FusedLoop
 from geospiza.run.limits import free_window
 from geospiza.run.loop import RUNNING
-from geospiza.run.outage import FEWEST_IN_A_ROW
 from geospiza.run.progress import Status
+from geospiza.run.summary import result_of, status_of
 
 Found = TypeVar("Found")
 
@@ -60,10 +61,10 @@ class Optimisation(Generic[Found]):
                 self.is_whole = bool(evolution.pending)
         self.is_whole = False
         if clock.timed and evolution.noise and (estimator := evolution.noise.estimator):
-            share = estimator.calls_needed(evolution.nfev) / max(1, evolution.nfev)
+            share = estimator.calls_needed(evolution.counts.nfev) / max(1, evolution.counts.nfev)
             if clock.remaining() < _TIME_MARGIN * share * clock.elapsed():
                 evolution.end_soon("Reached max_time.")
-        if not evolution.reason and not (evolution.nfev and clock.expired()):
+        if not evolution.reason and not (evolution.counts.nfev and clock.expired()):
             self._hand_out(clock)
         self.is_whole = True
         if evolution.pending and not evolution.reason and (batch := self._evaluated(clock)):
@@ -91,10 +92,10 @@ class Optimisation(Generic[Found]):
     def result(self, message: str) -> Found:
         if message != RUNNING:
             self.evolution.close()
-        return self.evolution.result(message)
+        return result_of(self.evolution, message)
 
     def status(self) -> Status:
-        return self.evolution.status()
+        return status_of(self.evolution)
 
     def ends_run(self, batch: Batch) -> bool:
         """Return whether a pending batch has a failure that will be raised."""
@@ -126,7 +127,7 @@ class Optimisation(Generic[Found]):
         """Return the batch that is due once it is done, or None if the clock expires first."""
         evolution = self.evolution
         # However short the time, a run gets one evaluation.
-        has_waited = evolution.nfev > 0
+        has_waited = evolution.counts.nfev > 0
         while True:
             batch = evolution.due()
             if batch is not None and batch.errors and self._fail_fast:
@@ -163,8 +164,8 @@ class Optimisation(Generic[Found]):
 
     def _is_hopeless(self) -> bool:
         evolution = self.evolution
-        has_tried = evolution.nit > 0 and evolution.outage.streak >= FEWEST_IN_A_ROW
-        return evolution.outage.is_all_failed and (has_tried or evolution.reason is not None)
+        has_tried = evolution.counts.nit > 0 and evolution.failures.streak >= FEWEST_IN_A_ROW
+        return evolution.failures.is_all_failed and (has_tried or evolution.reason is not None)
 
     def _noted(self, batch: Batch) -> BaseException:
         """Return the first of a batch's errors, with a note of its solution."""

@@ -6,8 +6,8 @@ from typing import Any, Unpack
 from geospiza.evaluation.local import Objective
 from geospiza.results.front import Front
 from geospiza.results.front_keeper import Directions, FrontKeeper
-from geospiza.run.counting import stored_count
 from geospiza.run.drivers import Options, optimise, takes_options
+from geospiza.run.objective_count import stored_count
 from geospiza.spaces.layout import Layout
 
 

@@ -71,13 +71,13 @@ class StoredEvolution:
         """Commit the snapshots, and rows for the new bests and failures if none were logged."""
         evolution, keeper = self.evolution, self.evolution.keeper
         pending = [[batch.first, len(batch.done)] for batch in evolution.pending]
-        about |= {"nfev": evolution.nfev, "nit": evolution.nit}
-        about |= {"numbered": evolution.numbered, "pending": pending, "noise": self._noise()}
+        about |= {"nfev": evolution.counts.nfev, "nit": evolution.counts.nit}
+        about |= {"numbered": evolution.counts.numbered, "pending": pending, "noise": self._noise()}
         saved = {"history": snapshot.dump(keeper.plain_history(), store=store)}
         if self.has_snapshots:
             saved["state"] = snapshot.dump(self._state(), self._anchors(), store)
         store.commit(about, snapshots=saved, samples=self._samples(store))
-        self._sampled = min([evolution.numbered, *(first - 1 for first, _ in pending)])
+        self._sampled = min([evolution.counts.numbered, *(first - 1 for first, _ in pending)])
 
     def load(self, store: Store) -> None:
         """Load the snapshot, or raise `OutdatedError`."""
@@ -97,23 +97,25 @@ class StoredEvolution:
 
         `budgets` holds the limits that applied from each count of evaluations on.
         """
-        evolution, store = self.evolution, log.store
+        evolution, counts, store = self.evolution, self.evolution.counts, log.store
         last, settled = store.last_number(), store.about["nfev"]
         for batch in evolution.pending:
             log.replay(batch)
-        while last > evolution.numbered or evolution.nfev < settled:
+
+        def is_behind() -> bool:
+            return last > counts.numbered or counts.nfev < settled
+
+        while is_behind():
             if clock.interrupted:
                 raise KeyboardInterrupt
-            _, evals, generations, *overlap = [one for one in budgets if one[0] <= evolution.nfev][
-                -1
-            ]
+            _, evals, generations, *overlap = [one for one in budgets if one[0] <= counts.nfev][-1]
             window, is_ordered = overlap or (0, True)
             evolution.set_limits(Limits(evals, generations, window=window, is_ordered=is_ordered))
             if evolution.reason:
                 raise OutdatedError("the algorithm stops sooner than it did")
             for batch in evolution.top_up():
                 log.replay(batch)
-            if evolution.pending and (last > evolution.numbered or evolution.nfev < settled):
+            if evolution.pending and is_behind():
                 if (due := evolution.due()) is None or 0 in due.done:
                     raise OutdatedError("the algorithm asks for other solutions than it did")
                 evolution.settle(due)
@@ -128,9 +130,9 @@ class StoredEvolution:
             self.absorb_rows(store, [row for row in rows if is_settled(row.number)])
             if keeps_history:
                 self._load_history(store)
-            evolution.raise_counts(about["nfev"], about["nit"], about.get("numbered", 0))
+            evolution.counts.raise_to(about["nfev"], about["nit"], about.get("numbered", 0))
             self.absorb_rows(store, [row for row in rows if not is_settled(row.number)])
-        self._sampled = evolution.numbered
+        self._sampled = evolution.counts.numbered
 
     def absorb_rows(self, store: Store, rows: list[Row]) -> None:
         """Add stored evaluations, in runs of consecutive numbers of one generation."""
@@ -183,11 +185,11 @@ class StoredEvolution:
 
     def _samples(self, store: Store) -> list[Row]:
         evolution, keeper = self.evolution, self.evolution.keeper
-        if evolution.numbered == self._sampled:
+        if evolution.counts.numbered == self._sampled:
             return []
-        estimate = evolution.noise.estimate if evolution.noise else None
+        estimate = evolution.estimate
         entries = keeper.winners(self._sampled) + (estimate.entries if estimate else [])
-        failures = [one for one in evolution.failures if one.number > self._sampled]
+        failures = [one for one in evolution.failures.listed if one.number > self._sampled]
         blank = np.full((1, *keeper.shape), np.nan), np.zeros(1)
         entries += [Entry(*one[:3], *blank, {}, {}) for one in failures]
         batch: Batch = as_batch(entries, evolution.layout, keeper.shape)

@@ -86,7 +86,7 @@ class SearchContents:
         engine, evolution, about = self.engine, self.evolution, store.about
         evaluator, limits = engine.evaluator, evolution.limits
         engine.evaluator = self.log = EvaluationLog(
-            evaluator, store, evolution.layout, evolution.cheap, lambda: evolution.nit + 1
+            evaluator, store, evolution.layout, evolution.cheap, lambda: evolution.counts.nit + 1
         )
         engine.may_fuse = lambda: not self.log.is_active
         self.log.is_required = not self.stored.has_snapshots or limits.window > 0
@@ -116,7 +116,7 @@ class SearchContents:
             self.stored.absorb(store, merged, keeps_history=not self._rewritten)
             self._rewritten += fresh
             self.stored.absorb_rows(store, fresh)
-            evolution.start(evolution.nfev, outside=self.known.outside)
+            evolution.start(evolution.counts.nfev, outside=self.known.outside)
             evolution.is_repeatable = about.get("repeatable", True)
         evolution.set_limits(limits)
         is_exhausted = about["message"] == NOTHING_NEW and not (fresh or self.accepts_changes)
@@ -124,7 +124,7 @@ class SearchContents:
         return Restored(finished, obstacle, is_changed=self._is_changed or bool(self._rewritten))
 
     def save(self, store: Store, about: dict[str, Any], is_whole: bool) -> None:
-        evolution, outage = self.evolution, self.evolution.outage
+        evolution, outage = self.evolution, self.evolution.failures
         is_first, is_last = "kind" in about, about["message"] is not None
         if is_first:
             about |= self._opening(store, about["problem"])
@@ -142,14 +142,14 @@ class SearchContents:
             if not self.log.is_active:
                 self._log_unfinished()
         self._rewritten = []
-        return self.log.review(evolution.nfev, self.workers)
+        return self.log.review(evolution.counts.nfev, self.workers)
 
     def _opening(self, store: Store, problem: dict[str, str]) -> dict[str, Any]:
         """Return what this call records when it begins."""
         evolution, limits, objective = self.evolution, self.evolution.limits, self.objective
         budget = [limits.evals, limits.generations, limits.window, limits.is_ordered]
         if not self.budgets or self.budgets[-1][1:] != budget:
-            self.budgets.append([evolution.nfev if self.budgets else 0, *budget])
+            self.budgets.append([evolution.counts.nfev if self.budgets else 0, *budget])
         about = self.stored.about(problem) | {"budgets": self.budgets, "outage": None}
         about |= {"seeded": self.is_seeded, "workers": self.workers}
         if isinstance(objective, Described):

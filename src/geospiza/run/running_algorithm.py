@@ -1,4 +1,4 @@
-"""An algorithm's state, with what passes to and from it outside its own generations."""
+"""An algorithm's state, its generation in progress, and what reaches it from elsewhere."""
 
 import dataclasses
 import math
@@ -12,9 +12,11 @@ from geospiza.algorithms.generation_plan import GenerationPlan, PlansGenerations
 from geospiza.algorithms.islands import leaders
 from geospiza.algorithms.population import HasPopulation
 from geospiza.algorithms.start import ability, offer, start_state
-from geospiza.core.arrays import Floats, Genomes, concatenate
+from geospiza.core.arrays import Floats, Genomes, Indices, concatenate, take
 from geospiza.core.pool import Pool
+from geospiza.evaluation.batch import Batch, Purpose
 from geospiza.results.keeper import KeepsTrace
+from geospiza.run.generation import Generation
 from geospiza.run.limits import Limits
 from geospiza.run.screening import Screening
 
@@ -27,6 +29,9 @@ _MOST_MIGRANTS = 50
 _MOST_BREEDING_TRIES = 8
 # The default's batch where generations limit the run: alone, and beside `max_evals`.
 _GENERATION, _GENERATION_IN_A_BUDGET = 16, 4
+
+Scores = tuple[Floats, Floats]
+"""A whole generation's costs and violations."""
 
 
 def widened(algorithm: Algorithm | None, limits: Limits) -> Algorithm | None:
@@ -48,7 +53,9 @@ class RunningAlgorithm:
         What finds further solutions meanwhile, where the state cannot.
     """
 
-    def __init__(self, algorithm: Algorithm | None, setup: Setup, evaluated: list[Pool]) -> None:
+    def __init__(
+        self, algorithm: Algorithm | None, setup: Setup, screening: Screening, evaluated: list[Pool]
+    ) -> None:
         """Start `algorithm`, with what has been `evaluated` before."""
         best, stream = [_leaders(evaluated)] if evaluated else [], setup.stream.copy()
         # The best join the first generation, for which the cache supplies their scores.
@@ -67,17 +74,62 @@ class RunningAlgorithm:
         self._holder: HasPopulation | None = ability(self.state, HasPopulation)
         self.breeder: SteadyState | None = None
         self.is_asking = self._has_told = False
+        self._screening, self._is_cheap = screening, setup.cheap
+        # None while no generation is out, or one is out as a single batch.
+        self._generation: Generation | None = None
         for pool in evaluated:
             self.observe(pool)
 
-    def ask(self) -> Genomes:
-        """Return the next generation, after offering the state what came from elsewhere."""
-        if self._migrants and self._has_told:
-            if len(migrants := _leaders(self._migrants)):
-                offer(self.state, migrants)
-            self._migrants = []
-        self.is_asking = True
-        return self.state.ask()
+    def ask(self, most: float) -> tuple[Genomes, Indices | None] | None:
+        """Return up to `most` solutions that are worth a call, or None if all are out.
+
+        Their rows in the generation come with them, unless they are all of it.
+        """
+        if not self.is_asking:
+            genomes = self._next_generation()
+            if 0 < len(genomes[0]) <= most and not self._screening.is_active:
+                return genomes, None
+            self._generation = self._screening.generation(genomes)
+        generation = self._generation
+        if generation is None or not len(rows := generation.waiting.nonzero()[0]):
+            return None
+        rows = rows[: int(min(len(rows), most))]
+        generation.waiting[rows] = False
+        return take(generation.genomes, rows), rows
+
+    def track_rows(self, batch: Batch) -> None:
+        """Get ready for a generation that went out whole to come back in parts."""
+        if batch.purpose is Purpose.ASKED and batch.rows is None:
+            size = len(batch.done)
+            batch.rows = np.arange(size)
+            self._generation = Generation(batch.genomes, self._screening.shape, np.zeros(size))
+            self._generation.waiting[:] = False
+
+    def take_back(self, batch: Batch, start: int) -> None:
+        """Let the rows of a tracked batch, from `start` on, be asked for again."""
+        if self._generation is not None and batch.rows is not None:
+            self._generation.waiting[batch.rows[start:]] = True
+
+    def score(self, batch: Batch, costs: Floats) -> Scores | None:
+        """Take a batch's scores, and return the generation's if it is now whole."""
+        self._screening.score(batch, costs, self._generation)
+        is_asked = batch.purpose is Purpose.ASKED
+        if self._generation is None:
+            return (costs, batch.violations) if is_asked else None
+        if is_asked and batch.rows is not None:
+            self._generation.score(batch.rows, costs, batch.violations)
+        return self.whole_generation()
+
+    def whole_generation(self) -> Scores | None:
+        """End a generation that came in parts and return its scores, unless one is to come."""
+        generation, screening = self._generation, self._screening
+        if generation is None or not generation.complete(screening.cache):
+            return None
+        self._generation, self.is_asking = None, False
+        if self._is_cheap:
+            # Looking every solution up would cost more than repeating a known one.
+            screening.forget_known()
+        return generation.costs, screening.ranked_last(generation)
 
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
         """Give the state its generation's scores."""
@@ -92,15 +144,15 @@ class RunningAlgorithm:
         if is_migrant:
             self._migrants.append(evaluated)
 
-    def extras(self, count: int, screening: Screening) -> Genomes:
+    def extras(self, count: int) -> Genomes:
         """Return up to `count` new, feasible solutions: the state's own if it has any."""
         assert self.breeder is not None
         genomes = self._proposer.propose(count) if self._proposer else None
-        genomes = genomes and screening.new(genomes, count)
+        genomes = genomes and self._screening.new(genomes, count)
         for tries in range(_MOST_BREEDING_TRIES):
             if genomes and len(genomes[0]):
                 break
-            genomes = screening.new(self.breeder.breed(2 * count << tries, 1 + tries), count)
+            genomes = self._screening.new(self.breeder.breed(2 * count << tries, 1 + tries), count)
         return genomes or []
 
     def generation_plan(self) -> GenerationPlan | None:
@@ -117,6 +169,15 @@ class RunningAlgorithm:
         """Return the state's population, if it has one."""
         pool = self._holder.current_population() if self._holder else None
         return pool.take(np.arange(len(pool))) if pool is not None and copied else pool
+
+    def _next_generation(self) -> Genomes:
+        """Ask the state, after offering it what came from elsewhere."""
+        if self._migrants and self._has_told:
+            if len(migrants := _leaders(self._migrants)):
+                offer(self.state, migrants)
+            self._migrants = []
+        self.is_asking = True
+        return self.state.ask()
 
 
 def _leaders(pools: list[Pool]) -> Pool:

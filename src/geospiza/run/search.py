@@ -21,6 +21,7 @@ from geospiza.run.evolution import Evolution
 from geospiza.run.known import read_known
 from geospiza.run.limits import Limits, count_limit
 from geospiza.run.loop import RUNNING
+from geospiza.run.summary import result_of
 from geospiza.spaces.layout import Layout
 
 if TYPE_CHECKING:
@@ -178,7 +179,7 @@ class Search:
 
     def result(self) -> Result:
         """Return the best of all that has been told."""
-        return self._evolution.result(self._evolution.reason or RUNNING)
+        return result_of(self._evolution, self._evolution.reason or RUNNING)
 
     def _by_label(self, values: Any, ids: Iterable[int] | None) -> tuple[Any, list[int] | None]:
         """Return a dict's or a Series' values with their ids, unless its labels are not ids."""

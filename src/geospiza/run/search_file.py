@@ -49,14 +49,14 @@ class SearchFile:
         """Commit the search as it stands, with any solution that has just been added."""
         with self._opened() as store:
             layout, count = self.evolution.layout, len(added.done) if added else 0
-            lowest = self.evolution.lowest_number + count
+            lowest = self.evolution.counts.lowest_number + count
             self._commit(store, known_rows(layout, added, store, None, lowest) if added else [])
 
     @contextlib.contextmanager
     def saving(self, told: list[Batch]) -> Iterator[None]:
         """Commit these batches' values with the search as it stands after the block."""
         with self._opened() as store:
-            rows, generation = [], self.evolution.nit + 1
+            rows, generation = [], self.evolution.counts.nit + 1
             for batch in told:
                 done = (row for row, is_done in enumerate(batch.done) if is_done)
                 stamps = {row: (batch.first + row, generation) for row in done}
@@ -104,7 +104,7 @@ class SearchFile:
         except snapshot.OutdatedError as error:
             evolution.reset()
             self.stored.absorb(store, judged, keeps_history=not changed)
-            evolution.start(evolution.numbered, outside=known.outside)
+            evolution.start(evolution.counts.numbered, outside=known.outside)
             with store.explaining():
                 for first, genomes in snapshot.load(store.snapshot("pending")):
                     evolution.expect(Batch(genomes, evolution.keeper.shape, first))

@@ -75,7 +75,7 @@ def _begin_again(evolution: Evolution[Any], made: list[Batch]) -> None:
         batch.values = np.full_like(last.values, np.nan)
     for batch in made:
         evolution.add(batch, generation=1)
-    evolution.start(evolution.nfev)
+    evolution.start(evolution.counts.nfev)
 
 
 class _CountedError(Exception):
