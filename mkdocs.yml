@@ -27,6 +27,11 @@ plugins:
             show_bases: false
 nav:
   - index.md
+  - Tutorials:
+      - tutorials/simulator.md
+      - tutorials/deliveries.md
+      - tutorials/formula.md
+      - tutorials/first-ga.md
   - Optimising:
       - spaces.md
       - running.md

@@ -1,21 +1,22 @@
-"""Every code block of the manual, and every example, runs.
-
-A page's blocks run in order, in one empty folder. A block with a title is saved as that file. The
-``python`` blocks share a namespace, and in a ``console`` block each line after ``$`` is a command.
-"""
+"""Every code block of the manual, and every example, runs."""
 
 import os
-import re
-import subprocess
 import sys
-import textwrap
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-BLOCK = re.compile(r'^( *)```(\w*)(?: title="(.+?)")?\n(.*?)^\1```$', re.MULTILINE | re.DOTALL)
+from tests.pages import BLOCK, ROOT, TUTORIALS, pictures, run, with_code, with_output
+
+PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/**/*.md")) - set(TUTORIALS))]
+
+# Another processor may round differently, so only these parts of the output are compared.
+PRINTED = {
+    "simulator": ["success: True", "after 60 calls", "hit its stop'"],
+    "deliveries": ["3 vehicles, 270.3 km", "9 of 11 stops", "12 stops"],
+    "formula": ["Left out as outliers: 6", "(vmax)"],
+    "first-ga": ["kg, worth", "of 20 runs"],
+}
 
 
 @pytest.fixture
@@ -26,27 +27,18 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-def run(command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, f"{command}\n{done.stderr}"
-    return done.stdout
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_a_page_runs(page, folder):
-    text, namespace = page.read_text(encoding="utf-8"), {"__name__": "__main__"}
-    blocks = list(BLOCK.finditer(text))
-    assert 2 * len(blocks) == len(re.findall(r"^ *```", text, re.MULTILINE)), "a fence is malformed"
-    for block in blocks:
-        language, title, code = block[2], block[3], textwrap.dedent(block[4])
-        if title:
-            (folder / title).write_text(code, encoding="utf-8")
-        elif language == "python":
-            lines_above = "\n" * text.count("\n", 0, block.start(4))
-            exec(compile(lines_above + code, page, "exec"), namespace)
-        elif language == "console":
-            for command in re.findall(r"^\$ ((?:.*\\\n)*.*)", code, re.MULTILINE):
-                run(command, shell=True)
+    with_output(page)
+
+
+@pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.stem)
+def test_a_tutorial_shows_its_example_and_does_its_job(page, folder):
+    assert page.read_text(encoding="utf-8") == with_code(page), "run python tests/pages.py"
+    blocks = BLOCK.findall(with_output(page))
+    output = "".join(body for _, language, _, body in blocks if language != "python")
+    assert [line for line in PRINTED[page.stem] if line not in output] == []
+    assert all((folder / name).exists() for name in pictures(page))
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)

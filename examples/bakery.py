@@ -1,6 +1,6 @@
 """Plan a bakery's morning: 150 shops in a made-up region, two bakehouses and two sizes of van.
 
-Give a name for the picture, or nothing to write deliveries.png.
+Give a name for the picture, or nothing to write bakery.png.
 """
 
 import sys
@@ -40,4 +40,4 @@ for day in plan.timetables:
 
 figure = Figure(figsize=(10, 6))
 plan.plot(figure.add_subplot())
-figure.savefig(sys.argv[1] if len(sys.argv) > 1 else "deliveries.png", dpi=110, bbox_inches="tight")
+figure.savefig(sys.argv[1] if len(sys.argv) > 1 else "bakery.png", dpi=110, bbox_inches="tight")
