@@ -1,8 +1,10 @@
+import inspect
 import math
 import operator
 import pickle
 import subprocess
 import sys
+import traceback
 from collections.abc import Callable
 from operator import add, mul, sub
 
@@ -13,6 +15,8 @@ import pytest
 import geospiza as gs
 from geospiza.core.random import new_stream
 from geospiza.core.seen import digests
+from geospiza.spaces.trees import bytecode
+from geospiza.spaces.trees.inlining import arithmetic_of
 
 
 def choose(test: bool, then: float, otherwise: float) -> float:
@@ -46,9 +50,13 @@ def sample(space, count=200):
 
 
 def every_way(program, *inputs):
-    """The values from interpreting, linking and compiling, which many calls pass through."""
-    program._language.eager = 0
-    return {program(*inputs) for _ in range(102)}
+    """The values before and after Python specialises the bytecode, which it does once it is hot."""
+    return {program(*inputs) for _ in range(12)}
+
+
+@pytest.fixture(params=[True, False], ids=["templates", "source"])
+def either_compiler(request, monkeypatch):
+    monkeypatch.setattr(bytecode, "IS_SUPPORTED", bytecode.IS_SUPPORTED and request.param)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -100,7 +108,7 @@ def test_a_type_with_no_terminal_is_built_from_functions():
     assert set(map(str, space.solutions(sample(space)))) == {"less(x, x)"}
 
 
-def test_lazy_arguments_run_only_when_called():
+def test_lazy_arguments_run_only_when_called(either_compiler):
     log = []
 
     def second(first: Callable, other: Callable):
@@ -120,12 +128,54 @@ def test_the_deepest_program_runs_prints_and_parses():
     assert space.parse(str(program)) == program
 
 
-def test_calls_take_arrays_and_names():
+ARITHMETIC = {
+    "nand": lambda a, b: ~(a & b),
+    "blend": lambda a, b, c: c * 2 - (a < b) * -b + a,
+    "isnt": lambda a: not a,
+}
+MORE = {
+    "first": lambda a, b: a,
+    "scaled": lambda a, by=3: a * by,
+    "half": lambda a: a // 2,
+    "either": lambda a, b: a or b,
+    "size": lambda a: abs(a) + 1,
+}
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_functions_give_the_same_whether_inlined_or_called():
+    functions = ARITHMETIC | MORE
+    space = gs.Program(functions, ["x", "y"], gs.Integer(-9, 9))
+    names = {s.name: "abc"[: len(s.takes)] for s in space.symbols}
+    assert {n for n, f in functions.items() if arithmetic_of(f, names[n])} == set(ARITHMETIC)
+    for program in space.solutions(sample(space, 100)):
+        assert every_way(program, 5, -7) == {eval(str(program), functions | {"x": 5, "y": -7})}
+
+
+def test_more_inputs_and_constants_than_a_byte_can_number():
+    names = [f"x{at}" for at in range(300)]
+    space = gs.Program([add], names, gs.Integer(0, 999), max_size=1200)
+    terms = [f"({name} + {at})" for at, name in enumerate(names)]
+    while len(terms) > 1:
+        terms = [*terms[2:], f"({terms[0]} + {terms[1]})"]
+    assert space.parse(terms[0])(*range(300)) == 2 * sum(range(300))
+
+
+def test_an_error_is_traced_through_the_program():
+    program = gs.Program({"over": lambda a, b: a / b}, ["x"]).parse("over(x, x)")
+    with pytest.raises(ZeroDivisionError) as caught:
+        program(0)
+    frames = traceback.extract_tb(caught.tb)
+    assert [frame.name for frame in frames[1:]] == ["program", "<lambda>"]
+
+
+def test_calls_take_arrays_and_names(either_compiler):
     program = gs.Program([add, np.sin], ["x", "y"]).parse("sin(x) + y")
     x = np.linspace(0, 1, 5)
     assert np.array_equal(program(y=2, x=x), np.sin(x) + 2)
+    assert str(inspect.signature(program)) == "(x, y)"
     for inputs, named in ((1,), {}), ((1, 2, 3), {}), ((1,), {"x": 2}):
-        with pytest.raises(TypeError, match=r"\['x', 'y'\]"):
+        with pytest.raises(TypeError, match=r"'y'|takes 2|'x'"):
             program(*inputs, **named)
 
 

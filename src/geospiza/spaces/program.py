@@ -13,14 +13,12 @@ from geospiza.core.checks import whole
 from geospiza.spaces.space import Space
 from geospiza.spaces.trees.genes import IMPOSSIBLE, Rules, TreeGenes, tabulate
 from geospiza.spaces.trees.language import Language
-from geospiza.spaces.trees.symbols import Role, Symbol, type_name
+from geospiza.spaces.trees.symbols import MOST_DEPTH, Role, Symbol, type_name
 from geospiza.spaces.trees.text import Parser
 from geospiza.spaces.trees.tree import Tree
 from geospiza.spaces.trees.vocabulary import read_constants, read_functions, read_inputs, with_types
 
 MOST_NODES = 10_000
-# Python's parser refuses expressions that are nested much deeper.
-MOST_DEPTH = 90
 
 
 class Program(Space):

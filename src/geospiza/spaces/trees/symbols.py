@@ -1,9 +1,12 @@
-"""The symbols that programs are made of."""
+"""The function set and terminal set (Koza, 1992): the symbols that programs are made of."""
 
 import enum
 import typing
 from dataclasses import dataclass
 from typing import Any
+
+MOST_DEPTH = 90
+"""Python's parser refuses expressions that are nested much deeper."""
 
 
 class Role(enum.Enum):

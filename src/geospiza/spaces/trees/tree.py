@@ -1,13 +1,12 @@
-"""A program that can be called, printed and drawn."""
+"""A program as an expression tree (Koza, 1992) that can be called, printed and drawn."""
 
+import inspect
+from collections.abc import Callable
 from typing import Any
 
 from geospiza.spaces.trees.language import Language, Nodes
 from geospiza.spaces.trees.symbols import Role
 from geospiza.spaces.trees.text import operator_of
-
-_CALLS_WORTH_COMPILING = 100
-_COMPILED_ON_TRUST = 8
 
 
 class Tree:
@@ -17,29 +16,19 @@ class Tree:
     ``len`` its number of nodes.
     """
 
-    __slots__ = ("_calls", "_function", "_is_compiled", "_language", "_nodes")
+    # Each tree keeps its own function as `__call__`. A method would add a Python call to each.
+    __slots__ = ("__call__", "_language", "_nodes")
+    __call__: Callable[..., Any]
 
     def __init__(self, language: Language, nodes: Nodes) -> None:
         self._language, self._nodes = language, nodes
-        self._function: Any = None
-        self._calls, self._is_compiled = 0, False
-
-    def __call__(self, /, *inputs: Any, **named: Any) -> Any:
-        language = self._language
-        if named or len(inputs) != len(language.inputs):
-            inputs = self._in_order(inputs, named)
-        self._calls = calls = self._calls + 1
-        if self._function is None or calls == _CALLS_WORTH_COMPILING:
-            if calls == 1 and not language.is_lazy:
-                return language.run(self._nodes, inputs)
-            self._prepare()
-        return self._function(inputs)
+        self.__call__ = language.function(nodes)
 
     def __len__(self) -> int:
         return len(self._nodes[0])
 
     def __str__(self) -> str:
-        return str(self._language.phrase(self._nodes)[0])
+        return self._language.text(self._nodes)
 
     def __repr__(self) -> str:
         return f"Tree({str(self)!r})"
@@ -57,9 +46,13 @@ class Tree:
         return self
 
     @property
+    def __signature__(self) -> inspect.Signature:
+        return inspect.signature(self.__call__)
+
+    @property
     def depth(self) -> int:
         """The most steps from the root to a leaf."""
-        return int(self._language.depth(self._nodes))
+        return self._language.depth(self._nodes)
 
     def source(self, name: str = "program") -> str:
         """Return a ``def`` that computes the same, wherever the functions' names are defined."""
@@ -80,22 +73,3 @@ class Tree:
             else:
                 labels.append(found.sign.strip() if (found := operator_of(symbol)) else symbol.name)
         return draw_tree(labels, [len(symbol.takes) for symbol in symbols], ax)
-
-    def _prepare(self) -> None:
-        """Take the way of running that suits how often this program, and the last, were called."""
-        language = self._language
-        if self._calls == _CALLS_WORTH_COMPILING:
-            language.eager = _COMPILED_ON_TRUST
-        if language.eager <= 0:
-            self._function = language.link(self._nodes)
-        elif not self._is_compiled:
-            self._function, self._is_compiled = language.compile(self._nodes), True
-            language.eager -= 1
-
-    def _in_order(self, inputs: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
-        names = self._language.inputs
-        rest = names[len(inputs) :]
-        if len(inputs) > len(names) or named.keys() != set(rest):
-            given = f"{len(inputs)} in order" + f" and {list(named)} by name" * bool(named)
-            raise TypeError(f"the program takes the inputs {names}, but got {given}")
-        return (*inputs, *(named[name] for name in rest))
