@@ -20,7 +20,8 @@ plugins:
             docstring_style: numpy
             docstring_options:
               warnings: false
-            filters: ["!^_"]
+            # The methods named here are only for the engine to call.
+            filters: ["!^_", "!^(assess|coded_as|decode|identity|on_islands|solutions)$"]
             show_root_heading: true
             show_root_full_path: false
             show_source: false

@@ -14,10 +14,10 @@ class Outcome:
     Parameters
     ----------
     value
-        The objective's value. From a vectorised objective, a value a solution.
+        The objective's value. From a vectorised objective, one value per solution.
     constraints
         Numbers that are feasible at 0 or below. From a vectorised objective, a list of arrays
-        with a number a solution.
+        with one number per solution.
     info
         Anything else to keep, by name; it appears as ``result.info`` and in ``to_frame()``.
         From a vectorised objective, a dict of columns.
@@ -25,7 +25,7 @@ class Outcome:
         Numbers that are feasible within 1e-6 of 0, in the same form as `constraints`.
     features
         For `illuminate`, the solution's place in the archive. From a vectorised objective, an
-        array with a row a solution, or a tuple of columns.
+        array with one row per solution, or a tuple of columns.
 
     Examples
     --------

@@ -93,7 +93,7 @@ class Front:
 
     @functools.cached_property
     def fun(self) -> Floats:
-        """Their values, with a row a solution and a column an objective."""
+        """Their values, with one row per solution and one column per objective."""
         return self._members.costs * self._signs
 
     @functools.cached_property
@@ -200,7 +200,7 @@ class Front:
         return np.inf if np.isinf(inside).any() else float(moocore.hypervolume(inside, ref=point))
 
     def to_frame(self) -> "pd.DataFrame":
-        """Return a table with a row a solution, as in `x`, indexed by its evaluation's number."""
+        """Return a table with one row per solution, as in `x`, indexed by evaluation number."""
         layout, entries = self._evaluations()
         return to_frame(entries, layout, self.names).loc[self._members.stamps[:, 0]]
 

@@ -75,12 +75,12 @@ class GridArchive:
 
     @functools.cached_property
     def features(self) -> Floats:
-        """Their features as the objective gave them, with a row a solution."""
+        """Their features as the objective gave them, with one row per solution."""
         return self._elites.features.copy()
 
     @functools.cached_property
     def cells(self) -> Indices:
-        """Their cells, with a row a solution and an index from 0 for each feature."""
+        """Their cells, with one row per solution and an index from 0 for each feature."""
         return self._grid.indices(self._grid.cells(self._elites.features))
 
     @functools.cached_property
@@ -138,7 +138,7 @@ class GridArchive:
         return float((worst - costs[costs < worst]).sum())
 
     def to_frame(self) -> "pd.DataFrame":
-        """Return a table with a row a solution, as in `x`, indexed by its evaluation's number."""
+        """Return a table with one row per solution, as in `x`, indexed by evaluation number."""
         layout, entries = self._evaluations()
         return to_frame(entries, layout).loc[self._elites.stamps[:, 0]]
 

@@ -138,7 +138,7 @@ class Result:
         """Return the `n` best distinct solutions of `to_frame`, feasible ones first.
 
         Each has ``x``, ``fun``, ``feasible``, ``info`` and its evaluation's ``number``.
-        Under noise these are single values, which luck flatters.
+        Under noise these are single values, which are optimistic.
         """
         return standings.top(*self._evaluations(), self._sign, whole("n", n, least=0))
 

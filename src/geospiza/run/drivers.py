@@ -207,7 +207,7 @@ def minimize(f: Objective, space: Any, **options: Unpack[Options]) -> Result:
         Whether `f` gives different values for one solution. The result is then the best mean, with
         its ``stderr``. By default, the default algorithm spends two calls to find out.
     vectorized
-        `f` and the constraints take an array with a row a solution, or a dict of columns.
+        `f` and the constraints take an array with one row per solution, or a dict of columns.
     workers
         A count (-1 for every core), an ``Executor`` or a Dask ``Client``. A count means threads
         for a compiled or vectorised objective, and otherwise processes.

@@ -34,7 +34,7 @@ def illuminate(
     ----------
     f
         Takes one solution and returns ``Outcome(value, features=[...])``. If vectorised, it gives
-        the features as an array with a row a solution, or as a tuple of columns.
+        the features as an array with one row per solution, or as a tuple of columns.
     space
         As for `minimize`.
     features

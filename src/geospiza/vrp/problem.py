@@ -40,7 +40,7 @@ class Problem:
     places
         `Places`, a row of plane coordinates for each place, or a square matrix of distances.
     vehicles
-        A `Vehicle` or several. By default there are as many as are of use, with no limits.
+        A `Vehicle` or several. By default there are as many as needed, with no limits.
     demand
         What is delivered. For several units, give a column for each, or a dict by their names.
     earliest, latest

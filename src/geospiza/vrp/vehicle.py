@@ -21,7 +21,7 @@ class Vehicle:
     Parameters
     ----------
     count
-        How many there are. None is as many as are of use.
+        How many there are. None is as many as needed.
     capacity
         The most that one carries: a number, or one for each unit of the demands, in their order or
         by their names. None is no limit.
