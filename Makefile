@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 LOWEST ?= $(VENV)-lowest
 PYTEST = pytest -q -n 2 --dist loadfile $(ARGS)
 
-.PHONY: demo test test-bounds test-lowest lint docs check-install peers
+.PHONY: demo test test-bounds test-lowest test-windows lint docs check-install peers
 
 # Each target sets up its own virtual environment, and only what it needs.
 demo: $(VENV)/.base
@@ -19,6 +19,9 @@ test-bounds:
 # The oldest version that pyproject.toml allows of each dependency, with kernels of its own.
 test-lowest: $(LOWEST)/.test
 	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/python -m $(PYTEST)
+
+test-windows:
+	tests/windows.sh -q $(ARGS)
 
 docs: $(VENV)/.docs
 	$(BIN)/mkdocs build --strict

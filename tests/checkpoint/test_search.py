@@ -1,7 +1,6 @@
 """The checkpoint of the drivers."""
 
 import contextlib
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -281,7 +280,7 @@ def test_a_wrong_place_or_argument_makes_no_file(run, path):
 
 
 def test_a_full_disk_loses_nothing(run):
-    resource = pytest.importorskip("resource")
+    resource = pytest.importorskip("resource", reason="only POSIX limits the size of files")
     unbroken, limits = run(checkpoint=None), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, limits[1]))
     try:
@@ -317,9 +316,9 @@ def test_killed_runs_resume_and_leave_no_worker(run, tmp_path, monkeypatch):
         with subprocess.Popen(command, cwd=tmp_path) as killed:
             while calls.stat().st_size < moment and killed.poll() is None:
                 time.sleep(0.002)
+            assert killed.poll() is None
             family = psutil.Process(killed.pid).children(recursive=True)
             killed.kill()
-        assert killed.returncode == -signal.SIGKILL
         assert all(has_ended(one.pid) for one in family)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["tune.py", "1"])

@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -50,20 +49,20 @@ def test_a_killed_fit_with_no_seed_resumes_in_another_process(tmp_path):
     X, y = data()
     np.savez(tmp_path / "rows.npz", X=X, y=y)
     script = """if True:
-        import os, signal, numpy as np, geospiza as gs
+        import os, numpy as np, geospiza as gs
         from geospiza.formulas.search import FormulaSearch
         from geospiza.checkpoint.saver import Saver
         Saver._is_due = lambda saver: True
         advance = FormulaSearch._advance
         def die(search, work):
             if search.generation == 4:
-                os.kill(os.getpid(), signal.SIGKILL)
+                os.kill(os.getpid(), 9)
             advance(search, work)
         FormulaSearch._advance = die
         gs.SymbolicRegressor(max_generations=6, checkpoint="run.db").fit(**np.load("rows.npz"))
     """
     killed = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=False)
-    assert killed.returncode == -signal.SIGKILL
+    assert abs(killed.returncode) == 9
     resumed = fitted(X, y, 6, random_state=None, checkpoint=tmp_path / "run.db")
     unbroken = fitted(X, y, 6, random_state=resumed.seed_)
     assert resumed.front_.equals(unbroken.front_)

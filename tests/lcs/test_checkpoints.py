@@ -2,7 +2,6 @@
 
 import functools
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -131,7 +130,7 @@ Saver.save = lambda saver, **about: (
 gs.lcs.XCS(seed=1).learn(gs.lcs.Multiplexer(11), 20_000, checkpoint={str(file)!r})
 """
     unbroken = XCS(seed=1).learn(Multiplexer(11), 20_000)
-    assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGKILL
+    assert abs(subprocess.run([sys.executable, "-c", code]).returncode) == 9
     assert XCS().learn(Multiplexer(11), 20_000, checkpoint=file).rules == unbroken.rules
 
 

@@ -1,5 +1,4 @@
 import math
-import os
 import pickle
 import signal
 import threading
@@ -227,7 +226,7 @@ def test_ctrl_c_in_a_compiled_run(workers):
     problem = gs.problems.rastrigin(300)
     options = {"algorithm": gs.GA(), "workers": workers}
     gs.minimize(problem.objective, problem.space, max_evals=9000, **options)
-    timer = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
+    timer = threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
     timer.start()
     with pytest.raises(KeyboardInterrupt) as caught:
         gs.minimize(problem.objective, problem.space, max_time=60, **options)

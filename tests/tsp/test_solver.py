@@ -1,6 +1,5 @@
 import itertools
 import math
-import os
 import shutil
 import signal
 from pathlib import Path
@@ -173,7 +172,7 @@ def test_stopping_rules(points):
 
 def interrupt_at(step):
     steps = itertools.count()
-    return lambda _: next(steps) == step and os.kill(os.getpid(), signal.SIGINT)
+    return lambda _: next(steps) == step and signal.raise_signal(signal.SIGINT)
 
 
 def test_an_interrupted_search_keeps_its_best_and_resumes_as_if_unbroken(points, tmp_path):

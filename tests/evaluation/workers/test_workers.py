@@ -59,10 +59,14 @@ def test_raising_hanging_and_dying_calls_are_listed(workers, tmp_path):
         if n % 10 == 0:
             raise ArithmeticError(f"diverged at {n}")
         if n % 20 == 1 or n % 50 == 2:
-            # Its parent ends at once, and it has a session of its own.
-            orphan = f"setsid sleep 99 & touch {tmp_path}/$!"
-            subprocess.run(orphan if n < 30 else orphan.removeprefix("setsid"), shell=True)
-            time.sleep(99) if n % 2 else os.kill(os.getpid(), signal.SIGKILL)
+            if sys.platform == "win32":
+                sleep = [sys.executable, "-c", "import time; time.sleep(99)"]
+                orphan = subprocess.Popen(sleep, creationflags=subprocess.DETACHED_PROCESS)
+                (tmp_path / str(orphan.pid)).touch()
+            else:
+                # Its parent ends at once, and it may have a session of its own.
+                subprocess.run(f"{'setsid' * (n < 30)} sleep 99 & touch {tmp_path}/$!", shell=True)
+            time.sleep(99) if n % 2 else os.kill(os.getpid(), 9)
         return n
 
     options = COUNTING | {"workers": workers, "timeout": 2, "on_error": "skip"}
@@ -213,19 +217,23 @@ def test_max_time_lets_running_calls_finish_and_starts_no_more(workers, tmp_path
 
 
 def test_ctrl_c_ends_the_workers(tmp_path):
-    driver = os.getpid()
-
     def f(n):
         (tmp_path / str(os.getpid())).touch()
         if n == 9:
-            os.kill(driver, signal.SIGINT)
+            (tmp_path / "hung").touch()
         time.sleep(99 * (n >= 9))
         return n
 
+    def press_ctrl_c():
+        while not (tmp_path / "hung").exists():
+            time.sleep(0.01)
+        signal.raise_signal(signal.SIGINT)
+
+    threading.Thread(target=press_ctrl_c, daemon=True).start()
     with pytest.raises(KeyboardInterrupt) as caught:
         gs.minimize(f, gs.Integer(0, 99), workers=2, **COUNTING)
     assert caught.value.result.x == 0
-    assert not any(psutil.pid_exists(int(file.name)) for file in tmp_path.iterdir())
+    assert not any(psutil.pid_exists(int(file.name)) for file in tmp_path.glob("[0-9]*"))
 
 
 def test_a_broken_executor_ends_the_run_with_its_result():
@@ -240,7 +248,7 @@ def test_dask_survives_the_loss_of_a_worker(client, tmp_path):
     def f(n):
         if n == 30 and not (tmp_path / "died").exists():
             (tmp_path / "died").touch()
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), 9)
         return n
 
     result = gs.maximize(f, gs.Integer(0, 99), workers=client, **COUNTING)
@@ -282,6 +290,7 @@ def test_more_workers_than_windows_can_wait_for(monkeypatch):
     assert gs.maximize(float, gs.Integer(0, 99), workers=3, **COUNTING).x == 99
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="only POSIX ends processes by SIGTERM")
 @pytest.mark.parametrize("victim", ["worker", "program"])
 def test_calls_that_a_shutdown_ends_are_not_stored_as_failures(victim, tmp_path):
     driver = os.getpid()
@@ -308,7 +317,8 @@ def test_calls_that_a_shutdown_ends_are_not_stored_as_failures(victim, tmp_path)
 
 
 def test_a_problem_file_names_a_scheduler(client, tmp_path):
-    lines = ['command = ["echo", "{n}"]', 'parameters.n = { type = "integer", low = 1, high = 4 }']
+    lines = [f"command = ['{sys.executable}', '-c', 'print({{n}})']"]
+    lines += ['parameters.n = { type = "integer", low = 1, high = 4 }']
     lines += 'objectives.cost = "max"', f'run.scheduler = "{client.scheduler.address}"'
     (tmp_path / "job.toml").write_text("\n".join(lines))
     assert "cost = 4.0" in geospiza("run", tmp_path / "job.toml", "--max-evals", 4).stdout
