@@ -20,8 +20,8 @@ _COSTLY_SECONDS = 2e-4
 _COSTLY_SECONDS_A_GENE = 5e-6
 _CHEAP_KIND_FACTOR = 10
 # A plain objective's first calls are committed whatever they cost, up to these totals.
-_OPENING_CALLS = 2000
-_OPENING_GENES = 200_000
+_FIRST_CALLS = 2000
+_FIRST_GENES = 200_000
 _FEWEST_TIMED = 64
 
 
@@ -46,7 +46,7 @@ class EvaluationLog:
     ) -> None:
         self.evaluator, self.store, self.layout = evaluator, store, layout
         self.generation, self.is_required, self.is_active = generation, False, True
-        self._opening = 0 if cheap else min(_OPENING_CALLS, _OPENING_GENES / layout.size)
+        self._first_calls = 0 if cheap else min(_FIRST_CALLS, _FIRST_GENES / layout.size)
         least = max(_COSTLY_SECONDS, layout.size * _COSTLY_SECONDS_A_GENE)
         self._costly_seconds = least * (_CHEAP_KIND_FACTOR if cheap else 1)
         self._calls, self._seconds, self._reviewed = 0, 0.0, (0, work_time())
@@ -98,7 +98,7 @@ class EvaluationLog:
 
     def is_costly(self, number: int, seconds: float) -> bool:
         """Return whether a call with this number, and this duration, is worth a commit."""
-        return self.is_required or number < self._opening or seconds > self._costly_seconds
+        return self.is_required or number < self._first_calls or seconds > self._costly_seconds
 
     def _report(self, batch: Batch, start: int, stop: int, seconds: float) -> None:
         self._calls, self._seconds = self._calls + stop - start, self._seconds + seconds

@@ -17,7 +17,8 @@ from geospiza.core.threads import worker_count
 from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.evaluator import Report
 from geospiza.evaluation.local import Caller, Chunker, Objective, rows_at_once, span_of
-from geospiza.evaluation.workers.messages import Payload, Reply, Status, WorkerPool
+from geospiza.evaluation.workers.messages import Payload, Reply, Status
+from geospiza.evaluation.workers.pool import WorkerPool
 from geospiza.spaces.layout import Layout
 
 # Idle workers are worth a word once they have waited this long in all, and most of the time.

@@ -9,7 +9,7 @@ import sys
 import uuid
 from collections.abc import Callable, Sequence
 from time import perf_counter
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import cloudpickle
 
@@ -39,29 +39,6 @@ class Reply(NamedTuple):
     status: int
     content: Any = None
     seconds: float = 0.0
-
-
-class WorkerPool(Protocol):
-    """Workers that take numbered calls in chunks, and reply to each call."""
-
-    size: int
-    chunk_seconds: float
-    """How much work is worth a message of its own."""
-
-    def has_room(self, waiting: int) -> bool:
-        """Return whether `send` may be called now, with so many calls waiting."""
-
-    def send(self, calls: list[int], arguments: Any) -> None:
-        """Start a chunk."""
-
-    def receive(self) -> list[tuple[int, Reply]]:
-        """Return what has come back, after waiting `POLL_SECONDS` at most."""
-
-    def withdraw(self, after: int) -> None:
-        """Give up those calls with higher numbers that have not begun. They reply `UNTRIED`."""
-
-    def close(self) -> None:
-        """Abandon all calls, and release what this run started."""
 
 
 class UnsendableError(TypeError):
