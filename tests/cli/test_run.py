@@ -2,6 +2,8 @@
 
 import csv
 import json
+import os
+import re
 import shutil
 import sys
 from html.parser import HTMLParser
@@ -17,7 +19,7 @@ from geospiza.cli.problem.job import read_problem
 from tests.evaluation.workers.processes import has_ended
 
 PROBLEM = """\
-command = ["sh", "cost.sh", "{n}", "{word}"]
+command = ["python", "cost.py", "{n}", "{word}"]
 
 [parameters]
 n = { type = "integer", low = 1, high = 6 }
@@ -36,15 +38,33 @@ max_evals = 40
 seed = 1
 """
 SCRIPT = """\
-[ "$1" = 5 ] && echo "<b>no licence</b>" >&2 && exit 3
-echo working
-echo "$(($1 + ${#2})) $(($1 * 10))"
+import sys
+n, word = int(sys.argv[1]), sys.argv[2]
+if n == 5:
+    print("<b>no licence</b>", file=sys.stderr)
+    sys.exit(3)
+print("working")
+print(n + len(word), 10 * n)
 """
+HANG = """\
+import subprocess, sys, time
+if sys.argv[1] == "5":
+    print("meshing", file=sys.stderr, flush=True)
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(99)"])
+    print(child.pid, file=open("pid", "w"), flush=True)
+    time.sleep(99)
+print(1, 30)
+"""
+
+
+@pytest.fixture(autouse=True)
+def python_on_the_path(monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
 
 @pytest.fixture
 def problem(tmp_path):
-    (tmp_path / "cost.sh").write_text(SCRIPT)
+    (tmp_path / "cost.py").write_text(SCRIPT)
     (tmp_path / "job.toml").write_text(PROBLEM)
     return tmp_path / "job.toml"
 
@@ -54,15 +74,15 @@ def geospiza(*arguments):
 
 
 def edit(problem, old, new):
-    assert old in problem.read_text()
-    problem.write_text(problem.read_text().replace(old, new))
+    assert old in problem.read_text("utf-8")
+    problem.write_text(problem.read_text("utf-8").replace(old, new), "utf-8")
 
 
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
         self.tags, self.text, self.sources = [], "", []
-        self.feed(path.read_text())
+        self.feed(path.read_text("utf-8"))
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
@@ -101,9 +121,9 @@ def test_a_program_is_tuned_resumed_and_reported(problem, tmp_path):
 def test_a_changed_script_is_refused_until_accepted(problem, tmp_path):
     edit(problem, 'cost = "min"', 'cost = "min"\nload = "max"')
     assert "cost  load  n  word" in geospiza("run", problem).stdout
-    (tmp_path / "cost.sh").write_text(SCRIPT + "# A comment.\n")
+    (tmp_path / "cost.py").write_text(SCRIPT + "# A comment.\n")
     refused = geospiza("run", problem)
-    assert (refused.exit_code, "the file cost.sh changed" in refused.stderr) == (2, True)
+    assert (refused.exit_code, "the file cost.py changed" in refused.stderr) == (2, True)
     found = json.loads(geospiza("run", problem, "--accept-changes", "--json").stdout)
     summary = json.loads(geospiza("report", tmp_path / "job.db", "--json").stdout)
     assert [one["fun"] for one in summary["front"]] == found["fun"]
@@ -111,10 +131,7 @@ def test_a_changed_script_is_refused_until_accepted(problem, tmp_path):
 
 
 def test_a_hung_program_is_ended_with_its_children_and_quoted(problem, tmp_path):
-    hang = (
-        f'[ "$1" = 5 ] && echo meshing >&2 && (sleep 99 & echo $! >> {tmp_path}/pids) && sleep 99'
-    )
-    (tmp_path / "cost.sh").write_text(f"{hang}\necho 1 30")
+    (tmp_path / "cost.py").write_text(HANG)
     edit(problem, "seed = 1", 'timeout = 3\nkeep = "failed"\n[start]\nn = 5\nword = "=1+1"')
     edit(problem, "[budget]", '[algorithm]\nname = "RandomSearch"\n[budget]')
     edit(problem, "high = 6", "high = 600")
@@ -122,16 +139,16 @@ def test_a_hung_program_is_ended_with_its_children_and_quoted(problem, tmp_path)
     assert failure["error"] == "CommandTimeoutError: the command took more than 3 s"
     (folder,) = (tmp_path / "job.calls").iterdir()
     assert f"meshing\nIts files are in {folder}" in failure["traceback"]
-    assert has_ended((tmp_path / "pids").read_text())
+    assert has_ended((folder / "pid").read_text())
 
 
 def test_a_program_that_always_fails_says_why(problem, tmp_path):
-    (tmp_path / "cost.sh").write_text("echo no such mesh >&2; exit 1")
+    (tmp_path / "cost.py").write_text("raise SystemExit('no such mesh')")
     done = geospiza("run", problem, "--max-evals", 3)
     assert (done.exit_code, "no such mesh" in done.stderr) == (2, True)
     assert geospiza("report", tmp_path / "job.db").exit_code == 0
     assert "No evaluation has given a value" in Page(tmp_path / "job.html").text
-    (tmp_path / "cost.sh").write_text("echo 1 30")
+    (tmp_path / "cost.py").write_text("print(1, 30)")
     mended = json.loads(geospiza("run", problem, "--max-evals", 3, "--json").stdout)
     assert (mended["nfev"], mended["failures"]) == (3, [])
 
@@ -158,7 +175,7 @@ def test_each_file_that_the_command_names_is_part_of_the_problem(problem, tmp_pa
 def test_a_log_that_the_program_writes_is_not(problem, tmp_path):
     edit(problem, '"{word}"', '"{here}/log"')
     (tmp_path / "log").touch()
-    (tmp_path / "cost.sh").write_text('echo called >> "$2"; echo 1 30')
+    (tmp_path / "cost.py").write_text("import sys; open(sys.argv[2], 'a').write('.'); print(1, 30)")
     assert [geospiza("run", problem, "--max-evals", n).exit_code for n in (2, 4, 6)] == [0] * 3
 
 
@@ -186,7 +203,7 @@ def test_known_calls_are_judged_by_the_new_limits(problem, tmp_path):
     edit(problem, "min = 20", "min = 35")
     edit(problem, "[objectives]", 'wall = { type = "integer", low = 1, high = 9 }\n[objectives]')
     edit(problem, "seed = 1", 'seed = 1\nknown = { file = "job.db", fixed = { wall = 3 } }')
-    (tmp_path / "cost.sh").write_text("echo 99 99")
+    (tmp_path / "cost.py").write_text("print(99, 99)")
     for known in "job.db", "old.csv":
         edit(problem, "job.db", known)
         options = "--json", "--max-evals", 1, "--checkpoint", tmp_path / f"{known}.db"
@@ -199,7 +216,7 @@ def test_known_calls_are_judged_by_the_new_limits(problem, tmp_path):
 
 
 SOLVER = """\
-commands = ["sh mesh.sh in.dat", "sh solve.sh", ["cat", "mesh.out"]]
+commands = ["python mesh.py in.dat", ["python", "solve.py"]]
 
 [files]
 templates = { "in.dat" = "deck.tpl" }
@@ -234,6 +251,16 @@ thick = 2
 [budget]
 max_evals = 27
 """.replace("\\\\", "\\")
+MESH = """\
+import sys
+print("cells =", open(sys.argv[1]).read().partition("A=")[2], file=open("mesh.out", "w"))
+"""
+SOLVE = """\
+import sys
+open("forces.csv", "w").write(open("lib/forces").read())
+print("read", len(open("big.bin").read()), file=sys.stderr)
+print(open("mesh.out").read())
+"""
 
 
 @pytest.fixture
@@ -242,8 +269,8 @@ def solver(tmp_path):
     files = {
         "job.toml": SOLVER,
         "deck.tpl": "# {not ours}\nA={area:03d} M={metal}\n",
-        "mesh.sh": '. ./$1; echo "cells = $A of $M" > mesh.out',
-        "solve.sh": "cp lib/forces forces.csv; echo read $(wc -c < big.bin) >&2",
+        "mesh.py": MESH,
+        "solve.py": SOLVE,
         "lib/forces": "t,drag\n0,5\n1,2\n",
         "big.bin": "1234",
         "mesh.out": "cells = 999, from a run by hand",
@@ -275,10 +302,10 @@ def test_check_shows_one_call_and_stores_nothing(solver, tmp_path):
     for part in "| A=016 M=copper", "cost = 21", "drag = 5.0  (by the column 'drag'", ">= 3: met":
         assert part in shown
     assert not (tmp_path / "job.db").exists()
-    (tmp_path / "solve.sh").write_text("echo Diverged at step 7; exit 4")
+    (tmp_path / "solve.py").write_text("print('Diverged at step 7'); raise SystemExit(4)")
     failed = geospiza("run", solver, "--check")
     assert (failed.exit_code, "in.dat" in failed.stdout) == (2, True)
-    assert "the command sh exited with status 4: Diverged at step 7" in failed.stderr
+    assert re.search("the command python.* exited with status 4: Diverged at step 7", failed.stderr)
 
 
 @pytest.mark.parametrize(
@@ -293,7 +320,7 @@ def test_check_shows_one_call_and_stores_nothing(solver, tmp_path):
         ("(\\d+)", "\\d+", "one group"),
         ('cost = "min"', 'cots = "min"', "did you mean 'cost'?"),
         ('"forces.csv"', '"../forces.csv"', "in the call's own folder"),
-        ("solve.sh", "solve.sh {cost}", "known only afterwards"),
+        ('"solve.py"', '"solve.py", "{cost}"', "known only afterwards"),
     ],
 )
 def test_a_mistake_about_a_solver_is_named(solver, old, new, message):
@@ -325,8 +352,9 @@ def test_a_command_on_windows_loses_its_quotes_and_keeps_its_backslashes():
         ("{ min = 20 }", "20", "constraints.load must be a table"),
         ("{word}", "{wrod}", "did you mean 'word'?"),
         ('"{word}"', '">", "out"', "no shell runs it"),
-        ('"sh"', '"no-such-program"', "'no-such-program' was not found"),
-        ('"sh", ', "", "'cost.sh' is not executable"),
+        ('"python"', '"no-such-program"', "'no-such-program' was not found"),
+        ('"python"', r'"C:\temp\run.exe"', "backslashes in 'single quotes'"),
+        ('"python", ', "", "'cost.py' is not executable"),
         ("seed = 1", 'timeout = "1 min"', "timeout must be a number"),
         ("seed = 1", '[start]\nn = 9\nword = "=1+1"', "[start]['n']"),
         ("seed = 1", '[algorithm]\nname = "GA"\npopsize = 9', "[algorithm]: unknown key 'popsize'"),
@@ -357,17 +385,39 @@ def test_a_file_as_windows_saves_it(problem):
 
 
 def call(problem, script, x=None):
-    problem.with_name("cost.sh").write_text(script)
+    problem.with_name("cost.py").write_text(script)
     return read_problem(problem).command(x or {"n": 1, "word": ""})
 
 
 def test_lists_braces_and_an_output_file(problem, tmp_path):
     edit(problem, '"{word}"]', '"-x={n}", "{{n}}", "{here}"]\noutput = "out.json"')
     edit(problem, "seed = 1", 'keep = "failed"')
-    script = """echo "{\\"cost\\": $#, \\"load\\": 0, \\"got\\": \\"$*\\"}" > out.json"""
+    script = "import json, sys; words = sys.argv[1:]; got = ' '.join(words)\n"
+    script += "json.dump(dict(cost=len(words), load=0, got=got), open('out.json', 'w'))"
     outcome = call(problem, script, {"n": [1, 0.1]})
     assert (outcome.value, outcome.info["got"]) == (5, f"1 0.1 -x=1,0.1 {{n}} {tmp_path}")
     assert not list((tmp_path / "job.calls").iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows has batch files")
+def test_a_batch_file_is_found_without_its_ending_and_gets_values_as_text(problem, tmp_path):
+    (folder := tmp_path / "R&D (new)").mkdir()
+    (folder / "solve.bat").write_text('@python "%~dp0cost.py" %*')
+    edit(problem, '"python", "cost.py"', '"./solve"')
+    problem = problem.rename(folder / problem.name)
+    assert call(problem, SCRIPT, {"n": 1, "word": "a&echo>planted"}).value == 15
+    assert not list(tmp_path.rglob("planted"))
+
+
+def test_a_link_needs_no_right_to_make_symbolic_links(solver, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError("A required privilege is not held by the client")
+
+    monkeypatch.setattr(Path, "symlink_to", refuse)
+    edit(solver, 'copy = ["lib"]\nlink = "big.bin"', 'link = ["lib", "big.bin"]')
+    info = read_problem(solver).command({"height": 8, "thick": 1, "metal": "tin"}).info
+    for name in "big.bin", "lib/forces":
+        assert Path(info["folder"], name).samefile(tmp_path / name)
 
 
 def test_the_example_is_a_problem():

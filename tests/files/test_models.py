@@ -45,3 +45,14 @@ def test_a_failed_save_leaves_the_old_model(tmp_path, monkeypatch):
         save_model(path, "rules", 1, {"n": 2})
     assert load_model(path, "rules", {1: dict}) == {"n": 1}
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_file_that_another_program_has_locked_is_named(tmp_path, monkeypatch):
+    def locked(*_):
+        raise PermissionError(13, "Permission denied")
+
+    save_model(path := tmp_path / "m.json", "rules", 1, {"n": 1})
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "open", locked)
+        with pytest.raises(PermissionError, match=r"another program has it open.*m\.json"):
+            save_model(path, "rules", 1, {"n": 2})

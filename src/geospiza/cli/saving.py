@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from geospiza.core.extras import needs_extra
-from geospiza.files.atomic import write_atomically
+from geospiza.files.atomic import check_writable, write_atomically
 from geospiza.files.endings import check_ending
 
 
@@ -24,6 +24,9 @@ def check_outputs(inputs: list[Path | None], **outputs: Path | None) -> None:
             raise ValueError(f"will not write over {path}, which is an input; choose another name")
         if (other := taken.setdefault(path.resolve(), name)) != name:
             raise ValueError(f"--{other} and --{name} must name different files")
+        # A finished run's checkpoint is only read.
+        if name != "checkpoint":
+            check_writable(path)
     if plot := outputs.get("plot"):
         check_ending(plot, (".png", ".svg", ".pdf"))
         with needs_extra("plot"):

@@ -9,8 +9,16 @@ import traceback
 SHUTDOWN_SECONDS = 2.0
 """How long a call that a signal ended waits to count as failed, in case the run is ended too."""
 
+# Windows reports a crash as an exit status with its top bits set: an NTSTATUS code.
+_FIRST_CRASH, _CONSOLE_CLOSED = 0xC0000000, 0xC000013A
+_CRASHES = {
+    0xC0000005: "access violation",
+    0xC00000FD: "stack overflow",
+    0xC0000135: "a DLL was not found",
+}
 # SIGHUP, SIGINT, SIGKILL and SIGTERM, as Python and as a shell report them.
-TERMINATED = frozenset(code for number in (1, 2, 9, 15) for code in (-number, 128 + number))
+_SIGNALLED = [code for number in (1, 2, 9, 15) for code in (-number, 128 + number)]
+TERMINATED = frozenset([*_SIGNALLED, _CONSOLE_CLOSED])
 
 
 class ElsewhereError(Exception):
@@ -71,6 +79,10 @@ def error_text(error: BaseException) -> tuple[str, str]:
 
 def describe_exit(code: int) -> str:
     """Return how a process ended, from its exit code as Python gives it."""
+    if code in _CRASHES:
+        return f"crashed with status 0x{code:X} ({_CRASHES[code]})"
+    if code >= _FIRST_CRASH:
+        return f"exited with status 0x{code:X}"
     if code >= 0:
         return f"exited with status {code}"
     return f"was ended by signal {-code} ({signal.strsignal(-code)})"

@@ -2,13 +2,13 @@
 
 import contextlib
 import functools
-import shlex
 from pathlib import Path
 from typing import Any
 
 from geospiza.cli.printing import show, show_json
 from geospiza.cli.problem.job import Job
 from geospiza.evaluation.commands.command import Command
+from geospiza.evaluation.commands.programs import as_typed
 from geospiza.evaluation.workers.messages import Payload, Reply, Status
 from geospiza.evaluation.workers.processes import ProcessPool
 from geospiza.files.json_values import jsonable
@@ -68,7 +68,7 @@ def _show_call(command: Command, x: dict[str, Any], folder: Path, files: list[Pa
         show(f"  {name} = {value}")
     show("Commands")
     for arguments in command.arguments(x):
-        show(f"  {shlex.join(arguments)}")
+        show(f"  {as_typed(arguments)}")
     show(f"Files in {folder}")
     for path in files[:_MOST_FILES]:
         name = path.relative_to(folder).as_posix()
@@ -76,7 +76,7 @@ def _show_call(command: Command, x: dict[str, Any], folder: Path, files: list[Pa
         if name in command.inputs.templates:
             template = command.inputs.templates[name][0]
             unfilled = {line for text in template.parts[::2] for line in text.splitlines()}
-            lines = path.read_text(errors="replace").splitlines()
+            lines = path.read_text("utf-8", "surrogateescape").splitlines()
             for line in [line for line in lines if line not in unfilled][:_MOST_LINES]:
                 show(f"    | {line}")
     if len(files) > _MOST_FILES:

@@ -4,7 +4,6 @@ import dataclasses
 import os
 import re
 import shlex
-import shutil
 import warnings
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -15,6 +14,7 @@ from geospiza.core.checks import one_of, whole
 from geospiza.evaluation.commands.command import PARAMETERS, Command, Inputs
 from geospiza.evaluation.commands.files import WRITTEN, digest, named_in, stamp
 from geospiza.evaluation.commands.outputs import STDERR, STDOUT, SUMMARIES, Output
+from geospiza.evaluation.commands.programs import executable, program_in
 from geospiza.evaluation.commands.scoring import Scoring, within
 from geospiza.evaluation.commands.templates import HERE, Template
 
@@ -65,7 +65,7 @@ def read_command(
     watched = sorted(one for one in named | {*inputs.links.values()} if str(one) not in ours)
     watched = [one for one in watched if str(one) not in written.split("\n")]
     staged = [one for kind in ("templates", "copy") for one in sources.get(kind, {}).values()]
-    scripts = [here / word for word in beside if (here / word).is_file()]
+    scripts = [file for word in beside if (file := program_in(here, word))]
     for one in filter(Path.exists, {*scripts, *staged, *watched}):
         name = one.relative_to(here) if one.is_relative_to(here) else one
         identity[f"the file {name.as_posix()}"] = digest(one, ours)
@@ -113,7 +113,7 @@ def _argument(word: str, names: Collection[str], scoring: Scoring) -> Template:
 
 def _inside(key: str, value: Any) -> str:
     path = Path(as_text(key, value))
-    if path.is_absolute() or ".." in path.parts or not path.parts:
+    if path.anchor or ".." in path.parts or not path.parts:
         raise ValueError(f"{key} must be a file in the call's own folder, not {value!r}")
     return str(value)
 
@@ -126,7 +126,7 @@ def _sources(kind: str, listed: Any, here: Path) -> Iterator[tuple[str, Path]]:
             path = Path(as_text("each item", source))
             if not (here / path).exists():
                 raise ValueError(f"there is no {here / path}")
-            is_outside = path.is_absolute() or ".." in path.parts
+            is_outside = path.anchor or ".." in path.parts
             name = _inside("a name", name or (path.name if is_outside else source))
             yield Path(name).as_posix(), here / path
 
@@ -202,16 +202,17 @@ def _located(lines: list[list[str]], here: Path, staged: set[str]) -> dict[str, 
         for at, word in enumerate(words):
             if Path(word).as_posix() in staged or "{" in word:
                 continue
-            is_file = os.path.isfile(here / word)
-            if is_file and at < 2:
-                beside[word] = str(here / word)
+            file = (at == 0 and program_in(here, word)) or here / word
+            if (is_file := os.path.isfile(file)) and at < 2:
+                beside[word] = str(file)
             elif is_file and not Path(word).is_absolute() and len(lines) == 1:
                 advice = f"to use the {word} here, write {{here}}/{word}"
                 warnings.warn(f"each call has a new folder; {advice}", stacklevel=1)
-            if at == 0 and (program := shutil.which(beside.get(word, word))):
-                beside[word] = os.path.abspath(program)
+            if at == 0 and (program := executable(beside.get(word, word))):
+                beside[word] = program
             # An earlier command may build the program.
             elif at == 0 and (is_file or number == 0 or Path(word).name == word):
-                why = "is not executable" if is_file else "was not found"
+                advice = "for a script, put its interpreter before it"
+                why = f"is not executable; {advice}" if is_file else "was not found"
                 raise ValueError(f"the command's program {word!r} {why}")
     return beside

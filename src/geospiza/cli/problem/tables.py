@@ -10,10 +10,13 @@ from typing import Any
 from geospiza.core.checks import one_of, suggest
 
 _MOST_BYTES = 10_000_000
+_BACKSLASHES = "Put a path or a pattern with backslashes in 'single quotes'."
+# A path such as "C:\temp\run.exe", which happens to be valid TOML.
+_ESCAPED_PATH = re.compile(r"""(?m)^[^#'\n]*?("(?:[A-Za-z]:|\.\.?)(\\[btnfr])[^"\n]*")""")
 _HINTS = (
     ("[“”‘’]", "Use straight quotes."),
     ("[\xa0\u200b\0]", "It holds an invisible character, such as a no-break space."),
-    (r"\\", "Put a path or a pattern with backslashes in 'single quotes'."),
+    (r"\\", _BACKSLASHES),
     (r"\b(True|False|TRUE|FALSE)\b", "Write true and false in lower case."),
     (r"= *-?(\d+,\d|\.\d|\d+\.(?!\d))", "Write numbers as 0.5, 5.0 or 10_000."),
     (r"^[^=]*[<>]", 'Give a constraint a name and quotes: slender = "height / thick <= 45".'),
@@ -29,6 +32,10 @@ def parse(path: Path) -> dict[str, Any]:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text; save it as UTF-8") from None
+    if found := _ESCAPED_PATH.search(text):
+        raise ValueError(
+            f"in {found[1]}, TOML would take {found[2]} for a control character. {_BACKSLASHES}"
+        )
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

@@ -6,7 +6,6 @@ import json
 import math
 import os
 import shutil
-import subprocess
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -18,6 +17,7 @@ import numpy as np
 
 from geospiza.evaluation.commands.files import WRITTEN, stamp
 from geospiza.evaluation.commands.outputs import STDERR, STDOUT, Output, read_ending, text_of
+from geospiza.evaluation.commands.programs import program_in, start
 from geospiza.evaluation.commands.scoring import Scoring
 from geospiza.evaluation.commands.templates import HERE, Template
 from geospiza.evaluation.errors import CommandError, CommandTimeoutError, SetupError, describe_exit
@@ -63,7 +63,7 @@ class Inputs:
             path.write_bytes(template.text(values).encode(errors="surrogateescape"))
             path.chmod(mode | 0o200)
         for name, source in self.links.items():
-            _with_parent(folder / name).symlink_to(source, source.is_dir())
+            _link(source, _with_parent(folder / name))
 
 
 @dataclass
@@ -200,11 +200,11 @@ class Command:
         for arguments in self.arguments(x):
             sizes = {file: sum(size for _, size in stamp(folder / file)) for file in _STREAMS}
             for at, word in enumerate(arguments[:2]):
-                if not os.path.isfile(folder / word):
-                    arguments[at] = self.beside.get(word, word)
-                elif at == 0:
+                if at == 0 and (program := program_in(folder, word)):
                     # Windows would look for ./solve outside the call's folder.
-                    arguments[at] = str(folder / word)
+                    arguments[at] = str(program)
+                elif not os.path.isfile(folder / word):
+                    arguments[at] = self.beside.get(word, word)
             code = _execute(arguments, folder, deadline)
             who = "the command" + f" {Path(arguments[0]).name}" * (len(self.programs) > 1)
             if code is None:
@@ -228,6 +228,25 @@ def _with_parent(path: Path) -> Path:
     return path
 
 
+def _link(source: Path, target: Path) -> None:
+    """Make a symbolic link or, as Windows allows few users those, hard links, or else copies."""
+    with contextlib.suppress(OSError):
+        target.symlink_to(source, source.is_dir())
+    if target.exists():
+        return
+    if source.is_dir():
+        shutil.copytree(source, target, copy_function=_hard_link)
+    else:
+        _hard_link(source, target)
+
+
+def _hard_link(source: str | Path, target: str | Path) -> None:
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy(source, target)
+
+
 def _execute(arguments: list[str], folder: Path, deadline: float | None) -> int | None:
     """Run a program, and return its exit code, or None if it is still running at the deadline."""
     with (
@@ -235,12 +254,7 @@ def _execute(arguments: list[str], folder: Path, deadline: float | None) -> int 
         open(folder / STDOUT, "ab") as stdout,
         open(folder / STDERR, "ab") as stderr,
     ):
-        try:
-            process = subprocess.Popen(
-                arguments, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder
-            )
-        except OSError as error:
-            raise CommandError(f"cannot run {arguments[0]}: {error.strerror}") from None
+        process = start(arguments, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder)
     # A wait with a timeout would poll, and so add up to 50 ms to every call.
     waiter = threading.Thread(target=process.wait, daemon=True)
     waiter.start()

@@ -14,7 +14,7 @@ WRITTEN = "written-by-the-program.txt"
 """In the folder of the calls, the list of named files that have turned out not to be inputs."""
 
 _ANY = "\0"
-_PATH_START = re.compile(r"""(?:^|(?<=[\s"'=,:;<>(@]))(?:/|[A-Za-z]:[\\/])""")
+_PATH_START = re.compile(r"""(?:^|(?<=[\s"'=,:;<>(@]))(?:/|[A-Za-z]:[\\/]|\\\\(?=\w))""")
 _PATH_END = re.compile(r"""$|[\s"',:;<>|&)]""")
 _LONGEST_PATH = 1000
 

@@ -13,7 +13,7 @@ import psutil
 
 _MARK = "GEOSPIZA_WORKER"
 _PR_SET_CHILD_SUBREAPER = 36
-_JOB_EXTENDED_LIMITS, _KILL_ON_JOB_CLOSE = 9, 0x2000
+_JOB_EXTENDED_LIMITS, _KILL_ON_JOB_CLOSE, _DIE_ON_UNHANDLED_EXCEPTION = 9, 0x2000, 0x400
 
 
 def adopt_orphans() -> None:
@@ -37,7 +37,9 @@ def mark_descendants() -> None:
         # Windows ends a job's processes as its last handle closes, which is when the worker ends.
         kernel = ctypes.WinDLL("kernel32")
         job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
-        limits = struct.pack("qqINNINII6Q4N", 0, 0, _KILL_ON_JOB_CLOSE, *[0] * 16)
+        # Without the second flag, a program that crashes would wait behind a dialog.
+        flags = _KILL_ON_JOB_CLOSE | _DIE_ON_UNHANDLED_EXCEPTION
+        limits = struct.pack("qqINNINII6Q4N", 0, 0, flags, *[0] * 16)
         kernel.SetInformationJobObject(job, _JOB_EXTENDED_LIMITS, limits, len(limits))
         kernel.AssignProcessToJobObject(job, ctypes.c_void_p(-1))
     else:

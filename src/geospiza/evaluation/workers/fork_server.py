@@ -16,6 +16,7 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
@@ -32,6 +33,7 @@ _FORKS = sys.platform == "linux"
 # A job's scheduler sends these to every process. This one must stay, to end the others.
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT) if _POSIX else ()
 _STACK_WRITING_SECONDS = 0.002
+_STACK_REPLY_SECONDS = 0.5
 
 
 def serve(orders: Any, payload: bytes) -> None:
@@ -75,7 +77,7 @@ class _Worker:
 
     def __init__(self, orders: Any, payload: bytes, number: int) -> None:
         context: Any = multiprocessing.get_context("fork" if _FORKS else "spawn")
-        self.stack, stack = multiprocessing.Pipe(duplex=False)
+        self.stack, stack = multiprocessing.Pipe(duplex=not _POSIX)
         self.is_killed = False
         with Connection(recv_handle(orders)) if _POSIX else orders.recv() as pipe, stack:
             arguments = pipe, stack, payload, number, orders if _FORKS else None
@@ -91,17 +93,37 @@ class _Worker:
 
     def end(self) -> tuple[int | None, str]:
         """Kill the worker, and return its exit code and its last stack."""
-        if _POSIX and self.process.is_alive():
+        with self.stack:
+            written = self._end_with_signal() if _POSIX else self._end_with_message()
+        lines = written.decode(errors="replace").splitlines(keepends=True)
+        users = itertools.takewhile(lambda line: messages.__file__ not in line, lines)
+        return self.process.exitcode, "".join(users)
+
+    def _end_with_signal(self) -> bytes:
+        if self.process.is_alive():
             # The handler returns, so the worker still lives and its children can be found.
             os.kill(self.process.pid, signal.SIGUSR1)
             self.stack.poll(POLL_SECONDS)
             time.sleep(_STACK_WRITING_SECONDS)
         self.kill()
-        with self.stack:
-            written = os.read(self.stack.fileno(), 2**16) if _POSIX and self.stack.poll() else b""
-        lines = written.decode(errors="replace").splitlines(keepends=True)
-        users = itertools.takewhile(lambda line: messages.__file__ not in line, lines)
-        return self.process.exitcode, "".join(users)
+        return os.read(self.stack.fileno(), 2**16) if self.stack.poll() else b""
+
+    def _end_with_message(self) -> bytes:
+        written = b""
+        with contextlib.suppress(EOFError, OSError):
+            self.stack.send_bytes(b"?")
+            written = self.stack.recv_bytes() if self.stack.poll(_STACK_REPLY_SECONDS) else b""
+        self.kill()
+        return written
+
+
+def _tell_stack(stack: Any, thread: int) -> None:
+    """Send a thread's stack when asked, as Windows has no signal for it. This needs the GIL."""
+    with contextlib.suppress(EOFError, OSError):
+        stack.recv_bytes()
+        frames = traceback.format_stack(sys._current_frames()[thread])
+        text = "".join(["Stack (most recent call first):\n", *reversed(frames)])
+        stack.send_bytes(text.encode(errors="replace"))
 
 
 def _work(pipe: Any, stack: Any, packed: bytes, number: int, inherited: Any) -> None:
@@ -115,6 +137,10 @@ def _work(pipe: Any, stack: Any, packed: bytes, number: int, inherited: Any) -> 
         os.set_inheritable(pipe.fileno(), False)
         faulthandler.enable(stack.fileno(), all_threads=False)
         faulthandler.register(signal.SIGUSR1, stack.fileno(), all_threads=False)
+    else:
+        threading.Thread(
+            target=_tell_stack, args=(stack, threading.get_ident()), daemon=True
+        ).start()
     # Forked workers would otherwise share the state of NumPy's own generator.
     np.random.seed()
     pickling.is_first_worker = number == 0
