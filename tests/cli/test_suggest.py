@@ -1,7 +1,9 @@
 import csv
 import json
+import sys
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from tests.cli.test_run import edit, geospiza
@@ -84,9 +86,10 @@ def test_a_bad_row_is_named_and_the_file_left_alone(suggest, tmp_path, text, mes
 
 
 def test_every_kind_of_parameter_goes_through_the_table_the_command_and_the_report(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "problem-files.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "problem-files.md").read_text("utf-8")
     kinds = page.partition('title="kinds.toml"\n')[2].partition("```")[0]
-    kinds = kinds.replace('"echo"', '"sh", "-c", "echo $1", "{solver.kind} {mix.ash:.1f} {rule}"')
+    kinds = kinds.replace('"python"', f"'{sys.executable}'")
+    kinds = kinds.replace('"{width}"', '"{width}", "{solver.kind} {mix.ash:.1f} {rule}"')
     (problem := tmp_path / "kinds.toml").write_text(kinds + '[algorithm]\nname = "GA"')
     first = json.loads(geospiza("suggest", problem, tmp_path / "t.csv", "-n", 6, "--json").stdout)
     lines = (tmp_path / "t.csv").read_text().splitlines()
@@ -95,3 +98,29 @@ def test_every_kind_of_parameter_goes_through_the_table_the_command_and_the_repo
     done = geospiza("run", problem, "--known", tmp_path / "t.csv", "--max-evals", 12, "--json")
     assert json.loads(done.stdout)["x"]["order"] == first["x"][0]["order"]
     assert geospiza("report", tmp_path / "kinds.db").exit_code == 0
+
+
+def test_a_workbook_is_begun_read_and_extended(suggest, tmp_path):
+    edit(
+        tmp_path / "bread.toml",
+        "[objectives]",
+        'lid = { type = "choice", options = [true, false] }\n[objectives]',
+    )
+    command = "suggest", tmp_path / "bread.toml", tmp_path / "t.xlsx", "--json"
+    (first,) = json.loads(geospiza(*command).stdout)["x"]
+    book = openpyxl.load_workbook(tmp_path / "t.xlsx")
+    book.active["D2"] = 8
+    book.save(tmp_path / "t.xlsx")
+    (second,) = json.loads(geospiza(*command).stdout)["x"]
+    assert "1 done and 1 waiting" in geospiza(*command).stderr
+    rows = list(openpyxl.load_workbook(tmp_path / "t.xlsx").active.values)
+    assert [row[:2] for row in rows[1:3]] == [
+        (pytest.approx(x["water"]), x["flour"]) for x in (first, second)
+    ]
+
+
+@pytest.mark.parametrize("top", ["sep=;\n", "# Oven 2, in May\n"])
+def test_lines_above_the_header_stay(suggest, tmp_path, top):
+    (tmp_path / "t.csv").write_text(old := top + "water;flour;rise\n60;white;3\n")
+    assert "had 1 done" in suggest().stderr
+    assert (tmp_path / "t.csv").read_text().startswith(old)

@@ -175,3 +175,26 @@ def test_infinity_in_a_table_of_costs_forbids_an_edge(read, word):
     assert problem.data.tolist() == [[0, math.inf, 2], [1, 0, 4], [5, 6, 0]]
     with pytest.raises(ValueError, match="line 2, column 'b'"):
         read(f"from,a,b,c\na,0,-{word},2\nb,1,,4\nc,5,6,\n")
+
+
+COSTS = "from,Oslo,Rome,Lima,Bern\nOslo,0,1,2,3\nRome,4,0,5,6\nLima,7,8,0,9\nBern,1,1,1,0\n"
+
+
+def test_a_matrix_may_have_remarks_and_another_letter_case(read):
+    header, *rows = COSTS.splitlines()
+    problem = read("\n".join([header.upper() + ",note", *(row + ",new" for row in rows)]))
+    assert problem.names == ("Oslo", "Rome", "Lima", "Bern")
+    assert problem.data.tolist() == read(COSTS).data.tolist()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("\nRome", "\nRoma", "line 3: the place 'Roma' has no column; did you mean 'Rome'"),
+        ("\nRome", "\nOslo", "line 3: the place 'Oslo' comes twice"),
+        ("Bern,1,1,1,0\n", "", "the column 'Bern' has no row"),
+    ],
+)
+def test_a_place_that_spoils_a_matrix_is_named(read, old, new, message):
+    with pytest.raises(ValueError, match=message):
+        read(COSTS.replace(old, new))

@@ -117,3 +117,20 @@ def test_an_infeasible_or_blank_row_never_wins(tmp_path):
     options = {"known": [judged, blank], "constraints": lambda x: x - 0.9}
     for _ in range(2):
         assert run(abs, gs.Real(0, 1), checkpoint=tmp_path / "run.db", **options).fun >= 0
+
+
+def test_a_table_as_a_lab_keeps_it(tmp_path):
+    space = {
+        "heat": gs.Real(0, 9),
+        "salt": gs.Choice(["Epsom", "sea"]),
+        "lid": gs.Choice([True, False]),
+    }
+    text = "HEAT;Salt;lid;Loss;notes\n1,5;epsom;TRUE;-2,5;3 kg\n"
+    text += "2;Sea;FALSE;failed;brûlé\n3;sea;TRUE;;4\n"
+    (path := tmp_path / "lab.csv").write_text(text, encoding="cp1252")
+    with pytest.raises(ValueError, match="table_options"):
+        run(lambda x: 0, space, known=gs.Known(path, values="loss"))
+    known = gs.Known(path, values="loss", table_options={"encoding": "cp1252"})
+    result = run(lambda x: 0, space, known=known)
+    assert (result.x, result.fun) == ({"heat": 1.5, "salt": "Epsom", "lid": True}, -2.5)
+    assert result.to_frame().loc[:0, "heat"].tolist() == [1.5, 2]

@@ -170,3 +170,18 @@ def test_tables_and_geojson_tell_of_every_stop(read, tmp_path):
     line, *points = json.loads((tmp_path / "plan.geojson").read_text())["features"]
     assert line["geometry"]["coordinates"][:2] == [[4.9, 52.37], [4.64, 52.39]]
     assert [point["properties"]["name"] for point in points] == table["place"].tolist()
+
+
+def test_a_failed_formula_does_not_lift_a_limit(read):
+    with pytest.raises(ValueError, match="line 4, column 'closes': #N/A is a formula that failed"):
+        read(STOPS.replace("12:00", "#N/A"))
+    assert read(STOPS.replace("12:00", "#N/A"), missing=["#N/A"]).latest[2] == math.inf
+    assert_is_the_usual(read(STOPS.replace("007", "#N/A")))
+
+
+def test_a_plan_that_was_sorted_or_lost_a_vehicle_is_refused(read):
+    plan = vrp.evaluate(problem := read(), [["Farm"], ["Mill", "Inn"]]).to_frame()
+    with pytest.raises(ValueError, match="not in the order of 'visit'"):
+        vrp.evaluate(problem, plan.sort_values("place"))
+    with pytest.raises(ValueError, match="column 'vehicle': there is no value"):
+        vrp.evaluate(problem, plan.assign(vehicle=plan["vehicle"].where(plan["visit"] == 0)))

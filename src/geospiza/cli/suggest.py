@@ -13,7 +13,7 @@ from geospiza.core.extras import needs_extra
 @with_table_options
 def command(
     problem: Annotated[Path, typer.Argument(help="A TOML file: parameters and objectives.")],
-    results: Annotated[Path, typer.Argument(help="A CSV file with a row for each experiment.")],
+    results: Annotated[Path, typer.Argument(help="A CSV or xlsx file: a row an experiment.")],
     table_options: dict[str, Any],
     count: Annotated[int, option("COUNT", "How many rows to add.", "-n", "--count", min=1)] = 1,
     seed: Seed = None,

@@ -4,6 +4,7 @@ import functools
 import re
 import unicodedata
 import warnings
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from geospiza.files.source import Source
 from geospiza.files.table_options import TableError, TableOptions, TableWarning, tidy, warn
 from geospiza.files.workbooks import UNCALCULATED
 
-GAPS = frozenset({"", "?", "NaN", "nan", "<NA>", "#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"})
+_ERRORS = frozenset({"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"})
+GAPS = _ERRORS | {"", "?", "NaN", "nan", "<NA>"}
 # These are gaps among numbers, but among words they may be Namibia or a minus.
 _LIKELY_GAPS = frozenset({"NA", "N/A", "n/a", "NULL", "null", "\\N"})
 NUMBER_GAPS = GAPS | _LIKELY_GAPS | {"None", "na", "n.a.", "NAN", "-", "--", "–", "—", "."}
@@ -53,6 +55,18 @@ def escaped(cell: Any) -> Any:
 def unescaped(text: str) -> str:
     """Undo `escaped`. Text in a pair of apostrophes, such as '-1', stays as it is written."""
     return text[1:] if text[:1] == "'" != text[-1:] and escaped(text[1:]) == text else text
+
+
+def first_errors(
+    source: Source, separator: str, missing: Collection[str]
+) -> dict[int, tuple[int, str]]:
+    """Return for each column the line and the text of its first error, such as #N/A."""
+    errors, found = _ERRORS.difference(missing), dict[int, tuple[int, str]]()
+    if b"#" in source.content and any(error.encode() in source.content for error in errors):
+        for line, _, row in source.records(separator):
+            if not errors.isdisjoint(row):
+                found = {at: (line, cell) for at, cell in enumerate(row) if cell in errors} | found
+    return found
 
 
 def narrow(column: Any) -> Any:

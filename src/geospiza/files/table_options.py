@@ -1,10 +1,11 @@
 """How to read a table's file, and the errors and notes where that is in doubt."""
 
 import codecs
+import contextlib
 import dataclasses
 import unicodedata
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from geospiza.core.checks import one_of, store, suggest, whole
@@ -62,6 +63,17 @@ class TableOptions:
 def warn(message: str) -> None:
     """Tell the user how a doubtful part of a table was read."""
     warnings.warn(message, TableWarning, stacklevel=2)
+
+
+@contextlib.contextmanager
+def explaining_options(advice: str) -> Iterator[None]:
+    """Add to an error that names a command's option, for a table that does not get that option."""
+    try:
+        yield
+    except TableError as error:
+        if " --" in str(error):
+            error.add_note(advice)
+        raise
 
 
 def check_size(path: Path, size: int) -> None:

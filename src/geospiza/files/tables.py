@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -113,17 +114,27 @@ def _is_parquet(path: Path) -> bool:
         return path.suffix.lower() == ".parquet" or file.read(5) == b"PAR1\x15"
 
 
-def _read(path: Path, settings: TableOptions) -> tuple[Any, Source, list[str]]:
-    """Return the table, its source, and the name of every column there, even those left out."""
+def open_table(path: Path, settings: TableOptions) -> tuple[Source, TableOptions]:
+    """Return a file's text without comments, and the options with any that the file declares."""
     source = open_source(path, settings)
     if source.separator and not settings.separator:
         settings = dataclasses.replace(settings, separator=source.separator)
-    source = without_comments(source, settings)
-    outline = find_outline(source, settings)
-    names = [
+    return without_comments(source, settings), settings
+
+
+def column_names(source: Source, outline: Outline) -> list[str]:
+    """Return the name that each column has in the table, by its place in the file."""
+    return [
         tidy(name if source.is_sheet else cells.unescaped(name)) or f"column {at + 1}"
         for at, name in enumerate(outline.names)
     ]
+
+
+def _read(path: Path, settings: TableOptions) -> tuple[Any, Source, list[str]]:
+    """Return the table, its source, and the name of every column there, even those left out."""
+    source, settings = open_table(path, settings)
+    outline = find_outline(source, settings)
+    names = column_names(source, outline)
     text = {find_name(names, name, source.name) for name in settings.text}
     numbers = {find_name(names, name, source.name) for name in settings.numbers}
 
@@ -146,6 +157,8 @@ def _read(path: Path, settings: TableOptions) -> tuple[Any, Source, list[str]]:
                 columns[name] = words.settle_quietly()
     result = pd.DataFrame(columns, copy=False)
     result.attrs["source"] = source.name
+    if errors := cells.first_errors(source, outline.separator, settings.missing):
+        result.attrs["errors"] = {name: errors[at] for at, name in enumerate(names) if at in errors}
     if 0 not in settings.skip_lines:
         rows.check_first_row(source, outline, result)
         check_subtotals(source, result)
@@ -218,6 +231,16 @@ def locate(table: pd.DataFrame, row: int, column: str | None = None) -> str:
     """Name the place of the `row`-th row, from 0, as in "data.csv, line 7, column 'x'"."""
     place = f"{table.attrs.get('source', 'the table')}, {table.index.name or 'row'}"
     return f"{place} {table.index[row]}" + f", column {column!r}" * (column is not None)
+
+
+def refuse_errors(table: pd.DataFrame, names: Iterable[str]) -> None:
+    """Refuse a spreadsheet's error in these columns, for a caller to whom a blank has a meaning."""
+    for name in filter((errors := table.attrs.get("errors", {})).get, names):
+        line, cell = errors[name]
+        raise TableError(
+            f"{table.attrs['source']}, {table.index.name} {line}, column {name!r}: {cell} is a "
+            f'formula that failed; if it stands for a blank, use --missing "{cell}"'
+        )
 
 
 def numeric_columns(table: pd.DataFrame, names: list[str]) -> np.ndarray[Any, Any]:

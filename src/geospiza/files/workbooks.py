@@ -20,7 +20,7 @@ UNCALCULATED = "#UNCALCULATED"
 """Stands for a formula that has no saved value, as in a workbook that a program wrote."""
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 2**20, 2**14, 2**15 - 1
-_EXACT_BELOW = 10**15
+EXACT_BELOW = 10**15
 """A spreadsheet keeps 15 digits of a number."""
 _DATE_WIDTH = 20
 _WITHOUT_VALUE = re.compile(
@@ -30,6 +30,11 @@ _WITHOUT_VALUE = re.compile(
 
 def read_sheet(path: Path, wanted: str | None) -> list[list[Any]]:
     """Return the rows of a sheet from A1 on, with "" in an empty cell."""
+    return named_sheet(path, wanted)[1]
+
+
+def named_sheet(path: Path, wanted: str | None) -> tuple[str, list[list[Any]]]:
+    """Return the name of the sheet that `read_sheet` chooses, and its rows."""
     with needs_extra("learn"):
         import python_calamine as calamine
 
@@ -49,7 +54,7 @@ def read_sheet(path: Path, wanted: str | None) -> list[list[Any]]:
             f"{path} is not a workbook, or is damaged, too large or locked by a password ({error})"
         ) from None
     _fill_merged(rows, sheet.merged_cell_ranges)
-    return rows
+    return sheet.name, rows
 
 
 def _choose_sheet(path: Path, book: Any, wanted: str | None) -> Any:
@@ -149,7 +154,7 @@ def as_workbook(table: pd.DataFrame) -> bytes:
 
 def _storable(cells: list[Any]) -> list[Any]:
     """Return a column with text in place of each value that a spreadsheet would change."""
-    has_ids = any(isinstance(c, numbers.Integral) and abs(int(c)) >= _EXACT_BELOW for c in cells)
+    has_ids = any(isinstance(c, numbers.Integral) and abs(int(c)) >= EXACT_BELOW for c in cells)
 
     def stored(cell: Any) -> Any:
         if isinstance(cell, numbers.Integral):

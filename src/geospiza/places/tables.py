@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from geospiza.core.checks import suggest
 from geospiza.files.tables import (
     TableError,
     find_column,
@@ -37,8 +38,8 @@ def read_places(
 ) -> Kind:
     """Read a table of coordinates or of costs."""
     table, original, chosen = read_rows(path, name, options)
-    costs = None if chosen else _matrix_labels(table)
-    if costs and any(table[place].dtype.kind == "O" for place in costs):
+    costs = None if chosen else _matrix_columns(table)
+    if costs and any(table[column].dtype.kind == "O" for column in costs.values()):
         table = read_table(path, **options)
     places = places_in_table(cls, table, original, name, chosen)
     return dataclasses.replace(places, name=Path(path).stem)
@@ -100,8 +101,8 @@ def places_in_table(
     if not 1 <= len(table) <= MOST_PLACES:
         source = table.attrs["source"]
         raise TableError(f"{source} has {len(table):,} places; it needs from 1 to {MOST_PLACES:,}")
-    if not chosen and (labels := _matrix_labels(table)):
-        return cls.from_matrix(_costs(table, labels), names=labels)
+    if not chosen and (costs := _matrix_columns(table)):
+        return cls.from_matrix(_costs(table, costs), names=list(costs))
     columns = _coordinate_columns(table, chosen, how)
     values = numeric_columns(table, list(columns.values()))
     if "latitude" in columns:
@@ -114,12 +115,12 @@ def places_in_table(
 
 def matrix_in_table(table: Any) -> Places:
     """Return the places of a table that must be a matrix of costs."""
-    if not (labels := _matrix_labels(table)):
+    if not (costs := _matrix_columns(table)):
         raise TableError(
             f"{table.attrs['source']} must have the same names along its header and down its "
             "first column"
         )
-    return Places.from_matrix(_costs(table, labels), names=labels)
+    return Places.from_matrix(_costs(table, costs), names=list(costs))
 
 
 def with_names(places: Kind, table: Any, original: Any, name: str | None) -> Kind:
@@ -136,16 +137,38 @@ def has_coordinates(table: Any) -> bool:
     return any(all(_spelled(table, _SPELLINGS[role]) for role in pair) for pair in _PAIRS)
 
 
-def _matrix_labels(table: Any) -> list[str] | None:
-    """Return the place of each row, if the table is a matrix of costs."""
-    labels = labels_of(table, table.columns[0])
-    if sorted(labels) == sorted(table.columns[1:]):
-        return labels
+def _matrix_columns(table: Any) -> dict[str, str] | None:
+    """Return each row's place with its column, if the table is a matrix of costs."""
+    header = list(table.columns[1:])
+    labels = labels_of(table, table.columns[0]) if len(table) <= 2 * len(header) else []
+    spelled = {name.casefold(): name for name in header} | {name: name for name in header}
+    found = [
+        spelled.get(label) or spelled.get(" ".join(label.casefold().split())) for label in labels
+    ]
+    if len(matched := set(filter(None, found))) == len(labels) == len(header) > 0 or (
+        2 * len(matched) > max(2, len(header))
+    ):
+        _check_square(table, labels, found)
+        return dict(zip(labels, map(str, found), strict=True))
     # With no names down the side, only the diagonal tells a matrix from a wide table.
     is_square = 3 < len(table) == len(table.columns)
     if is_square and all(cell == 0 or cell != cell for cell in table.to_numpy().diagonal()):
-        return list(table.columns)
+        return {name: name for name in table.columns}
     return None
+
+
+def _check_square(table: Any, labels: list[str], found: list[str | None]) -> None:
+    """Name what keeps a matrix from having one row and one column for each place."""
+    left = dict.fromkeys(table.columns[1:])
+    for row, (label, column) in enumerate(zip(labels, found, strict=True)):
+        if column not in left:
+            fault = "comes twice" if column else "has no column"
+            hint = suggest(label, [name for name in left if name not in found]) * (not column)
+            raise TableError(f"{locate(table, row)}: the place {label!r} {fault}{hint}")
+        del left[column]
+    # A column of remarks does no harm.
+    for column in (name for name in left if table[name].dtype.kind != "O"):
+        raise TableError(f"{table.attrs['source']}: the column {column!r} has no row")
 
 
 def _coordinate_columns(table: Any, chosen: dict[str, str], how: str) -> dict[str, str]:
@@ -216,9 +239,9 @@ def labels_of(table: Any, column: str | None) -> list[str]:
     ]
 
 
-def _costs(table: Any, labels: list[str]) -> Any:
+def _costs(table: Any, columns: dict[str, str]) -> Any:
     """Return the matrix, with its columns in the order of its rows. Its diagonal may be blank."""
-    cells = table[labels]
+    cells = table[labels := list(columns.values())]
     forbidden = (cells == np.inf).to_numpy()
     finite = cells.mask(forbidden | np.eye(len(labels), dtype=bool), 0)
     return np.where(forbidden, np.inf, numeric_columns(finite, labels))

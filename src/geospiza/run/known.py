@@ -4,7 +4,7 @@ import itertools
 import json
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from geospiza.evaluation.constraints import Constraints
 from geospiza.evaluation.outcome import Described, Outcome, Rescores
 from geospiza.files.json_values import jsonable
 from geospiza.results.keeper import HoldsEvaluations, Keeper, names_of
+from geospiza.spaces.choice import Choice
 from geospiza.spaces.headings import find_headings, may_be_text, named_spaces
 from geospiza.spaces.layout import Layout
 
@@ -42,12 +43,15 @@ class Known:
         parameter has from now on. Rows with another value of a dropped one never win.
     values
         The table's column with the objective's values, or a list with one for each objective.
+    table_options
+        How a table's file is saved: ``sheet``, ``encoding``, ``header_line`` and so on.
     """
 
     source: Any
     _: KW_ONLY
     fixed: Mapping[str, Any] = field(default_factory=dict)
     values: str | Sequence[str] | None = None
+    table_options: Mapping[str, Any] = field(default_factory=dict)
 
 
 class KnownResults(NamedTuple):
@@ -150,10 +154,8 @@ def _records(known: Known, layout: Layout, wanted: _Objectives) -> Iterator[_Rec
         with path.open("rb") as file:
             is_checkpoint = file.read(len(_SQLITE)) == _SQLITE
         if not is_checkpoint:
-            from geospiza.files.tables import read_table
-
-            table = read_table(path, needed=lambda column: not may_be_text(layout, column))
-            return _table_records(table, str(path), layout, wanted, known.fixed)
+            table, failed = _read_table(path, known, layout, wanted)
+            return _table_records(table, str(path), layout, wanted, known.fixed, failed)
         found = _stored(path, names)
     elif type(source).__name__ == "DataFrame":
         return _table_records(source, "known", layout, wanted, known.fixed)
@@ -218,8 +220,52 @@ def _reordered(values: Any, theirs: Sequence[str], ours: Sequence[str]) -> Any:
     return values
 
 
+def _read_table(
+    path: Path, known: Known, layout: Layout, wanted: _Objectives
+) -> tuple[Any, set[int]]:
+    """Return a file's table, in our own spelling, and the lines of its failed experiments."""
+    from geospiza.files.experiments import read_experiments
+    from geospiza.files.table_options import explaining_options
+    from geospiza.files.tables import read_table
+
+    spaces, options = named_spaces(layout.space), known.table_options
+    with explaining_options('For a known table, write Known(..., table_options={"name": value}).'):
+        written = list(read_table(path, **options, needed=lambda _: False))
+        names = {*spaces, *wanted.names, "fun", "value"} - {*known.fixed, *written}
+        ours = _by_letter_case(written, names, kept={*spaces, *known.fixed})
+        theirs = {own: name for name, own in ours.items()}
+        headings = find_headings(layout, list(theirs))
+        taken = [own for found in headings.values() for own in found.values()]
+        left = [own for own in theirs if own not in taken]
+        results = [theirs[own] for own in _value_columns(left, wanted, str(path))]
+        numeric = [theirs[own] for own in taken if not may_be_text(layout, own)]
+        # A table that we wrote spells each option exactly, so another spelling is another option.
+        words = {
+            theirs[name]: [one for one in space.options if isinstance(one, str)]
+            for name, space in spaces.items()
+            if isinstance(space, Choice) and name in theirs and "feasible" not in written
+        }
+        table, has_failed = read_experiments(path, options, numeric, results, words)
+    return table.rename(columns=ours), set(table.index[has_failed])
+
+
+def _by_letter_case(columns: list[str], names: set[str], kept: set[str]) -> dict[str, str]:
+    """Return for each column the one of `names` that only it spells, or else its own name."""
+    ours = {column: column for column in columns}
+    for name in names:
+        alike = [one for one in columns if one.casefold() == name.casefold() and one not in kept]
+        if len(alike) == 1 == [one.casefold() for one in names].count(name.casefold()):
+            ours[alike[0]] = name
+    return ours
+
+
 def _table_records(
-    table: Any, source: str, layout: Layout, wanted: _Objectives, fixed: Mapping[str, Any]
+    table: Any,
+    source: str,
+    layout: Layout,
+    wanted: _Objectives,
+    fixed: Mapping[str, Any],
+    failed: Container[int] = (),
 ) -> Iterator[_Record]:
     import pandas as pd
 
@@ -235,7 +281,8 @@ def _table_records(
         numbers = [cells.pop(one) for one in _value_columns(list(cells), wanted, source)]
         cells = {key: cell for key, cell in cells.items() if np.ndim(cell) or not pd.isna(cell)}
         feasible, error = cells.pop("feasible", True), cells.pop("error", None)
-        if pd.isna(numbers).all() and error is None and "feasible" not in columns:
+        is_tried = label in failed or error is not None or "feasible" in columns
+        if pd.isna(numbers).all() and not is_tried:
             # The experiment has yet to be made.
             continue
         # In a table that we wrote, every other column before "feasible" is a parameter.

@@ -109,6 +109,8 @@ def _option(value: Any, options: Sequence[Any] | Array) -> Any:
         lambda _, form: form == plain,
         lambda _, form: text in (_ADDRESS.sub("", str(form)), json.dumps(form)),
         lambda option, _: text == _ADDRESS.sub("", str(option)),
+        # A spreadsheet saves true as TRUE.
+        lambda _, form: isinstance(form, bool) and text.lower() == json.dumps(form),
         lambda _, form: _has_same_entries(form, plain),
     ]
     for matches in tests:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from geospiza.core.checks import whole
+from geospiza.files.table_options import explaining_options
 from geospiza.vrp.plan import Plan, plan_of
 from geospiza.vrp.problem import Problem
 
@@ -23,7 +24,7 @@ def given_routes(problem: Problem, given: RoutesLike, strict: bool) -> list[tupl
     A route goes to the vehicle of its name or else of its position. If `strict`, every stop and
     vehicle must be found. Otherwise those that today's problem lacks are dropped.
     """
-    named = _named_routes(given)
+    named = _named_routes(given, strict)
     routes = _positions(problem, [stops for _, stops in named], strict)
     if any(stops for _, stops in named) and not any(routes):
         raise ValueError("none of the stops of the given routes is a stop of this problem")
@@ -49,13 +50,13 @@ def _cheapest_kind(problem: Problem, kinds: list[int], route: list[int]) -> int:
     return min(kinds, key=badness)
 
 
-def _named_routes(given: Any) -> _Named:
+def _named_routes(given: Any, strict: bool) -> _Named:
     if isinstance(given, Plan):
         names = given.problem.places.names
         routes = [[names[stop] if names else stop for stop in route] for route in given.routes]
         return list(zip(given.vehicles, routes, strict=True))
     if hasattr(given, "columns"):
-        return _in_table(given)
+        return _in_table(given, strict)
     if not isinstance(given, str | os.PathLike):
         listed = list(given)
         if not all(isinstance(route, Iterable) and not isinstance(route, str) for route in listed):
@@ -67,7 +68,9 @@ def _named_routes(given: Any) -> _Named:
     if path.suffix.lower() != ".json":
         from geospiza.files.tables import read_table
 
-        return _in_table(read_table(path, text=["vehicle", "place"], needed=lambda _: False))
+        with explaining_options("No option applies to a plan: mend it, and save it as xlsx."):
+            table = read_table(path, text=["vehicle", "place"], needed=lambda _: False)
+        return _in_table(table, strict)
     try:
         timetables = json.loads(path.read_text(encoding="utf-8-sig"))["timetables"]
         return [(one["vehicle"], [visit["name"] for visit in one["visits"]]) for one in timetables]
@@ -75,14 +78,22 @@ def _named_routes(given: Any) -> _Named:
         raise ValueError(f"{path} is not a plan as `geospiza vrp` writes it") from None
 
 
-def _in_table(table: Any) -> _Named:
-    from geospiza.files.tables import find_column
+def _in_table(table: Any, strict: bool) -> _Named:
+    """Return the rows of each vehicle in the table's order. A stop left out has no vehicle."""
+    from geospiza.files.tables import find_column, locate
 
     vehicle, place = (find_column(table, name) for name in ("vehicle", "place"))
-    return [
-        (str(name), list(map(str, rows[place])))
-        for name, rows in table.groupby(vehicle, sort=False)
-    ]
+    routes = table.groupby(vehicle, sort=False)
+    for visit in (name for name in table if str(name).casefold() == "visit"):
+        if (is_lost := table[vehicle].isna() & table[visit].notna()).any():
+            raise ValueError(f"{locate(table, is_lost.argmax(), vehicle)}: there is no value")
+        for name, numbers in routes[visit] if strict else ():
+            if not numbers.dropna().is_monotonic_increasing:
+                raise ValueError(
+                    f"the rows of {name} are not in the order of {visit!r}; sort them by it, or "
+                    "delete that column if their order is meant"
+                )
+    return [(str(name), list(map(str, rows[place]))) for name, rows in routes]
 
 
 def _in_solution_file(path: Path) -> _Named:

@@ -11,8 +11,8 @@ import numpy as np
 from geospiza.core.arrays import Floats
 from geospiza.core.checks import number, one_of
 from geospiza.core.extras import needs_extra
-from geospiza.files.table_options import find_name
-from geospiza.files.tables import TableError, find_column, locate, read_table
+from geospiza.files.table_options import explaining_options, find_name
+from geospiza.files.tables import TableError, find_column, locate, read_table, refuse_errors
 from geospiza.files.workbooks import WORKBOOK_SUFFIXES
 from geospiza.places import tables
 from geospiza.places.distances import MATRIX
@@ -80,6 +80,7 @@ class _StopTable:
         in_minutes = "speed" in self.given or "shift" in self.given or self.given.get("seconds")
         self.times = columns.Times(bool(in_minutes))
         self._find_columns()
+        refuse_errors(self.table, self.roles.values())
 
     def problem(self) -> Problem:
         table, given = self.table, self.given
@@ -202,9 +203,11 @@ class _StopTable:
     def _other_table(self, source: str | os.PathLike[str], **options: Any) -> Any:
         """Read a sheet of the stops' workbook, or else another file that is saved in their way."""
         if self.path and str(source).casefold() in map(str.casefold, self.sheets):
-            sheet = find_name(self.sheets, str(source), str(self.path))
-            return read_table(self.path, sheet=sheet, **self.saved_as, **options)
-        return read_table(source, **self.saved_as, **options)
+            options["sheet"] = find_name(self.sheets, str(source), str(self.path))
+            source = self.path
+        shared = ", ".join(f"--{name}" for name in _OF_ALL_FILES)
+        with explaining_options(f"Only {shared} apply to this table; mend anything else in it."):
+            return read_table(source, **self.saved_as, **options)
 
     def _vehicles(self) -> list[Vehicle]:
         given, source = self.given, self.given.get("vehicles")
@@ -229,6 +232,7 @@ class _StopTable:
             raise ValueError(f"give {next(iter(defaults))} to each Vehicle, and not beside them")
         else:
             return _listed(source)
+        refuse_errors(table, self._not_ignored(table))
         return vehicles_in(table, self._not_ignored(table), self.loads, self.times, defaults)
 
     def _depots(self, places: Places, vehicles: list[Vehicle], loads: list[Floats]) -> Any:

@@ -120,3 +120,8 @@ def test_columns(printed, text, decimal, column):
 def test_a_missing_or_shifted_cell_is_a_failure(printed, text):
     with pytest.raises(CommandError):
         Output(column="drag").read(printed(text), None)
+
+
+def test_a_row_that_begins_with_a_spreadsheets_error_is_no_comment(printed):
+    folder = printed("t,drag\n#N/A,7\n# 1,9\n2,3\n")
+    assert Output(column="drag", take="max").read(folder, None) == 7

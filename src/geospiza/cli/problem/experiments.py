@@ -11,25 +11,25 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import geospiza as gs
 from geospiza.cli.problem.job import Job
 from geospiza.evaluation.describe import columns
-from geospiza.files.atomic import write_atomically
+from geospiza.files.atomic import check_writable, write_atomically
 from geospiza.files.cells import escaped
-from geospiza.files.columns import numbers_of
 from geospiza.files.endings import check_ending
+from geospiza.files.experiments import read_experiments
 from geospiza.files.json_values import jsonable
 from geospiza.files.outline import find_outline
-from geospiza.files.source import open_source
-from geospiza.files.spellings import respelled
 from geospiza.files.table_options import TableOptions, find_name
-from geospiza.files.tables import read_table
+from geospiza.files.tables import column_names, open_table, write_table
+from geospiza.files.workbooks import EXACT_BELOW
 from geospiza.spaces.headings import may_be_text
 from geospiza.spaces.layout import Layout
 from geospiza.spaces.recorded import encode_recorded, take_parameters
 
-_FAILED = ["failed", "Failed", "FAILED"]
+_WORKBOOKS = (".xlsx", ".xlsm")
 # Enough random solutions to show every column and option of a conditional space.
 _SAMPLE = 500
 # ParEGO's weight on the sum, which breaks ties between solutions with the same worst objective.
@@ -37,7 +37,7 @@ _AUGMENTATION = 0.05
 
 
 class Experiments:
-    """The rows of a CSV file, which need not exist yet.
+    """The rows of a CSV file or a workbook, which need not exist yet.
 
     Attributes
     ----------
@@ -48,7 +48,9 @@ class Experiments:
     """
 
     def __init__(self, job: Job, path: Path, options: dict[str, Any]) -> None:
-        check_ending(path, (".csv", ".tsv", ".txt"))
+        # Only a spreadsheet program can begin a workbook with macros.
+        check_ending(path, (".csv", ".tsv", ".txt", *_WORKBOOKS[: 1 + path.exists()]))
+        check_writable(path)
         self.job, self.path, self.options = job, path, options
         self.done: list[tuple[Any, gs.Outcome | None]] = []
         self.waiting: list[Any] = []
@@ -75,12 +77,27 @@ class Experiments:
         return found
 
     def append(self, solutions: list[Any]) -> dict[str, list[str]]:
-        """Add rows in the file's own style, leaving its bytes as they are, and return the cells."""
+        """Add rows in the file's own style, leaving the rest as it is, and return the cells."""
         table = columns([*solutions, *self._sample]).items()
-        cells = {name: list(map(self._cell, one[: len(solutions)])) for name, one in table}
-        header = self._header or [*cells, *self.job.scoring.outputs]
-        empty = [""] * len(solutions)
-        rows = [*zip(*(cells.get(name, empty) for name in header), strict=True)]
+        values = {name: one[: len(solutions)] for name, one in table}
+        header = self._header or [*values, *self.job.scoring.outputs]
+        empty = [None] * len(solutions)
+        rows = [*zip(*(values.get(name, empty) for name in header), strict=True)]
+        if self.path.suffix.lower() in _WORKBOOKS:
+            self._append_to_workbook(header, [list(map(_sheet_cell, row)) for row in rows])
+        else:
+            self._append_to_text(header, [list(map(self._cell, row)) for row in rows])
+        return {name: list(map(self._cell, one)) for name, one in values.items()}
+
+    def _append_to_workbook(self, header: list[str], rows: list[list[Any]]) -> None:
+        from geospiza.files.appending import append_rows
+
+        if self._header:
+            append_rows(self.path, self.options.get("sheet"), rows)
+        else:
+            write_table(pd.DataFrame(rows, columns=header, dtype=object), self.path)
+
+    def _append_to_text(self, header: list[str], rows: list[list[str]]) -> None:
         encoding = self.options.get("encoding", "utf-8")
         old = self._content.decode(encoding) if self._header else ""
         ending = next((one for one in ("\r\n", "\n", "\r") if one in old), "\r\n")
@@ -91,7 +108,6 @@ class Experiments:
         # Excel takes a file for UTF-8 only if it has a byte-order mark.
         is_marked = not old and encoding == "utf-8" and not text.getvalue().isascii()
         write_atomically(self.path, text.getvalue().encode("utf-8-sig" if is_marked else encoding))
-        return cells
 
     def _ask(self, count: int, waiting: list[Any], **options: Any) -> list[Any]:
         # The first that it proposes are likely to be near those that are already under way.
@@ -123,20 +139,22 @@ class Experiments:
         return "" if value is None else json.dumps(value)
 
     def _read(self) -> None:
-        settings = TableOptions(**self.options)
-        source = open_source(self.path, settings)
-        if is_bare := source.content.count(b"\n") == 1:
+        source, settings = open_table(self.path, TableOptions(**self.options))
+        above = (settings.header_line or 1) - 1
+        lines = [one for one in source.content.split(b"\n")[above:] if one.strip(b" \t;,")]
+        if is_bare := len(lines) == 1:
             # The outline of a table is found from its rows, so a lone header is given one.
-            row = re.sub(rb"[^\t;,\n]+", b"1", source.content)
+            row = re.sub(rb"[^\t;,|]+", b"1", lines[0]) + b"\n"
             source = replace(source, content=source.content + row)
         outline = find_outline(source, settings)
         self._separator, self._decimal = outline.separator, outline.decimal
+        names = column_names(source, outline)
         samples, outputs = columns(self._sample), self.job.scoring.outputs
         # A constant needs no column.
         wanted = [name for name, one in samples.items() if one.count(one[0]) < len(one)]
-        wanted += [name for name in samples if name in outline.names] + outputs
-        ours = {find_name(outline.names, name, source.name): name for name in wanted}
-        self._header = [ours.get(name, name) for name in outline.names]
+        wanted += [name for name in samples if name in names] + outputs
+        ours = {find_name(names, name, source.name): name for name in wanted}
+        self._header = [ours.get(name, name) for name in names]
         if not is_bare:
             self._read_rows(ours, samples)
 
@@ -144,19 +162,17 @@ class Experiments:
         """Read the columns that `ours` gives our names for."""
         layout, outputs = Layout(self.job.space), self.job.scoring.outputs
         numeric = {name for name in ours if not may_be_text(layout, ours[name])}
-        options = self.options | {"needed": numeric.__contains__, "pad_rows": True}
         results = [name for name in ours if ours[name] in outputs]
-        texts = read_table(self.path, **options | {"text": results})[results]
-        missing = [*self.options.get("missing", ()), *_FAILED]
-        table = read_table(self.path, **options | {"missing": missing})[list(ours)]
-        for name, own in ours.items():
-            if name in results:
-                table[name] = numbers_of(table[name])
-            elif words := {one for one in samples[own] if isinstance(one, str)}:
-                table[name] = respelled(table[name], words)
-        has_failed = texts.isin(_FAILED).any(axis=1)
-        for line, row in table.rename(columns=ours).astype(object).iterrows():
-            self._add(layout, row.to_dict(), f"{self.path}, line {line}", has_failed[line])
+        words = {
+            name: {one for one in samples.get(own, ()) if isinstance(one, str)}
+            for name, own in ours.items()
+        }
+        options = self.options | {"pad_rows": True}
+        table, has_failed = read_experiments(self.path, options, numeric, results, words)
+        for line, row in table[list(ours)].rename(columns=ours).astype(object).iterrows():
+            self._add(
+                layout, row.to_dict(), f"{self.path}, {table.index.name} {line}", has_failed[line]
+            )
 
     def _add(self, layout: Layout, cells: dict[str, Any], place: str, has_failed: bool) -> None:
         scoring = self.job.scoring
@@ -175,3 +191,9 @@ class Experiments:
         self.waiting.append(x)
         if len(empty) < len(outputs):
             warnings.warn(f"{place} has no {empty[0]} yet, so it is not used", stacklevel=1)
+
+
+def _sheet_cell(value: Any) -> Any:
+    """Return a number or text as it is, and the rest, which a sheet would change, as JSON."""
+    is_exact = type(value) is int and abs(value) < EXACT_BELOW
+    return value if is_exact or isinstance(value, float | str | None) else json.dumps(value)

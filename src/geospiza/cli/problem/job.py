@@ -37,6 +37,10 @@ _ALGORITHMS = (
     *("Auto", "CMAES", "DE", "EP", "ES", "GA", "MOEAD", "NSGA2", "NSGA3", "PSO"),
     "RandomSearch",
 )
+_TABLE_OPTIONS = (
+    *("sheet", "encoding", "separator", "decimal", "thousands", "header_line", "skip_lines"),
+    *("pad_rows", "missing", "text", "numbers"),
+)
 _FIXED = re.compile(r"Known\(\.\.\., fixed=\{(.+?): value\}\)")
 
 
@@ -70,6 +74,9 @@ class Job(NamedTuple):
             notes = (one.replace("an x0", "a [start]") for one in getattr(error, "__notes__", ()))
             lines = [str(error).replace("x0", "[start]", 1), *notes]
             text = _FIXED.sub(r"known = { file = ..., fixed = { \1 = ... } }", "\n".join(lines))
+            text = text.replace(
+                'Known(..., table_options={"name": value})', "known = { file = ..., name = value }"
+            )
             raise ValueError(f"{self.path}: {text}") from error
 
 
@@ -127,9 +134,10 @@ def _content(path: Path, runs: bool) -> dict[str, Any]:
 
 def _known(entry: Any, folder: Path) -> Known:
     entry = entry if isinstance(entry, dict) else {"file": entry}
-    checked(entry, ("file", "fixed"), required=["file"])
+    checked(entry, ("file", "fixed", *_TABLE_OPTIONS), required=["file"])
     fixed = as_table("fixed", entry.get("fixed", {}), "{ wall = 3 }")
-    return Known(folder / as_text("known", entry["file"]), fixed=fixed)
+    options = {key: entry[key] for key in _TABLE_OPTIONS if key in entry}
+    return Known(folder / as_text("known", entry["file"]), fixed=fixed, table_options=options)
 
 
 def _scoring(content: dict[str, Any]) -> Scoring:

@@ -27,6 +27,8 @@ SUMMARIES: dict[str, Callable[[list[float]], float]] = {
 _MOST_ENDING_BYTES = 2**22
 _MOST_FILE_BYTES = 2**30
 _TERMINAL_CODES = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|[\0\x1a]")
+# A spreadsheet's errors, such as #N/A and #DIV/0!, are cells.
+_COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")
 # Between a label and its value: spaces, a unit in brackets, a row of dots, and a sign or a word.
 _AFTER_LABEL = r"""(?:[ \t"'|,;]|\.{2,}|\. |\([^()\n]*\)|\[[^][\n]*\])*+(?P<sign>[=:]+>?|is\b)?"""
 # SPICE would mean a multiple by these, and other programs a unit.
@@ -110,7 +112,7 @@ class Output:
         for row in rows:
             cells = [cell.strip(' \t"') for cell in row]
             # Some programs write the header as a comment.
-            if is_comment := cells[0].startswith("#"):
+            if is_comment := bool(_COMMENT.match(cells[0])):
                 cells = [cells[0].lstrip("# "), *cells[1:]][cells[0] == "#" and not mark :]
             if name in (keys := [cell.casefold() for cell in cells] if ignores_case else cells):
                 at, width = keys.index(str(name)), len(cells)
