@@ -107,6 +107,16 @@ def test_several_loads_and_depots():
     assert vrp.read(stops.assign(name=["Home Depot", "Depot", "b", "c"])).depots.tolist() == [1]
 
 
+def test_a_load_is_named_without_its_unit():
+    stops = frame("x,y,Weight (kg),Weight price,Pallets\n0,0,,,\n1,0,5,9,1\n")
+    problem = vrp.read(stops, capacity={"weight": 7, "pallets": 2})
+    assert (problem.units, problem.capacity.tolist()) == (("Weight (kg)", "Pallets"), [[7, 2]])
+    with pytest.raises(ValueError, match="one column twice"):
+        vrp.read(stops, capacity={"weight": 7, "kg": 9})
+    with pytest.raises(ValueError, match="no column 'weight'"):
+        vrp.read(stops.assign(**{"Weight (lb)": 11}), capacity={"weight": 7})
+
+
 def test_a_routers_matrices_are_matched_by_name(read, tmp_path):
     (tmp_path / "roads.csv").write_text(ROADS)
     problem = read(speed=None, distances="roads.csv", durations="roads.csv", seconds=True)

@@ -134,10 +134,13 @@ class _StopTable:
         }
         for role in given.keys() & {"earliest", "latest"}:
             raise ValueError(f"{role} names a column; for the vehicles' hours, give a shift")
-        loads = _listed(given.get("demand")) or (
-            list(capacity) if isinstance(capacity, dict) else []
-        )
-        self.loads = [find_column(table, load) for load in loads]
+        loads = [self._load_column(name) for name in _listed(given.get("demand"))]
+        if isinstance(capacity, dict):
+            given["capacity"] = {self._load_column(name): most for name, most in capacity.items()}
+            if len(given["capacity"]) < len(capacity):
+                raise ValueError(f"capacity names one column twice: {list(capacity)}")
+            loads = loads or list(given["capacity"])
+        self.loads = loads.copy()
         others = [*self.coordinates.values(), *_listed(given.get("name"))]
         taken = {*self.roles.values(), *self.loads, *(find_column(table, name) for name in others)}
         free = [name for name in self._not_ignored(table) if name not in taken]
@@ -152,6 +155,12 @@ class _StopTable:
                     f"{table.attrs['source']}: cannot tell what the times in {name!r} are; name "
                     "it with --earliest, --latest or --service, or leave it out with --ignore"
                 )
+
+    def _load_column(self, name: str) -> str:
+        """Return the column of a load, which may add a unit to its name, as "Weight (kg)" does."""
+        words = words_of(name)
+        alike = [one for one in self.table if words <= words_of(one) <= words | _LOADS]
+        return str(alike[0]) if len(alike) == 1 else find_column(self.table, name)
 
     def _not_ignored(self, table: Any) -> list[str]:
         ignored = {name.casefold() for name in _listed(self.given.get("ignore"))}
