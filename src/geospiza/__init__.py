@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 import geospiza.core.sources  # noqa: F401 (notes the state of the source files before any is read)
+from geospiza.core.garbage import collector_paused
 
 if TYPE_CHECKING:
     from geospiza import lcs as lcs
@@ -117,13 +118,13 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in _PACKAGES:
-        return importlib.import_module(f"geospiza.{name}")
-    if name not in _HOMES:
+    if name not in _HOMES and name not in _PACKAGES:
         from geospiza.core.checks import suggest
 
         raise AttributeError(f"geospiza has no {name!r}{suggest(name, __dir__())}")
-    globals()[name] = getattr(importlib.import_module(f"geospiza.{_HOMES[name]}"), name)
+    with collector_paused():
+        module = importlib.import_module(f"geospiza.{_HOMES.get(name, name)}")
+    globals()[name] = module if name in _PACKAGES else getattr(module, name)
     return globals()[name]
 
 

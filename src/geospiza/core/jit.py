@@ -7,8 +7,7 @@ does, and are cached on disk.
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, overload
 
-from numba.extending import register_jitable
-
+from geospiza.core.numba.inference import register_helper
 from geospiza.core.numba.kernel import Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -21,6 +20,7 @@ REORDERED = frozenset({"contract", "reassoc", "nsz"})
 
 def _options(allocates: bool, fastmath: frozenset[str]) -> dict[str, Any]:
     return {
+        "nopython": True,
         "error_model": "numpy",
         "fastmath": set(fastmath) or False,
         "no_cfunc_wrapper": True,
@@ -56,7 +56,7 @@ def kernel(
     """
 
     def compile_lazily(function: Function) -> Function:
-        options = _options(allocates, fastmath) | {"nopython": True, "nogil": True}
+        options = _options(allocates, fastmath) | {"nogil": True}
         dispatcher = Kernel(function, {}, options)
         if cache:
             dispatcher.enable_caching()
@@ -85,8 +85,8 @@ def helper(
     """
 
     def register(function: Function) -> Function:
-        options = _options(allocates, fastmath)
-        register_jitable(forceinline=inline, **options)(function)
+        options = {"forceinline": inline, "no_cpython_wrapper": True}
+        register_helper(function, _options(allocates, fastmath) | options)
         return function
 
     return register(function) if function else register
