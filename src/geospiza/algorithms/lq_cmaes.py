@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from geospiza.algorithms.cmaes.gaussian import Gaussian, Score
-from geospiza.algorithms.cmaes.generation import IDLE, MIRRORED, PATIENCE, WIDEST
+from geospiza.algorithms.cmaes.generation import IDLE, PATIENCE, WIDEST
 from geospiza.algorithms.cmaes.rates import default_population
 from geospiza.algorithms.quadratic_model import MOST_MODELLED_GENES, QuadraticSurrogate
 from geospiza.core.arrays import Floats
 from geospiza.core.random import Stream
 
-# A smaller population converges too early if its samples are mirrored.
+# Mirrored samples make a smaller population converge early: that suits a search for another basin,
+# but not one that must follow a kink or a constraint.
 _LEAST_MIRRORED = 25
 _SMALL_POPULATION = 16
 # A run gives up when the best cost is this many times its generation's spread away.
@@ -41,7 +42,7 @@ class LqCMAES:
         modelled: bool,
         deadline: float = math.inf,
     ) -> None:
-        size, mirrored = len(start), population >= _LEAST_MIRRORED
+        size, mirrored = len(start), modelled or population >= _LEAST_MIRRORED
         self.count, self.sigma, self.deadline = population, sigma, deadline
         self.generations = 0
         self.gaussian = Gaussian(
@@ -80,4 +81,3 @@ class LqCMAES:
         self.deadline -= len(costs)
         if self.deadline < 0:
             self.count = min(self.count, max(_SMALL_POPULATION, default_population(gaussian.size)))
-            gaussian.status[MIRRORED] = self.count >= _LEAST_MIRRORED

@@ -91,3 +91,20 @@ class Elite:
         mutants = take(members.genomes, rows.astype(np.int64))
         self.mutation.mutate(mutants, self.stream)
         return mutants
+
+
+class Recombination:
+    """A method that asks for nothing but the elite's recombinations.
+
+    On a lattice a whole difference between good points is a step along a thin valley, which a
+    scaled and rounded one, as in L-SHADE, would miss.
+    """
+
+    def __init__(self, elite: Elite, population: int) -> None:
+        self.elite, self.population = elite, population
+
+    def ask(self) -> Genomes:
+        return self.elite.recombined(self.population)
+
+    def tell(self, told: Pool, share: float) -> bool:
+        return False

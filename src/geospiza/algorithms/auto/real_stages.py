@@ -66,6 +66,11 @@ class RealStages:
         is_seldom = elite.infeasible <= _SELDOM_INFEASIBLE * elite.count
         return is_seldom and not self.progress.score().violation
 
+    @property
+    def has_wide_basins(self) -> bool:
+        """Whether the best point is a smooth minimum, with few others along the axes."""
+        return bool(self.descent and self.descent.is_at_smooth_minimum and not self._is_rugged())
+
     def descend(self) -> Stage | None:
         """Run L-BFGS from the best point."""
         if not self.progress.has_news("descend") or not self.is_free or self._is_early():
@@ -92,6 +97,8 @@ class RealStages:
         progress, descent = self.progress, self.descent
         is_settled = bool(descent and descent.settled and not progress.has_news("descend"))
         is_settled |= bool(self.run and self.run.has_converged_near(progress.score()))
+        # Where a descent gained nothing, other basins are worth more than this one's last digits.
+        is_settled |= bool(descent and descent.was_in_vain and self._has_yet_to_explore())
         if not progress.has_news("refine") or is_settled or self._is_early():
             return None
         run = self._cmaes(self._place(), _FINE if self.is_free else _NARROW, 0, modelled=False)
@@ -130,12 +137,12 @@ class RealStages:
                 start, sigma = generator(self.stream).uniform(-0.5, 0.5, len(start)), _WIDE
             self.run = self._cmaes(start, sigma, min(affordable, self.largest), modelled=True)
             self.largest *= 2
-        return self._stage(self.run, max(left - _CLOSING * horizon, left / 2))
+        return self._stage(self.run, self._before_closing() or left)
 
     def multistart(self) -> Stage | None:
         """Run L-BFGS from random places."""
         progress = self.progress
-        allowance = progress.left - _CLOSING * (progress.used + progress.left)
+        allowance = self._before_closing()
         is_small = progress.size**2 < MOST_GENES_A_GENERATION and allowance > 10 * progress.size
         if not (self.share == 1 and self.is_free and is_small):
             return None
@@ -150,10 +157,21 @@ class RealStages:
         self._place()
         return bool((np.abs(np.log(self.cube.half / before)) > 1).any())
 
+    def _before_closing(self) -> float:
+        """Return the evaluations that are left, less those for the last local searches."""
+        progress = self.progress
+        closing = _CLOSING * (progress.used + progress.left)
+        return progress.left - closing if progress.left > 2 * closing else 0
+
+    def _is_rugged(self) -> bool:
+        return bool(self.sweep and self.sweep.minima > _MANY_MINIMA and not self.sweep.additive)
+
     def _is_early(self) -> bool:
         """Return whether the best point is one of many minima, and no wide run has been tried."""
-        sweep = self.sweep
-        return bool(sweep and sweep.minima > _MANY_MINIMA and not sweep.additive and not self.run)
+        return self._is_rugged() and self._has_yet_to_explore()
+
+    def _has_yet_to_explore(self) -> bool:
+        return self.share > 0.5 and self.run is None
 
     def _cmaes(self, start: Floats, sigma: float, population: float, modelled: bool) -> LqCMAES:
         progress, size = self.progress, len(start)

@@ -14,6 +14,7 @@ from geospiza.algorithms.auto.choice import (
     annealed_blocks,
     swapped_blocks,
 )
+from geospiza.algorithms.auto.elite import Recombination
 from geospiza.algorithms.auto.progress import MOST_GENES_A_GENERATION, Progress
 from geospiza.algorithms.auto.real_stages import RealStages
 from geospiza.algorithms.auto.stage import Given, Stage
@@ -34,6 +35,8 @@ _MOST_WORK, _OVERHEAD = 25_000, 15
 _MOST_FEATURES, _BESIDE_SUBSETS = 150, 40
 # Another gene takes about as many evaluations to settle as so many of a subset's swaps.
 _SWAPS_A_GENE = 25
+# Among more integers than this, good solutions are seldom near enough to recombine.
+_SMALL_LATTICE = 8
 _LOCAL = ["anneal", "swap", "integers", "descend", "refine"]
 
 
@@ -102,7 +105,11 @@ class Scheduler:
             progress.marks[self.step] = progress.score()
         while True:
             if not self.steps:
-                order = ["explore", "multistart", "evolve"][:: 1 if self._is_plain() else -1]
+                order = ["recombine", "explore", "multistart", "evolve"][
+                    :: 1 if self._is_plain() else -1
+                ]
+                if self.reals and self.reals.has_wide_basins and self._is_plain():
+                    order[1:3] = order[2:0:-1]
                 self.steps = [step for first in order for step in (first, *_LOCAL)]
                 progress.rounds += 1
             self.step = self.steps.pop(0)
@@ -110,7 +117,7 @@ class Scheduler:
                 return stage
 
     def _begin(self, step: str) -> Stage | None:
-        steps = {"survey": self._survey, "evolve": self._evolve}
+        steps = {"survey": self._survey, "evolve": self._evolve, "recombine": self._recombine}
         begin = steps | {"anneal": self._anneal, "swap": self._swap, "integers": self._integers}
         if reals := self.reals:
             begin |= {"descend": reals.descend, "axes": reals.search_axes, "refine": reals.refine}
@@ -147,7 +154,8 @@ class Scheduler:
 
         progress, size = self.progress, self.progress.size
         is_mostly_annealed = max(progress.share(self.annealed), swap_share(self.setup.layout)) > 0.5
-        allowance = progress.allowance(0.15 if is_mostly_annealed else 0.7, 500 * size)
+        is_minor = is_mostly_annealed or self._is_small_lattice()
+        allowance = progress.allowance(0.15 if is_minor else 0.7, 500 * size)
         if self._is_plain():
             # On reals alone it is for what CMA-ES has missed, and needs a long run.
             allowance = min(progress.left / 2, progress.used)
@@ -164,6 +172,19 @@ class Scheduler:
             return Stage(shade, allowance, patience)
         ga, every = GA(population=first, replacement=BestOfAll()), list(range(len(starts)))
         return Stage(SubspaceSearch(self.setup, ga, every, starts, starts), allowance, patience)
+
+    def _recombine(self) -> Stage | None:
+        """Recombine the elite, where the genes are a few integers."""
+        progress = self.progress
+        if not self._is_small_lattice():
+            return None
+        method = Recombination(
+            progress.elite, progress.population(128 if progress.is_thrifty else 32)
+        )
+        return Stage(method, progress.allowance(0.9, 5000 * progress.size))
+
+    def _is_small_lattice(self) -> bool:
+        return self.integers is not None and not self.reals and self.progress.size <= _SMALL_LATTICE
 
     def _anneal(self) -> Stage | None:
         """Anneal the long permutations and strings."""

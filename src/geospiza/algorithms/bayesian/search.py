@@ -256,7 +256,7 @@ class BayesianSearch:
         return region
 
     def _has_ended(self, region: TrustRegion, is_closing: bool) -> bool:
-        is_exact = is_closing or self.left > _AMPLE * self.size
+        is_exact = is_closing or max(self.left, self.budget / 2) > _AMPLE * self.size
         least, lag = _TOLERANCE * self.scale, region.gain(self.best)
         if is_exact:
             # Costs near 0 keep their digits far below the rounding of typical ones.

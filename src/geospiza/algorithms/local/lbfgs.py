@@ -25,7 +25,7 @@ _BACK_STEPS = np.array([0.03, 0.12, 0.45])
 _SHORTER = 0.1 * 0.2 ** np.arange(5.0)
 _LONGER = 3.0 ** np.arange(1.0, 6.0)
 
-_ROUNDING = 1e-14
+_ROUNDING, _NEGLIGIBLE = 1e-14, 1e-9
 # A trial point is taken if it gains this share of what the best point on its line does.
 _ENOUGH = 0.85
 # A descent gives up when a step gains less than this share of its distance from the best cost.
@@ -54,7 +54,7 @@ class LBFGS:
         self.size, self.surveying, self.eager = len(start), survey, eager
         self.grace = self.size + 2 if survey else 0
         self.level = self.iterations = 0
-        self.place = self.landing = start
+        self.place, self.has_slope = start, False
         self.cost = self.first_cost = self.promised = self.gain = self.resting_cost = math.inf
         self.gradient: Floats | None = None
         self.curvature = self.fine_curvature = InverseHessian(self.size)
@@ -64,9 +64,14 @@ class LBFGS:
         self._probe(start)
 
     @property
-    def in_valley(self) -> bool:
-        """Whether it has gone on travelling, as it could not among many local minima."""
-        return self.iterations > 15 and np.abs(self.place - self.landing).max() > 0.15
+    def was_in_vain(self) -> bool:
+        """Whether it gained next to nothing."""
+        return self.first_cost - self.cost <= _NEGLIGIBLE * abs(self.cost)
+
+    @property
+    def is_at_smooth_minimum(self) -> bool:
+        """Whether the cost curves upward here, as it does not on a plateau."""
+        return self.settled or (self.was_in_vain and self.has_slope)
 
     def rows(self, start: int, stop: int) -> Floats:
         probes, steps = len(self.probes), self.steps[:, None]
@@ -130,9 +135,7 @@ class LBFGS:
         self.place, self.cost, self.gradient, self.line = self.trial, cost, gradient, None
         self.iterations += 1
         if self.iterations == 1:
-            self.first_cost = cost
-        if self.iterations <= 4:
-            self.landing = self.place
+            self.first_cost, self.has_slope = cost, bool(rises.all())
 
     def _equalise(self, second_differences: Floats, gradient: Floats) -> None:
         """Take each gene's scale from its curvature, but let no step be longer than the cube."""

@@ -1,4 +1,7 @@
-"""Multistart (Martí, 2003): L-BFGS from random places, for landscapes of unrelated basins."""
+"""Multistart, for landscapes of unrelated basins: L-BFGS from the best of a few random places.
+
+Discarding the worse starts is the reduced sample of Rinnooy Kan and Timmer (1987).
+"""
 
 import bisect
 import math
@@ -7,6 +10,7 @@ import numpy as np
 
 from geospiza.algorithms.cmaes.gaussian import Score
 from geospiza.algorithms.local.lbfgs import LBFGS
+from geospiza.algorithms.local.rounds import feasible_costs
 from geospiza.core.arrays import Floats
 from geospiza.core.random import Stream, generator
 
@@ -15,6 +19,8 @@ _TRIAL_SHARE, _TRIALS = 0.3, 4
 _LEAST_SHARE, _MOST_SHARE = 0.04, 0.85
 # Minima that differ by less than this share count as equal.
 _ALIKE = 1e-9
+# Random places a gene for each start. A descent takes some fifteen evaluations a gene.
+_SAMPLES_A_GENE = 3
 
 
 class Multistart:
@@ -30,6 +36,7 @@ class Multistart:
         self.stream, self.size, self.at_once = stream, size, at_once
         self.descents: list[LBFGS] = []
         self.minima: list[float] = []
+        self.sample: Floats = np.empty((0, size))
         self.used = self.others = self.count = 0
 
     def resume(self, evaluations: int, best: Score) -> None:
@@ -38,7 +45,8 @@ class Multistart:
         self._renew(best)
 
     def rows(self, start: int, stop: int) -> Floats:
-        return np.concatenate([one.rows(0, one.count) for one in self.descents])[start:stop]
+        parts = [one.rows(0, one.count) for one in self.descents]
+        return np.concatenate([*parts, self.sample])[start:stop]
 
     def learn(self, costs: Floats, violations: Floats, best: Score) -> None:
         start = 0
@@ -47,16 +55,18 @@ class Multistart:
             descent.learn(costs[rows], violations[rows], best)
             if not descent.count:
                 bisect.insort(self.minima, descent.cost)
+        starts = len(self.sample) // (_SAMPLES_A_GENE * self.size)
+        best_rows = feasible_costs(costs, violations)[start:].argsort(kind="stable")[:starts]
+        self.descents += map(LBFGS, self.sample[best_rows])
         self.used += len(costs)
         self._renew(best)
 
     def _renew(self, best: Score) -> None:
         self.descents = [descent for descent in self.descents if descent.count]
-        missing = self.at_once - len(self.descents)
-        if missing and self.used < self._share(best) * (self.used + self.others):
-            starts = generator(self.stream).uniform(-1, 1, (missing, self.size))
-            self.descents += map(LBFGS, starts)
-        self.count = sum(descent.count for descent in self.descents)
+        is_owed = self.used < self._share(best) * (self.used + self.others)
+        rows = is_owed * (self.at_once - len(self.descents)) * _SAMPLES_A_GENE * self.size
+        self.sample = generator(self.stream).uniform(-1, 1, (rows, self.size))
+        self.count = rows + sum(descent.count for descent in self.descents)
 
     def _share(self, best: Score) -> float:
         """Return the share that it deserves: much while its minima come near the best cost."""
