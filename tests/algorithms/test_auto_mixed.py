@@ -44,12 +44,7 @@ def test_a_design_is_found_however_its_constraints_come(name):
 
 def test_the_gear_train_is_found():
     gears = gs.problems.gear_train()
-    # A few seeds in twenty end on the second best train.
-    options = {"max_evals": 20_000, "target": 1.001 * gears.optimum}
-    results = (
-        gs.minimize(gears.objective, gears.space, seed=seed, **options) for seed in (1, 2, 3)
-    )
-    assert any(result.fun <= options["target"] for result in results)
+    assert solved(gears.objective, gears.space, 20_000, 1.001 * gears.optimum)
 
 
 @pytest.mark.parametrize(

@@ -53,6 +53,15 @@ def test_the_expansion_equals_finite_differences():
     assert [centre[0], centre[3]] == pytest.approx(np.array(model.predict(OTHERS[:1]))[:, 0])
 
 
+def test_absorbing_the_fitted_rows_changes_no_mean():
+    values = np.sin(3 * POINTS).sum(axis=1) + 0.3 * OTHERS[:, 0]
+    model = GaussianProcess(1, 3, 0, is_local=False, noisy=True, warped=True)
+    model.fit(POINTS, POINTS[0], np.ones(3), values[None].copy(), values[:1])
+    before = model.predict(OTHERS)[0]
+    model.absorb(POINTS, values[None])
+    assert model.predict(OTHERS)[0] == pytest.approx(before, abs=1e-3)
+
+
 def test_warping_tames_orders_of_magnitude():
     def error(warped):
         model = fitted(np.exp(POINTS @ [4, 2, -1]), warped)

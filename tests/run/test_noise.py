@@ -51,6 +51,24 @@ def test_a_deterministic_objective_pays_two_calls():
         assert (result.fun, result.stderr, result.nfev) == (min(f.values), 0.0, 30)
 
 
+@pytest.mark.parametrize("chance", [0.5, 0.9, 0.04])
+def test_noise_that_only_passes_or_fails_is_noticed(chance):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        options = {"max_evals": 300, "seed": seed}
+        result = gs.maximize(lambda x, rng=rng: rng.random() < chance, gs.Binary(30), **options)
+        assert result.nfev == 300
+        assert abs(result.fun - chance) < 0.45
+
+
+def test_a_model_of_the_calls_places_the_minimum():
+    def valley(x):
+        return bowl(x) + 30 * (x[0] - x[1]) ** 2
+
+    results = [gs.minimize(noisy(valley, s), BOX, max_evals=150, seed=s) for s in range(5)]
+    assert np.median([valley(one.x) for one in results]) < 0.15
+
+
 @pytest.mark.parametrize(
     ("space", "mean", "best"),
     [

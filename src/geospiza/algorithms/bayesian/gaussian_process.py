@@ -26,7 +26,7 @@ _FADING, _LEAST_PULL = 20, 0.5
 _TURNING, _STRETCHING, _LOG_STEP, _LEAST_STEP = 0.15, 0.25, 0.35, 0.15
 # The noise at the anchor, beside its mean; and the log odds for leaving the values unwarped.
 _LEAST_NOISE, _PLAINNESS = 0.01, 1.0
-_JITTER = 1e-13
+_JITTER, _REGRESSOR_JITTER = 1e-13, 1e-4
 
 
 class GaussianProcess:
@@ -99,6 +99,19 @@ class GaussianProcess:
         self.variances = variances[chosen][:, None]
         self.weights = (self.whiteners @ white[chosen][:, :, None])[:, :, 0]
         self._climb(slopes, products)
+
+    def absorb(self, features: Floats, values: Floats) -> None:
+        """Fit the means to many noisy rows, as a subset of regressors (their section 8.3.1).
+
+        The rows of the last `fit` are the regressors, and its values must span these.
+        """
+        scaled = (values - self.anchors[:, None]) / self.scales[:, None]
+        warped = self.warp.apply(scaled)[0] - self.means
+        kernel = self._kernel(self.sites, self.sites)[0]
+        whiteners = _whiteners(kernel, _REGRESSOR_JITTER * self.noises)
+        basis = self._kernel(self._sites(features), self.sites)[0] @ whiteners
+        normal = basis.mT @ basis + self.noises[:, None] * np.eye(basis.shape[2])
+        self.weights = (whiteners @ np.linalg.solve(normal, basis.mT @ warped[:, :, None]))[:, :, 0]
 
     def expect(self, features: Floats) -> None:
         """Take it that these points will turn out as predicted (Ginsbourger and others, 2010)."""

@@ -4,7 +4,7 @@ If the budget allows, a few short runs from different starts come first. The bes
 some samples of each generation are evaluated twice, and when their ranks move almost as if at
 random, the step size is raised until there is a signal again, and the population grows, as in
 Hellwig and Beyer (2016). The mean then wanders round the optimum, and its average (Polyak and
-Juditsky, 1992) is nearer than any one value of it.
+Juditsky, 1992) is nearer than any one value of it. A response surface then corrects the average.
 """
 
 import math
@@ -19,6 +19,7 @@ from geospiza.algorithms.cmaes.generation import ENDED, SIGMA
 from geospiza.algorithms.cmaes.integers import IntegerFloor
 from geospiza.algorithms.cmaes.rates import default_population
 from geospiza.algorithms.cmaes.strategy import MOST_FULL_GENES
+from geospiza.algorithms.noisy.response_surface import ResponseSurface
 from geospiza.core.arrays import Floats, Genomes, concatenate, take
 from geospiza.core.pool import Pool
 from geospiza.core.random import generator
@@ -79,6 +80,7 @@ class NoisyCMAES:
         self.fewest = _FEWEST_GENERATIONS + int(_GENERATIONS_A_GENE * size)
         self.is_exploring = 2 * self.fewest * self.width < _EXPLORING_SHARE * self.budget
         self.runs: list[_Run] = []
+        self.surface = ResponseSurface(size)
         self.uncertainty, self.repeats = 0.0, 0
         self.batch = setup.initial
         self.scored: Pool | None = None
@@ -91,13 +93,14 @@ class NoisyCMAES:
     @np.errstate(all="ignore")
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
         self.scored, order = Pool(self.batch, costs, violations), ranks(costs, violations)
+        self.surface.record(places := self.cube.places(self.batch), costs, violations)
         if not self.runs:
             better = best_first(costs, violations)[: 1 + len(costs) // 4]
-            return self._begin(self.cube.places(take(self.batch, better)).mean(axis=0))
+            return self._begin(places[better].mean(axis=0))
         run, count = self.runs[-1], len(order) - self.repeats
         if self.repeats:
             self._handle_uncertainty(run.gaussian, order[: self.repeats], order[count:], len(order))
-        self._note(run, order[:count], costs, violations)
+        self._note(run, places[:count], order[:count], costs, violations)
         run.gaussian.tell(order[:count].copy(), np.zeros(count))
         # Its own tests for stagnation take noise for the end of progress.
         run.gaussian.status[ENDED] = 0
@@ -116,7 +119,7 @@ class NoisyCMAES:
         return self.scored
 
     def recommend(self, count: int) -> Genomes | None:
-        """Return the average of the means since they stopped drifting, and the last of them."""
+        """Return the modelled minimum, the average of the settled means, and the last mean."""
         if not (self.runs and self.runs[0].means):
             return None
         run = self._best_run()
@@ -125,16 +128,20 @@ class NoisyCMAES:
         walked = np.square(np.diff(scaled, axis=0)).sum(axis=1).cumsum()
         is_drifting = np.square(scaled[1:] - scaled[0]).sum(axis=1) > _MOST_DRIFT * walked
         settled = 2 + np.flatnonzero(~is_drifting[: 2 * len(means) // 3]).max(initial=-1)
-        return self.cube.genomes(np.array([means[:settled].mean(axis=0), means[0]])[:count])
+        average = means[:settled].mean(axis=0)
+        modelled = self.surface.minimum(average, run.gaussian)
+        return self.cube.genomes(np.array([modelled, average, means[0]])[:count])
 
     def _best_run(self) -> _Run:
         return min((run for run in self.runs if run.scores), key=_Run.score)
 
-    def _note(self, run: _Run, order: Floats, costs: Floats, violations: Floats) -> None:
+    def _note(
+        self, run: _Run, places: Floats, order: Floats, costs: Floats, violations: Floats
+    ) -> None:
         # Unlike the Gaussian's own mean, this one is of the samples as they were repaired.
         count = len(order)
         weights = np.maximum(np.log((count + 1) / 2 / (1 + ranks(order, np.zeros(count)))), 1e-9)
-        run.means.append(weights @ self.cube.places(take(self.batch, slice(count))) / weights.sum())
+        run.means.append(weights @ places / weights.sum())
         run.scores.append((float(np.median(violations)), float(np.nan_to_num(np.median(costs)))))
 
     def _handle_uncertainty(

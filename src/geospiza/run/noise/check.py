@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geospiza.core.arrays import Floats, Genomes, concatenate, take
+from geospiza.core.arrays import Floats, Genomes, Indices, concatenate, take
 from geospiza.core.pool import Pool
 from geospiza.core.seen import digests
 from geospiza.spaces.layout import Layout
@@ -10,6 +10,12 @@ from geospiza.spaces.layout import Layout
 # Each check costs a call. With just one, noise that takes few values would often go unseen.
 _CHECKS = 2
 _SMALLEST_CHECKED_BUDGET = 10
+# A repeat of a pass-or-fail objective agrees by chance about half of the time, so it gets more.
+# Without noise they lose nothing, as its best value has been found.
+_CHECKS_OF_TWO_VALUES, _FEWEST_CALLS_OF_TWO_VALUES = 10, 10
+# While all values are equal, the second check waits for another: for at most so many calls, or
+# until so many genes have been kept.
+_MOST_CALLS_OF_ONE_VALUE, _MOST_GENES = 2000, 2**22
 # The second check comes after this share of the budget, or so many calls, nearer to the optimum.
 _SECOND_CHECK_SHARE, _SECOND_CHECK_CALLS = 0.15, 60
 # Sums in another order change a value by less than this share; in single precision, than the other.
@@ -18,7 +24,7 @@ _TABLE_ROUNDING = 1e-4
 
 
 class NoiseCheck:
-    """Evaluates the best solution again, twice in the early part of a run.
+    """Evaluates two solutions again in the early part of a run: the best, and one of a rare value.
 
     Attributes
     ----------
@@ -29,8 +35,11 @@ class NoiseCheck:
     def __init__(self, is_batched: bool) -> None:
         self.rounding = _SINGLE_ROUNDING if is_batched else _ROUNDING
         self.evaluated: list[Pool] = []
-        self.left, self._calls = _CHECKS, 0
-        self._own: list[Pool] = []
+        self.left = _CHECKS
+        self._made = self._calls = self._genes = 0
+        # The run's own evaluations, each with the rows that did not fail.
+        self._own: list[tuple[Pool, Indices]] = []
+        self._values: set[float] = set()
         self._first: Floats | None = None
 
     def observe(self, evaluated: Pool, is_own: bool) -> None:
@@ -41,12 +50,12 @@ class NoiseCheck:
         kept.inequalities, kept.equalities = evaluated.inequalities, evaluated.equalities
         self.evaluated.append(kept)
         self._calls += len(kept) * is_own
-        if is_own and (rows := np.flatnonzero(np.isfinite(_numbers(kept)).all(axis=1))).size:
-            first_cost = kept.costs.reshape(len(kept), -1)[rows, 0]
-            row = rows[np.lexsort((first_cost, kept.violations[rows]))[:1]]
-            self._own.append(
-                Pool(take(kept.genomes, row), _numbers(kept)[row], kept.violations[row])
-            )
+        self._genes += sum(block.size for block in kept.genomes)
+        numbers = _numbers(kept)
+        if is_own and (rows := np.flatnonzero(np.isfinite(numbers).all(axis=1))).size:
+            self._own.append((Pool(kept.genomes, numbers, kept.violations), rows))
+            if len(self._values) <= 2:
+                self._values.update(np.unique(numbers[rows, 0])[:3].tolist())
 
     def sees_differing_repeats(self, layout: Layout) -> bool:
         """Return whether one solution has had two values, beyond the rounding of a table."""
@@ -65,20 +74,32 @@ class NoiseCheck:
 
     def is_due(self, budget: float, is_ending: bool) -> bool:
         """Return whether a check should be handed out now."""
-        is_time = self._calls >= min(_SECOND_CHECK_SHARE * budget, _SECOND_CHECK_CALLS)
-        is_wanted = self.left == _CHECKS or is_time or is_ending
+        wait = min(_SECOND_CHECK_SHARE * budget, _SECOND_CHECK_CALLS)
+        if len(self._values) == 2:
+            wait = max(wait, _FEWEST_CALLS_OF_TWO_VALUES)
+        elif len(self._values) == 1 and self._genes < _MOST_GENES:
+            wait = _MOST_CALLS_OF_ONE_VALUE
+        is_wanted = not self._made or self._calls >= wait or is_ending
         return is_wanted and self._first is None and self.has_work(budget)
 
     def begin(self) -> Genomes:
-        """Return the solution to evaluate again."""
-        best = min(self._own, key=lambda one: (one.violations[0], one.costs[0, 0]))
-        self._first = best.costs[0]
-        return best.genomes
+        """Return the solution to evaluate again. A rare value is the likeliest to change."""
+        own = [(pool, row) for pool, rows in self._own for row in rows.tolist()]
+        costs = np.concatenate([pool.costs[rows, 0] for pool, rows in self._own])
+        violations = np.concatenate([pool.violations[rows] for pool, rows in self._own])
+        _, which, counts = np.unique(costs, return_inverse=True, return_counts=True)
+        order = np.lexsort((costs, violations, counts[which] * (self._made % 2)))
+        # Further checks are of other solutions, as the noise may be only in places.
+        pool, row = own[order[self._made // 2 % counts[which[order[0]]]]]
+        self._first = pool.costs[row]
+        return take(pool.genomes, np.array([row]))
 
     def finds_noise(self, again: Pool) -> bool:
         """Take the check's result. A failure shows that calls are flaky, not that values vary."""
         first, second, self._first = self._first, _numbers(again)[0], None
-        self.left -= 1
+        self._made += 1
+        is_pass_or_fail = len(self._values) == 2 and self._calls >= _FEWEST_CALLS_OF_TWO_VALUES
+        self.left = max(0, (_CHECKS_OF_TWO_VALUES if is_pass_or_fail else _CHECKS) - self._made)
         assert first is not None
         if not np.isfinite(again.costs).all() or first.shape != second.shape:
             return False
