@@ -88,7 +88,9 @@ class NoiseCheck:
         costs = np.concatenate([pool.costs[rows, 0] for pool, rows in self._own])
         violations = np.concatenate([pool.violations[rows] for pool, rows in self._own])
         _, which, counts = np.unique(costs, return_inverse=True, return_counts=True)
-        order = np.lexsort((costs, violations, counts[which] * (self._made % 2)))
+        # Every second check is of the rarest value, but not of the best if that is not unique.
+        rarity = np.where((which == 0) & (counts[0] > 1), np.inf, counts[which])
+        order = np.lexsort((costs, violations, rarity) if self._made % 2 else (costs, violations))
         # Further checks are of other solutions, as the noise may be only in places.
         pool, row = own[order[self._made // 2 % counts[which[order[0]]]]]
         self._first = pool.costs[row]
