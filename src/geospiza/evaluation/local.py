@@ -22,6 +22,9 @@ from geospiza.spaces.layout import Layout
 
 Objective = Callable[[Any], Any]
 
+FIXED_SIZE_NUMBERS = frozenset({float, np.float64, np.float32, np.int64, np.int32, np.uint64})
+"""The usual types of value, which always fit a float."""
+
 # The most genes decoded at once, so that a huge population is never copied whole.
 _GENES_AT_ONCE = 2**21
 
@@ -52,43 +55,61 @@ class Caller:
 
 
 class Plain:
-    """Calls a Python function on one solution after another."""
+    """Calls a Python function on one solution after another.
+
+    Attributes
+    ----------
+    needs_fresh_arguments
+        Whether the objective has been found not to suit `DirectCalls`.
+    """
 
     def __init__(self, objective: Objective, layout: Layout) -> None:
-        self.caller, self.layout, self.rows = (
-            Caller(objective, layout),
-            layout,
-            rows_at_once(layout),
-        )
+        self.caller, self.layout = Caller(objective, layout), layout
+        self.rows, self.needs_fresh_arguments = rows_at_once(layout), False
 
     def evaluate(self, batch: Batch, clock: Clock, fail_fast: bool, report: Report = None) -> None:
         objective, done = self.caller.function, batch.done
         # A memoryview takes a float in half the time that an array does.
         values: Any = batch.values.data
-        number = float if batch.values.ndim == 1 else ()
+        numbers = FIXED_SIZE_NUMBERS if batch.values.ndim == 1 else ()
         is_watched, began = clock.timed or report is not None, perf_counter()
         for start, stop in self._spans(batch):
             for row, solution in enumerate(self.caller.arguments(batch, start, stop), start):
                 try:
                     value = objective(solution)
-                    if isinstance(value, number):
+                except Exception as error:
+                    self.fail(batch, row, error, fail_fast)
+                else:
+                    if type(value) in numbers:
                         values[row], done[row] = value, 1
                         if not is_watched:
                             continue
                     else:
-                        value = awaited(value)
-                except SetupError:
-                    raise
-                except Exception as error:
-                    wait_if_terminated(error)
-                    batch.fail(row, error, is_raised=fail_fast)
-                if not done[row]:
-                    self._store(batch, row, value)
+                        self.store(batch, row, value, fail_fast)
                 if report is not None:
                     report(batch, row, row + 1, perf_counter() - began)
                     began = perf_counter()
                 if (fail_fast and batch.errors) or clock.expired():
                     return
+
+    def store(self, batch: Batch, row: int, returned: Any, fail_fast: bool) -> None:
+        """Take whatever the objective returned for a row."""
+        try:
+            returned = awaited(returned)
+        except Exception as error:
+            return self.fail(batch, row, error, fail_fast)
+        try:
+            return batch.store(row, returned)
+        except (TypeError, ValueError, OverflowError) as error:
+            note_solution(error, "the objective", self.layout.solution(batch.genomes, row))
+            raise
+
+    def fail(self, batch: Batch, row: int, error: BaseException, fail_fast: bool) -> None:
+        """Note what the objective raised for a row, or raise it if it concerns the whole run."""
+        if isinstance(error, SetupError) or not isinstance(error, Exception):
+            raise error
+        wait_if_terminated(error)
+        batch.fail(row, error, is_raised=fail_fast)
 
     def _spans(self, batch: Batch) -> list[tuple[int, int]]:
         size, most = len(batch.done), self.rows
@@ -98,13 +119,6 @@ class Plain:
         return [
             (at, min(at + most, stop)) for start, stop in spans for at in range(start, stop, most)
         ]
-
-    def _store(self, batch: Batch, row: int, returned: Any) -> None:
-        try:
-            batch.store(row, returned)
-        except (TypeError, ValueError, OverflowError) as error:
-            note_solution(error, "the objective", self.layout.solution(batch.genomes, row))
-            raise
 
     def close(self) -> None:
         """There is nothing to release."""

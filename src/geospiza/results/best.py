@@ -8,8 +8,8 @@ import numpy as np
 from geospiza.core.arrays import Floats
 from geospiza.core.ranking import FAILED, is_better, to_costs
 from geospiza.evaluation.batch import Batch
-from geospiza.results.journal import Entry, Journal, entry
-from geospiza.results.keeper import Prefix, Summary, sign_of, why_unsuccessful
+from geospiza.results.journal import Entry, Journal, Packed, entry
+from geospiza.results.keeper import Summary, sign_of, why_unsuccessful
 from geospiza.results.result import Result
 from geospiza.spaces.layout import Layout
 
@@ -37,14 +37,15 @@ class Best:
             self.journal.extend_opening(entry(batch, 0, room, generation))
         if not is_better(costs.item(row), violations.item(row), self.cost, self.violation):
             return costs, False
-        self.improve(entry(batch, row, row + 1, generation))
+        self.journal.add_improvement(entry(batch, row, row + 1, generation))
+        self.cost, self.violation = costs.item(row), violations.item(row)
         return costs, True
 
     def entries(self) -> list[Entry]:
-        return self.journal.opening + self.journal.improvements
+        return self.journal.opening.listed() + self.journal.improvements.listed()
 
     def winners(self, after: int) -> list[Entry]:
-        fresh = [one for one in self.journal.improvements if one.first > after]
+        fresh = [one for one in self.journal.improvements.listed() if one.first > after]
         return fresh[:: -1 - len(fresh) // _MOST_WINNERS]
 
     @property
@@ -57,10 +58,10 @@ class Best:
     def restore_history(self, plain: Any) -> None:
         self.journal.__setstate__(plain)
 
-    def improve(self, best: Entry) -> None:
-        """Take one evaluation as the new best."""
-        self.journal.add_improvement(best)
-        self.cost, self.violation = self.sign * best.values.item(), best.violations.item()
+    def improve_in_bulk(self, bests: Packed) -> None:
+        """Take some evaluations in turn as the new best."""
+        self.journal.add_improvements(bests)
+        self.cost, self.violation = self.sign * bests.values.item(-1), bests.violations.item(-1)
 
     def has_reached(self, target: float) -> bool:
         return self.violation == 0 and self.cost <= self.sign * target
@@ -72,13 +73,14 @@ class Best:
 
     def result(self, summary: Summary) -> Result:
         x, fun, info, feasible, estimate = None, math.nan, {}, False, summary.estimate
-        if entries := estimate.entries if estimate else self.journal.improvements:
-            best = entries[-1]
+        improvements = self.journal.improvements
+        if estimate.entries if estimate else improvements.count:
+            best = estimate.entries[-1] if estimate else improvements.last()
             x, fun = self.layout.solution(best.genomes), best.values.item(0)
             info, feasible = dict(best.infos.get(0, {})), best.violations.item() == 0
         message, success = summary.message, feasible and self.sign * fun < math.inf
         if not feasible:
-            message = why_unsuccessful(summary, bool(self.journal.improvements))
+            message = why_unsuccessful(summary, improvements.count > 0)
         elif not success:
             message = f"No valid solution was found: no value was better than {fun}. {message}"
         return Result(
@@ -87,6 +89,6 @@ class Best:
             _summary=summary,
             _layout=self.layout,
             _sign=self.sign,
-            _opening=Prefix(self.journal.opening),
-            _improvements=Prefix(self.journal.improvements),
+            _opening=self.journal.opening.so_far(),
+            _improvements=improvements.so_far(),
         )

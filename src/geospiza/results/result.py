@@ -1,7 +1,7 @@
 """What a run found."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ from geospiza.evaluation.describe import columns, show
 from geospiza.evaluation.outcome import Failure
 from geospiza.results import standings
 from geospiza.results.journal import Entry, as_batch, to_frame
-from geospiza.results.keeper import Prefix, Summary
+from geospiza.results.keeper import Summary
 from geospiza.results.population import Population, population_of
 from geospiza.spaces.layout import Layout
 
@@ -62,8 +62,8 @@ class Result:
     _summary: Summary = field(kw_only=True)
     _layout: Layout = field(kw_only=True)
     _sign: float = field(kw_only=True)
-    _opening: Prefix[Entry] = field(kw_only=True)
-    _improvements: Prefix[Entry] = field(kw_only=True)
+    _opening: Callable[[], list[Entry]] = field(kw_only=True)
+    _improvements: Callable[[], list[Entry]] = field(kw_only=True)
 
     def __getitem__(self, name: str) -> Any:
         if not isinstance(name, str) or not hasattr(self, name):

@@ -1,7 +1,8 @@
 """The fused loop: many quick generations, with their book-keeping left to the end.
 
-It makes the same calls as the ordinary steps would, so the run is the same either way. When the
-objective and the algorithm are both compiled, no Python runs between generations at all.
+It makes the same calls as the ordinary steps would, so the run is the same either way. Where the
+algorithm is compiled and the objective is quick, a kernel makes those calls, and the only Python
+that runs is the objective's.
 """
 
 import math
@@ -9,38 +10,31 @@ from functools import cached_property, partial
 from time import perf_counter
 from typing import Any
 
-import numpy as np
-
 from geospiza.algorithms.generation_plan import GenerationPlan
-from geospiza.core.arrays import Array, Floats, Indices
-from geospiza.core.calls import Call
+from geospiza.core.arrays import Floats, Indices
+from geospiza.core.calls import Call, make
 from geospiza.core.clock import Clock, Pace, work_time
 from geospiza.core.jit import kernel
 from geospiza.core.numba.calls import addressed, are_kernels, make_compiled
-from geospiza.core.numba.intrinsics import copy_row
-from geospiza.core.ranking import is_better, to_costs
+from geospiza.core.numba.interpreter import from_kernel
 from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.compiled import Compiled
+from geospiza.evaluation.direct_calls import DirectCalls
 from geospiza.evaluation.evaluator import Evaluator
+from geospiza.evaluation.local import Plain
 from geospiza.results.best import Best
-from geospiza.results.journal import Entry
 from geospiza.run.evolution import Evolution
+from geospiza.run.fused_log import DONE, DUE, FusedLog
 
 _SECONDS = 0.02
 # Above this, book-keeping is too small a share of a generation to matter.
 _SLOWEST_GENERATION_SECONDS = 2e-3
 # Above this, threads would gain more than leaving Python does.
 _SLOWEST_COMPILED_BATCH_SECONDS = 1e-4
+# Above this, a kernel that calls a Python objective would save too little to repay its compiling.
+_SLOWEST_PYTHON_CALL_SECONDS = 3e-6
 # Shorter runs would not repay the start.
 _FEWEST_GENERATIONS = 50
-_MOST_BESTS = 1024
-_MOST_BEST_GENES = 2**16
-
-# A tally holds the generations done, those to do, the new bests found, and the rows that the
-# journal's opening has taken and has room for.
-_DONE, _DUE, _BESTS, _KEPT, _ROOM = range(5)
-# The standing holds the sign of a cost, the best score so far, and the cost that is the target.
-_SIGN, _COST, _VIOLATION, _GOAL = range(4)
 
 
 class _BrokeOffError(Exception):
@@ -66,131 +60,152 @@ class FusedLoop:
 
     def run(self, clock: Clock) -> None:
         """Run what generations it can. It stops short of any limit but the target and the time."""
-        evolution = self.evolution
+        evolution, counts = self.evolution, self.evolution.counts
         plan = None if self._has_broken_off else evolution.generation_plan()
         if plan is None or plan.ended[0]:
             return
-        now, nit = work_time(), evolution.counts.nit
-        is_quick = now - self._then < _SLOWEST_GENERATION_SECONDS * (nit - self._nit_then)
-        self._then, self._nit_then = now, nit
-        rows, room = len(plan.phases[0].offspring), self.best.journal.room
-        count, loop = evolution.counts.generations_left(evolution.limits, rows) - 1, self._loop
+        now, generations = work_time(), counts.nit - self._nit_then
+        seconds = (now - self._then) / generations if generations > 0 else math.inf
+        self._then, self._nit_then = now, counts.nit
+        if not seconds < _SLOWEST_GENERATION_SECONDS or clock.expired():
+            return
+        rows = len(plan.phases[0].offspring)
+        count, loop = counts.generations_left(evolution.limits, rows) - 1, self._loop
         if loop is None or loop.plan is not plan:
-            if count < _FEWEST_GENERATIONS + room / rows or not is_quick:
+            if count < _FEWEST_GENERATIONS + self.best.journal.room / rows:
                 return
-            loop = self._loop = _BoundLoop(plan, self.evaluator, clock, room)
-        if is_quick and count >= 1:
-            self._run(loop, count)
+            loop = self._loop = _BoundLoop(plan, self.best, self.evaluator, clock)
+        if count >= 1:
+            loop.log.begin(int(min(count, 2**31)), evolution.limits.target)
+            self._run(loop, seconds)
 
-    def _run(self, loop: "_BoundLoop", count: float) -> None:
-        best, target = self.best, self.evolution.limits.target
-        goal = math.nan if target is None else best.sign * target
-        loop.standing[:] = best.sign, best.cost, best.violation, goal
-        loop.tally[:] = 0, 0, 0, 0, best.journal.room
+    def _run(self, loop: "_BoundLoop", seconds: float) -> None:
+        evolution, plan = self.evolution, loop.plan
         try:
-            loop.run(count)
+            loop.run(seconds)
         except _BrokeOffError:
             self._has_broken_off = True
         finally:
-            self._account(loop)
-
-    def _account(self, loop: "_BoundLoop") -> None:
-        evolution, plan, rows = self.evolution, loop.plan, loop.rows
-        generations, _, bests, kept, _ = loop.tally.tolist()
-        first, nit, improved = evolution.counts.numbered + 1, evolution.counts.nit + 1, 0
-        genomes, values, violations = (log[:kept].copy() for log in loop.opening)
-        for at in range(0, kept, rows):
-            span = slice(at, at + rows)
-            parts = [genomes[span]], values[span], violations[span]
-            self.best.journal.extend_opening(Entry(first + at, nit + at // rows, *parts, {}, {}))
-        logs = (log[:bests, None].copy() for log in loop.bests)
-        for (at, row), genome, *score in zip(loop.places[:bests].tolist(), *logs, strict=True):
-            number, improved = first + at * rows + row, at + 1
-            self.best.improve(Entry(number, nit + at, [genome], score[0], score[1], {}, {}))
-        evolution.count_fused(generations, rows, improved, loop.unfinished)
-        plan.turn[0] = (plan.turn[0] + generations) % len(plan.phases)
-        if loop.unfinished is not None:
-            # That batch now belongs to the evolution, and cannot be filled again.
-            self._loop = None
+            counts = evolution.counts
+            generations, improved = loop.log.flush(counts.numbered + 1, counts.nit + 1)
+            evolution.count_fused(generations, loop.rows, improved, loop.unfinished)
+            plan.turn[0] = (plan.turn[0] + generations) % len(plan.phases)
+            if loop.unfinished is not None:
+                # That batch now belongs to the evolution, and cannot be filled again.
+                self._loop = None
 
 
 class _BoundLoop:
-    """A plan's phases with evaluation and scoring put in, and logs of what the journal keeps.
+    """A plan's phases with evaluation and scoring put in.
 
     Attributes
     ----------
     unfinished
-        The batch at which it broke off, evaluated as far as it got.
+        The batch at which it stopped, evaluated as far as it got.
     """
 
-    def __init__(self, plan: GenerationPlan, evaluator: Evaluator, clock: Clock, room: int) -> None:
+    def __init__(self, plan: GenerationPlan, best: Best, evaluator: Evaluator, clock: Clock):
         self.plan, self.evaluator, self.clock = plan, evaluator, clock
         self.batches = [Batch(phase.offspring.genomes, ()) for phase in plan.phases]
+        self.log, self.pace = FusedLog(best, self.batches[0].genomes[0]), Pace(_SECONDS, size=1024)
+        self.rows, self._deadline = self.log.rows, 0.0
         self.unfinished: Batch | None = None
-        (block,) = self.batches[0].genomes
-        self.rows, self.pace = len(block), Pace(_SECONDS, size=256)
-        self.tally, self.standing = np.zeros(5, np.int64), np.zeros(4)
-        size = min(_MOST_BESTS, max(1, _MOST_BEST_GENES // block.shape[1]))
-        self.places = np.empty((size, 2), np.int64)
-        self.bests, self.opening = _new_log(size, block), _new_log(room, block)
+        self._is_all_kernels = all(are_kernels(ask + tell) for ask, _, tell in plan.phases)
 
-    def run(self, count: float) -> None:
-        """Run up to `count` generations, for a moment."""
-        evaluator = self.evaluator
-        if (
-            isinstance(evaluator, Compiled)
-            and evaluator.seconds(self.rows) <= _SLOWEST_COMPILED_BATCH_SECONDS
-            and self._addressed
-        ):
-            self._run_compiled(evaluator, int(min(count, self.pace.size)))
+    def run(self, seconds: float) -> None:
+        """Run the generations that are due, for a moment. Lately each took so many `seconds`."""
+        evaluator, self._deadline = self.evaluator, perf_counter() + _SECONDS
+        if not self._is_all_kernels:
+            self._run_in_python()
+        elif isinstance(evaluator, Compiled):
+            is_quick = evaluator.seconds(self.rows) <= _SLOWEST_COMPILED_BATCH_SECONDS
+            if is_quick and evaluator.takes_genes:
+                self._run_compiled(evaluator)
+            else:
+                self._run_in_python()
+        elif seconds > self.rows * _SLOWEST_PYTHON_CALL_SECONDS:
+            self._run_in_python()
+        elif self._direct_calls is not None:
+            self._run_directly(self._direct_calls)
         else:
-            self._run_in_python(int(min(count, 2**31)))
+            self._run_kernel(self._calling_back)
 
-    def _run_in_python(self, count: int) -> None:
-        self.tally[_DUE] = count
-        tally, phases, turn = self.tally.data, self._plain, self.plan.turn[0]
-        ended, deadline = self.plan.ended.data, perf_counter() + _SECONDS
-        while tally[_DONE] < tally[_DUE] and not (
-            ended[0] or perf_counter() > deadline or self.clock.expired()
-        ):
-            for call in phases[(turn + tally[_DONE]) % len(phases)]:
-                call()
+    def _run_in_python(self) -> None:
+        counts, phases, turn = self.log.counts.data, self._in_python, self.plan.turn[0]
+        ended = self.plan.ended.data
+        while counts[DONE] < counts[DUE] and not ended[0]:
+            make(phases[(turn + counts[DONE]) % len(phases)])
 
-    def _run_compiled(self, evaluator: Compiled, count: int) -> None:
-        self.tally[_DUE] = count
-        turn, began = self.plan.turn[0], perf_counter()
+    def _run_kernel(self, phases: tuple[Any, ...]) -> None:
+        _run_addressed(phases, self.plan.turn[0], self.log.counts, self.plan.ended)
+
+    def _run_compiled(self, evaluator: Compiled) -> None:
+        counts, phases = self.log.counts, self._compiled
+        counts[DUE], began = min(counts[DUE], self.pace.size), work_time()
         try:
-            _run_addressed(self._addressed, turn, self.tally, self.plan.ended)
+            self._run_kernel(phases)
         except Exception as error:
-            self.unfinished = self.batches[(turn + self.tally[_DONE]) % len(self.batches)]
-            self.unfinished.done[:] = bytes(self.rows)
-            evaluator.note_failure(self.unfinished, 0, evaluator.cursor, error)
+            evaluator.note_failure(self._break_off(), 0, evaluator.cursor, error)
             raise _BrokeOffError from None
-        self.pace.record(int(self.tally[_DONE]), perf_counter() - began)
+        self.pace.record(int(counts[DONE]), work_time() - began)
+
+    def _run_directly(self, calls: DirectCalls) -> None:
+        phases, stop = self._direct, None
+        try:
+            self.clock.exposed = True
+            self._run_kernel(phases)
+        except BaseException as error:
+            if not calls.is_in_batch:
+                raise
+            stop = error
+        finally:
+            self.clock.exposed = False
+        if stop is not None:
+            calls.note_stop(self._break_off(), stop)
+
+    def _break_off(self) -> Batch:
+        """Return the batch in which a kernel has raised, with no rows marked as done."""
+        batch = self.batches[(self.plan.turn[0] + self.log.counts[DONE]) % len(self.batches)]
+        self.unfinished, batch.done[:] = batch, bytes(self.rows)
+        return batch
 
     @cached_property
-    def _plain(self) -> list[list[Call]]:
-        return self._phases([partial(self._evaluate, batch) for batch in self.batches])
+    def _evaluations(self) -> list[Call]:
+        return [partial(self._evaluate, batch) for batch in self.batches]
 
     @cached_property
-    def _addressed(self) -> tuple[Any, ...]:
-        """The phases as a kernel takes them, or none if some call needs Python."""
-        evaluator = self.evaluator
-        if not (isinstance(evaluator, Compiled) and evaluator.takes_genes):
-            return ()
-        phases = self._phases([evaluator.call(b.genomes[0], b.values) for b in self.batches])
-        return tuple(map(addressed, phases)) if all(map(are_kernels, phases)) else ()
+    def _direct_calls(self) -> DirectCalls | None:
+        # Under a time limit the clock is read after every call, which takes Python.
+        if isinstance(self.evaluator, Plain) and not self.clock.timed:
+            return DirectCalls.of(self.evaluator, self._watch_clock)
+        return None
+
+    @cached_property
+    def _in_python(self) -> list[list[Call]]:
+        return self._phases(self._evaluations)
+
+    @cached_property
+    def _calling_back(self) -> tuple[Any, ...]:
+        return tuple(map(addressed, self._phases(list(map(from_kernel, self._evaluations)))))
+
+    @cached_property
+    def _compiled(self) -> tuple[Any, ...]:
+        return self._addressed(self.evaluator)
+
+    @cached_property
+    def _direct(self) -> tuple[Any, ...]:
+        return self._addressed(self._direct_calls)
+
+    def _addressed(self, evaluator: Any) -> tuple[Any, ...]:
+        evaluations = [evaluator.call(batch.genomes[0], batch.values) for batch in self.batches]
+        return tuple(map(addressed, self._phases(evaluations)))
 
     def _phases(self, evaluations: list[Call]) -> list[list[Call]]:
-        log: Any = self.tally, self.standing, self.places, *self.bests, *self.opening
-        phases = []
-        for (ask, pool, tell), batch, evaluation in zip(
-            self.plan.phases, self.batches, evaluations, strict=True
-        ):
-            offspring = pool.genomes[0], pool.costs, pool.violations
-            score = partial(_score, batch.values, *offspring, *log)
-            phases.append([*ask, evaluation, score, *tell])
-        return phases
+        parts = zip(self.plan.phases, self.batches, evaluations, strict=True)
+        return [
+            [*ask, evaluation, self.log.scoring(batch.values, offspring), *tell]
+            for (ask, offspring, tell), batch, evaluation in parts
+        ]
 
     def _evaluate(self, batch: Batch) -> None:
         clock, batch.done[:] = self.clock, bytes(self.rows)
@@ -202,51 +217,15 @@ class _BoundLoop:
         if not batch.is_bare:
             raise _BrokeOffError
         self.unfinished = None
+        self._watch_clock()
 
-
-def _new_log(rows: int, block: Array) -> tuple[Array, Floats, Floats]:
-    """Return room for so many genomes like the block's, their values and their violations."""
-    return np.empty((rows, block.shape[1]), block.dtype), np.empty(rows), np.empty(rows)
-
-
-@kernel
-def _run_addressed(phases: Any, turn: int, tally: Indices, ended: Floats) -> None:
-    while tally[_DONE] < tally[_DUE] and not ended[0]:
-        make_compiled(phases[(turn + tally[_DONE]) % len(phases)])
+    def _watch_clock(self) -> None:
+        """Make this generation the last, if the moment is over or the run must stop."""
+        if perf_counter() > self._deadline or self.clock.expired():
+            self.log.counts[DUE] = 0
 
 
 @kernel
-def _score(
-    values: Floats,
-    genomes: Array,
-    costs: Floats,
-    violations: Floats,
-    tally: Indices,
-    standing: Floats,
-    best_places: Indices,
-    best_genomes: Array,
-    best_values: Floats,
-    best_violations: Floats,
-    kept_genomes: Array,
-    kept_values: Floats,
-    kept_violations: Floats,
-) -> None:
-    """Score a generation, log what the journal keeps of it, and end the loop if it must."""
-    for row in range(len(violations)):
-        violations[row] = 0.0
-    best = to_costs(values, standing[_SIGN:], costs, violations)
-    for row in range(min(len(values), tally[_ROOM] - tally[_KEPT])):
-        at = tally[_KEPT]
-        kept_values[at], kept_violations[at] = values[row], violations[row]
-        copy_row(genomes[row], kept_genomes[at])
-        tally[_KEPT] += 1
-    cost, violation = costs[best], violations[best]
-    if is_better(cost, violation, standing[_COST], standing[_VIOLATION]):
-        standing[_COST], standing[_VIOLATION], at = cost, violation, tally[_BESTS]
-        best_places[at, 0], best_places[at, 1] = tally[_DONE], best
-        best_values[at], best_violations[at] = values[best], violation
-        copy_row(genomes[best], best_genomes[at])
-        tally[_BESTS] += 1
-        if at + 1 == len(best_places) or (violation == 0 and cost <= standing[_GOAL]):
-            tally[_DUE] = 0
-    tally[_DONE] += 1
+def _run_addressed(phases: Any, turn: int, counts: Indices, ended: Floats) -> None:
+    while counts[DONE] < counts[DUE] and not ended[0]:
+        make_compiled(phases[(turn + counts[DONE]) % len(phases)])

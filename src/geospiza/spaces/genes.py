@@ -4,6 +4,7 @@ import enum
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -73,7 +74,7 @@ class Genes:
         """The number of genes."""
         return len(self.low)
 
-    @property
+    @cached_property
     def dtype(self) -> np.dtype[np.generic]:
         """The narrowest type that holds the genes."""
         if self.kind is Kind.REAL:

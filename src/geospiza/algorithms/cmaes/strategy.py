@@ -1,6 +1,5 @@
 """CMA-ES's settings, and its restarts: IPOP (Auger and Hansen, 2005) and BIPOP (Hansen, 2009)."""
 
-import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Literal
@@ -143,7 +142,7 @@ class CMAESState:
     def tell(self, costs: Floats, violations: Floats, spent: float) -> None:
         gaussian, told = self.gaussian, Pool(self.batch, costs, violations)
         if self.scored is None or len(self.scored) != len(told):
-            self.scored = copy.deepcopy(told)
+            self.scored = told.take(np.arange(len(told)))
         else:
             self.scored.overwrite(told)
         if gaussian is None:

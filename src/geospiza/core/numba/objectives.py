@@ -50,14 +50,8 @@ class Overload:
 
     def __init__(self, f: Any, sample: Any) -> None:
         kind = numba.typeof(sample)
-        try:
-            with own_compiling:
-                signature = numba.typeof(f).get_call_type(f.typingctx, (kind,), {})
-        except TypingError as error:
-            raise TypeError(f"Numba cannot compile f for this space's {kind}") from error
-        if signature is None:
-            raise TypeError(f"No signature of f takes this space's {kind}: it has {f.signatures}")
-        self._f, self._compiled = f, f.overloads[signature.args]
+        self._f, self._compiled = f, f.overloads.get((kind,)) or _compiled_for(f, kind)
+        signature = self._compiled.signature
         self.address = address_of(self._compiled)
         self.returns = types.unliteral(signature.return_type)
         # Defaults are constants in the code and ``*args`` is flattened, so one value is passed.
@@ -80,6 +74,18 @@ class Overload:
         is_row = isinstance(returns, types.Array) and returns.ndim == 1
         is_list = isinstance(returns, types.List | types.ListType)
         return (is_row or is_list) and isinstance(returns.dtype, _NUMBER)
+
+
+def _compiled_for(f: Any, kind: Any) -> Any:
+    """Return the overload that Numba chooses for an argument of this type, or else compiles."""
+    try:
+        with own_compiling:
+            signature = numba.typeof(f).get_call_type(f.typingctx, (kind,), {})
+    except TypingError as error:
+        raise TypeError(f"Numba cannot compile f for this space's {kind}") from error
+    if signature is None:
+        raise TypeError(f"No signature of f takes this space's {kind}: it has {f.signatures}")
+    return f.overloads[signature.args]
 
 
 def caller(signature: Any) -> Callable[[int, Any], Any]:
