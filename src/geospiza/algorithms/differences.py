@@ -4,6 +4,7 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.jit import FUSED, helper, kernel
+from geospiza.core.numba.simd import for_each_index
 from geospiza.core.random import Stream, below, reserve, uniform, word_at
 from geospiza.spaces.genes import clip
 
@@ -91,11 +92,28 @@ def write_trial(
     the box goes halfway from the parent to the bound (Zhang and Sanderson, 2009).
     """
     f, rate, forced = control
-    limit = int(rate * CHANCE_UNITS)
-    chances[forced] = _ALWAYS
-    for gene in range(len(parent)):
-        old, low, high = parent[gene], bounds[0, gene], bounds[1, gene]
-        new = _mutant_gene(donors, pairs, f, gene)
-        new = new if new >= low else old + 0.5 * (low - old)
-        new = new if new <= high else old + 0.5 * (high - old)
-        trial[gene] = new if chances[gene] < limit else old
+    settings = pairs, f, int(rate * CHANCE_UNITS), forced
+    for_each_index(_write_gene, len(parent), (parent, donors, settings, chances, bounds, trial))
+
+
+@helper(fastmath=FUSED)
+def _write_gene(
+    gene: int,
+    parent: Floats,
+    donors: Donors,
+    settings: tuple[int, float, int, int],
+    chances: Array,
+    bounds: Floats,
+    trial: Floats,
+) -> None:
+    pairs, f, limit, forced = settings
+    old = parent[gene]
+    new = halfway_back(_mutant_gene(donors, pairs, f, gene), old, bounds[0, gene], bounds[1, gene])
+    trial[gene] = new if (chances[gene] < limit) | (np.int64(gene) == forced) else old
+
+
+@helper(fastmath=FUSED)
+def halfway_back(new: float, old: float, low: float, high: float) -> float:
+    """Return `new` or, if it is out of bounds, the point halfway from `old` to the bound."""
+    new = new if new >= low else old + 0.5 * (low - old)
+    return new if new <= high else old + 0.5 * (high - old)

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, require_one_objective
-from geospiza.algorithms.differences import CHANCE_UNITS, draw_chances, new_chances
+from geospiza.algorithms.differences import CHANCE_UNITS, draw_chances, halfway_back, new_chances
 from geospiza.algorithms.one_to_one import OneKernel, keep_better
 from geospiza.algorithms.relaxation import require_numbers
 from geospiza.algorithms.steps import reflect
@@ -13,6 +14,7 @@ from geospiza.core.calls import Call
 from geospiza.core.checks import chance, number, positive, store, whole
 from geospiza.core.jit import FUSED, helper, kernel
 from geospiza.core.numba.intrinsics import copy_row
+from geospiza.core.numba.simd import for_each_index
 from geospiza.core.random import Stream, below, generator, normal, uniform
 from geospiza.core.ranking import beats, first_best
 from geospiza.spaces.genes import clip
@@ -143,11 +145,18 @@ def _fly(
             copy_row(leader, position)
             _mutate_one_gene(position, bounds, stream)
             continue
-        for gene in range(len(position)):
-            old, low, high = position[gene], bounds[0, gene], bounds[1, gene]
-            step = inertia * velocity[gene] + cognitive * first[gene] * (own[gene] - old)
-            step += social * second[gene] * (leader[gene] - old)
-            new = old + clip(step, -limits[gene], limits[gene])
-            new = new if new >= low else old + 0.5 * (low - old)
-            new = new if new <= high else old + 0.5 * (high - old)
-            position[gene], velocity[gene] = new, new - old
+        pulls = own, leader, first, second, (inertia, cognitive, social)
+        for_each_index(_move_gene, len(position), (position, velocity, pulls, limits, bounds))
+
+
+@helper(fastmath=FUSED)
+def _move_gene(
+    gene: int, position: Floats, velocity: Floats, pulls: Any, limits: Floats, bounds: Floats
+) -> None:
+    own, leader, first, second, (inertia, cognitive, social) = pulls
+    old = position[gene]
+    step = inertia * velocity[gene] + cognitive * first[gene] * (own[gene] - old)
+    step += social * second[gene] * (leader[gene] - old)
+    new = old + clip(step, -limits[gene], limits[gene])
+    new = halfway_back(new, old, bounds[0, gene], bounds[1, gene])
+    position[gene], velocity[gene] = new, new - old

@@ -36,15 +36,17 @@ def rows_at_once(layout: Layout) -> int:
 
 def span_of(genomes: Genomes, start: int, stop: int) -> Genomes:
     """Return a view of consecutive individuals."""
-    return genomes if stop - start == len(genomes[0]) else take(genomes, slice(start, stop))
+    if stop - start == len(genomes[0]):
+        return genomes
+    return [genomes[0][start:stop]] if len(genomes) == 1 else take(genomes, slice(start, stop))
 
 
 class Caller:
     """The function to call on each solution, and what to give it."""
 
-    def __init__(self, objective: Objective, layout: Layout) -> None:
+    def __init__(self, objective: Any, layout: Layout) -> None:
         self.layout, self.is_numbered = layout, isinstance(objective, Numbered)
-        self.function = objective.call_numbered if isinstance(objective, Numbered) else objective
+        self.function = objective.call_numbered if self.is_numbered else objective
 
     def arguments(self, batch: Batch, start: int, stop: int) -> Iterable[Any]:
         """Return the argument for each of some rows."""
@@ -161,7 +163,7 @@ class Vectorized:
         def evaluate(chunk: tuple[int, int]) -> None:
             if chunk is not chunks[0] and ((fail_fast and batch.errors) or clock.expired()):
                 return
-            (start, stop), began = chunk, perf_counter()
+            (start, stop), began = chunk, perf_counter() if report else 0.0
             solutions = self.layout.decode(span_of(batch.genomes, start, stop))
             try:
                 returned = self.objective(solutions)

@@ -4,12 +4,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import numpy as np
+
 from geospiza.core.arrays import Array, Indices
 from geospiza.core.calls import Call
 from geospiza.core.jit import helper, specialise
 from geospiza.core.numba.intrinsics import copy_row
+from geospiza.core.numba.simd import CACHE_LINE, for_each_index, prefetch
 from geospiza.core.random import Stream
 from geospiza.spaces.genes import Genes, Kind
+
+# In a population that outgrows the cache, parents are fetched some picks before they are needed.
+# The processor itself fetches the rest of a long row, once it has seen the start.
+_CACHED_BYTES, _PICKS_AHEAD, _BYTES_AHEAD = 2**21, 6, 1024
 
 Mating = tuple[Array, Indices, Indices, Array, Array, Stream]
 """The population, picks, [the number of pairs that cross], the children, a spare row, a stream.
@@ -39,10 +46,16 @@ class Crossover(ABC):
 def cross_at(first: Array, second: Array, daughter: Array, son: Array, cut: int) -> None:
     """Give each child one parent's genes before `cut`, and the other's from there on."""
     # Loops of a fixed length vectorise, and their ends are never mispredicted.
-    for gene in range(len(first)):
-        one, other = first[gene], second[gene]
-        daughter[gene] = one if gene < cut else other
-        son[gene] = other if gene < cut else one
+    for_each_index(_cross_gene, len(first), (first, second, daughter, son, cut))
+
+
+@helper
+def _cross_gene(
+    gene: int, first: Array, second: Array, daughter: Array, son: Array, cut: int
+) -> None:
+    one, other, is_before = first[gene], second[gene], gene < np.uint64(cut)
+    daughter[gene] = one if is_before else other
+    son[gene] = other if is_before else one
 
 
 def over_pairs(step: Callable[..., None], **options: Any) -> Callable[..., None]:
@@ -60,7 +73,12 @@ def over_pairs(step: Callable[..., None], **options: Any) -> Callable[..., None]
         stream: Stream,
         *settings: Any,
     ) -> None:
+        is_large, row_bytes = population.nbytes > _CACHED_BYTES, population.strides[0]
         for pair in range((len(children) + 1) // 2):
+            if is_large and 2 * pair + _PICKS_AHEAD + 1 < len(picks):
+                for offset in range(0, min(row_bytes, _BYTES_AHEAD), CACHE_LINE):
+                    prefetch(population, picks[2 * pair + _PICKS_AHEAD] * row_bytes + offset)
+                    prefetch(population, picks[2 * pair + _PICKS_AHEAD + 1] * row_bytes + offset)
             first, second = population[picks[2 * pair]], population[picks[2 * pair + 1]]
             daughter = children[2 * pair]
             son = children[2 * pair + 1] if 2 * pair + 1 < len(children) else spare

@@ -9,8 +9,13 @@ from geospiza.core.arrays import Array
 from geospiza.core.calls import Call
 from geospiza.core.checks import chance, store
 from geospiza.core.jit import specialise
+from geospiza.core.numba.simd import CACHE_LINE, prefetch
 from geospiza.core.random import Stream, gap, gap_scale
 from geospiza.spaces.genes import Genes, Kind
+
+# In a block that outgrows every cache, waiting for each gene that is hit takes longer than fetching
+# all of it in order, unless the hits are far apart.
+_CACHED_BYTES, _SPARSEST_BYTES, _BYTES_AHEAD = 2**25, 1500, 4096
 
 
 @dataclass(frozen=True)
@@ -41,8 +46,12 @@ def over_genes(step: Callable[..., Any]) -> Callable[..., None]:
     def batch(block: Array, rate: float, stream: Stream, *settings: Any) -> None:
         if rate > 0:
             scale = gap_scale(rate)
-            position = gap(stream, scale)
+            position, fetched = gap(stream, scale), 0
+            streams = block.nbytes > _CACHED_BYTES and rate * _SPARSEST_BYTES > block.itemsize
             while position < block.size:
+                while streams and fetched < position * block.itemsize + _BYTES_AHEAD:
+                    prefetch(block, fetched)
+                    fetched += CACHE_LINE
                 row = position // block.shape[1]
                 gene = position - row * block.shape[1]
                 block[row, gene] = step(block[row, gene], gene, stream, *settings)

@@ -9,11 +9,12 @@ from geospiza.core.arrays import Array, Indices
 from geospiza.core.calls import Call
 from geospiza.core.checks import store, whole
 from geospiza.core.jit import helper
-from geospiza.core.random import Stream, below, reserve, word_at
+from geospiza.core.numba.simd import for_each_index, spread_bits
+from geospiza.core.random import Stream, below, next_word
 from geospiza.operators.crossover import Crossover, Mating, cross_at, over_pairs
 from geospiza.spaces.genes import STRINGS, Genes
 
-_LOW_BIT_OF_EACH_BYTE = np.uint64(0x0101010101010101)
+_BLOCK = 64
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,7 @@ class Uniform(Crossover):
     kinds = STRINGS
 
     def breed(self, genes: Genes, mating: Mating, cuts: Indices) -> Call:
-        words = np.empty((-(-genes.size // 64), 8), np.uint64)
-        return partial(_uniform_batch, *mating, words, words.ravel().view(np.uint8))
+        return partial(_uniform_batch, *mating, np.empty(-(-genes.size // 64) * 64, np.uint8))
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,23 @@ class ThreeParent(Crossover):
 @helper
 def exchange(first: Array, second: Array, daughter: Array, son: Array, swapped: Array) -> None:
     """Give the daughter the first parent's genes, and the son the second's, but where `swapped`."""
-    for gene in range(len(first)):
-        one, other = first[gene], second[gene]
-        daughter[gene] = other if swapped[gene] else one
-        son[gene] = one if swapped[gene] else other
+    size, rows = len(first), (first, second, daughter, son, swapped)
+    if size < _BLOCK:
+        for_each_index(_exchange_gene, size, (np.uint64(0), *rows))
+        return
+    # Whole blocks need no masks, which are slow to make for bytes. The last overlaps the one before.
+    for start in range(0, size, _BLOCK):
+        for_each_index(_exchange_gene, _BLOCK, (np.uint64(min(start, size - _BLOCK)), *rows))
+
+
+@helper
+def _exchange_gene(
+    at: int, start: int, first: Array, second: Array, daughter: Array, son: Array, swapped: Array
+) -> None:
+    gene = start + at
+    one, other = first[gene], second[gene]
+    daughter[gene] = other if swapped[gene] else one
+    son[gene] = one if swapped[gene] else other
 
 
 @helper
@@ -126,16 +139,12 @@ def _uniform(
     son: Array,
     _pair: int,
     stream: Stream,
-    words: Array,
-    their_bytes: Array,
+    swapped: Array,
 ) -> None:
-    # One draw decides 64 genes: each of its bits is spread to a byte of its own.
-    origin = reserve(stream, len(words))
-    for group in range(len(words)):
-        word = word_at(origin, group)
-        for shift in range(8):
-            words[group, shift] = (word >> np.uint64(shift)) & _LOW_BIT_OF_EACH_BYTE
-    exchange(first, second, daughter, son, their_bytes)
+    # One draw decides 64 genes.
+    for start in range(0, len(swapped), 64):
+        spread_bits(next_word(stream), swapped[start:])
+    exchange(first, second, daughter, son, swapped)
 
 
 @helper

@@ -31,7 +31,8 @@ class Binary(Space):
         return f"Binary({self.shape if len(self.shape) > 1 else self.genes.size})"
 
     def decode(self, block: Array) -> Array:
-        return block.view(bool).copy().reshape(-1, *self.shape)
+        bits = block.view(bool).copy()
+        return bits if len(self.shape) == 1 else bits.reshape(-1, *self.shape)
 
     def encode(self, value: Any, name: str) -> Array:
         bits = [one_of(*named, (0, 1)) for named in elements(value, self.shape, name)]

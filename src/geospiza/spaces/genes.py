@@ -10,7 +10,7 @@ import numpy as np
 
 from geospiza.core.arrays import Array
 from geospiza.core.jit import helper, kernel
-from geospiza.core.random import Stream, between, shuffle, uniform
+from geospiza.core.random import Stream, between, reserve, shuffle, to_unit, uniform, word_at
 
 MOST_GENES = 100_000_000
 
@@ -125,7 +125,12 @@ def clip(value: float, low: float, high: float) -> float:
 @helper
 def draw_real(stream: Stream, low: float, high: float) -> float:
     """Draw uniformly within the bounds."""
-    return clip(low + uniform(stream) * (high - low), low, high)
+    return _real_at(uniform(stream), low, high)
+
+
+@helper
+def _real_at(share: float, low: float, high: float) -> float:
+    return clip(low + share * (high - low), low, high)
 
 
 @helper
@@ -140,8 +145,10 @@ def draw_integer(stream: Stream, low: int, high: int, log: bool) -> int:
 @kernel
 def _sample_reals(stream: Stream, low: Array, high: Array, block: Array) -> None:
     for row in range(len(block)):
+        origin = reserve(stream, len(low))
         for gene in range(len(low)):
-            block[row, gene] = draw_real(stream, low[gene], high[gene])
+            share = to_unit(word_at(origin, gene))
+            block[row, gene] = _real_at(share, low[gene], high[gene])
 
 
 @kernel
