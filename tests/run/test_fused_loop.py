@@ -1,6 +1,8 @@
-"""The fused loop in Python. A callback rules it out, and so gives the reference."""
+"""The fused loop with a Python objective. A callback rules it out, and so gives the reference."""
 
 import itertools
+import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -14,15 +16,14 @@ SPACE, GA = gs.Real(-5, 5, size=6), gs.GA(population=11)
 STEPWISE = {"callback": lambda result: None}
 
 
-@pytest.fixture(autouse=True)
-def fused_calls(monkeypatch):
+@pytest.fixture(autouse=True, params=[0, np.inf], ids=["in Python", "in a kernel"])
+def fused_calls(monkeypatch, request):
     """Start the fused loop however busy the machine, and fail a test in which it never ran."""
-    calls, real = [], fused_loop._BoundLoop._run_in_python
+    calls, real = [], fused_loop._BoundLoop.run
     monkeypatch.setattr(journal, "_MOST_ROWS", 100)
     monkeypatch.setattr(fused_loop, "_SLOWEST_GENERATION_SECONDS", np.inf)
-    monkeypatch.setattr(
-        fused_loop._BoundLoop, "_run_in_python", lambda *given: (calls.append(1), real(*given))
-    )
+    monkeypatch.setattr(fused_loop, "_SLOWEST_PYTHON_CALL_SECONDS", request.param)
+    monkeypatch.setattr(fused_loop._BoundLoop, "run", lambda *of: (calls.append(1), real(*of)))
     yield
     assert calls
 
@@ -75,7 +76,7 @@ def test_the_fused_loop_keeps_the_first_evaluations_as_steps_do(f):
     assert frame.equals(gs.minimize(f, SPACE, **options, **STEPWISE).to_frame())
 
 
-@pytest.mark.parametrize("kind", [ValueError, KeyboardInterrupt])
+@pytest.mark.parametrize("kind", [ValueError, StopIteration, KeyboardInterrupt])
 def test_an_exception_in_the_fused_loop_keeps_every_evaluation(kind):
     outcomes = []
     for options in {}, STEPWISE:
@@ -98,3 +99,69 @@ def test_the_fused_loop_stops_when_time_is_up(monkeypatch):
     monkeypatch.setattr("geospiza.core.clock.work_time", lambda: len(calls))
     result = gs.minimize(lambda x: calls.append(x) or 0.0, SPACE, algorithm=GA, max_time=1000)
     assert (result.nfev, len(calls), result.message) == (1000, 1000, "Reached max_time.")
+
+
+def test_thinned_improvements_are_those_of_single_steps():
+    histories = []
+    for options in {}, STEPWISE:
+        falling = itertools.count(0, -1)
+        f = lambda x, falling=falling: next(falling)  # noqa: E731
+        histories.append(gs.minimize(f, SPACE, algorithm=GA, max_evals=4000, **options).history)
+    assert len(histories[0]) <= 100
+    assert histories[0].tolist() == histories[1].tolist()
+
+
+@pytest.mark.parametrize("keep", [lambda x: x, lambda x: x[1:], memoryview, np.copy])
+def test_the_objective_may_begin_to_keep_its_argument(keep):
+    kept, copies, calls = [], [], itertools.count()
+
+    def f(x):
+        if next(calls) >= 500:
+            kept.append(keep(x))
+            copies.append(x[-1])
+        return bowl(x)
+
+    options = {"algorithm": GA, "max_evals": 2000, "seed": 1}
+    assert summary(gs.minimize(f, SPACE, **options)) == summary(gs.minimize(bowl, SPACE, **options))
+    assert [x[-1] for x in kept] == copies
+
+
+@pytest.mark.parametrize(
+    "alter",
+    [
+        lambda x: x.fill(9),
+        lambda x: x.resize(2, 3),
+        lambda x: x.setflags(write=False),
+        weakref.ref,
+    ],
+)
+def test_the_objective_may_alter_its_argument(alter):
+    calls = itertools.count()
+
+    def f(x):
+        assert (x.shape, x.flags.writeable) == ((6,), True)
+        value = bowl(x)
+        if next(calls) >= 500:
+            alter(x)
+        return value
+
+    options = {"algorithm": GA, "max_evals": 2000, "seed": 1}
+    assert summary(gs.minimize(f, SPACE, **options)) == summary(gs.minimize(bowl, SPACE, **options))
+
+
+@pytest.mark.parametrize("kind", [float, int, np.float32, np.int8, bool, np.array])
+def test_every_kind_of_number_is_read_and_let_go(kind):
+    calls, value = itertools.count(1), kind(-100)
+    f = lambda x: value if next(calls) == 500 else 1234.5  # noqa: E731
+    references = sys.getrefcount(value)
+    result = gs.minimize(f, SPACE, algorithm=GA, max_evals=2000)
+    assert (result.fun, result.history.nfev[-1], result.nfev) == (value, 500, 2000)
+    assert kind is bool or sys.getrefcount(value) == references
+
+
+@pytest.mark.parametrize(("value", "kind"), [(None, TypeError), (10**400, OverflowError)])
+def test_a_value_that_is_no_float_is_refused_at_once(value, kind):
+    calls = itertools.count(1)
+    with pytest.raises(kind) as caught:
+        gs.minimize(lambda x: value if next(calls) == 500 else 0.0, SPACE, algorithm=GA)
+    assert (next(calls), caught.value.result.nfev) == (501, 499)

@@ -9,6 +9,7 @@ from geospiza.algorithms.algorithm import Adopts, Algorithm, Setup, State
 from geospiza.algorithms.auto.choice import Auto
 from geospiza.core.arrays import Floats, Genomes, concatenate
 from geospiza.core.pool import Pool
+from geospiza.core.protocols import follows
 from geospiza.spaces.layout import Layout
 
 
@@ -34,7 +35,7 @@ def start_state(algorithm: Algorithm | None, setup: Setup) -> State:
 def ability(state: State, protocol: Any) -> Any:
     """Return the algorithm's own state if it follows an optional Protocol, and otherwise None."""
     inner = state.state if isinstance(state, StartsFirst) else state
-    return inner if isinstance(inner, protocol) else None
+    return inner if follows(inner, protocol) else None
 
 
 def offer(state: State, migrants: Pool) -> None:

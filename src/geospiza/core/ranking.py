@@ -34,10 +34,12 @@ def beats(costs: Floats, violations: Floats, row: int, other: int) -> bool:
 @helper
 def first_best(costs: Floats, violations: Floats) -> int:
     """Return the first of the best rows."""
-    best, cost, violation = 0, costs[0], violations[0]
-    for row in range(1, len(costs)):
-        if is_better(costs[row], violations[row], cost, violation):
-            best, cost, violation = row, costs[row], violations[row]
+    best = row = 0
+    while row < len(costs):
+        best, cost, violation = row, costs[row], violations[row]
+        # In a loop of its own, a row's comparison does not wait for the outcome of the last.
+        while row < len(costs) and not is_better(costs[row], violations[row], cost, violation):
+            row += 1
     return best
 
 
@@ -117,7 +119,6 @@ def to_costs(values: Floats, signs: Floats, costs: Floats, violations: Floats) -
     `signs` has a factor for each objective. With several, the first decides which row is best.
     """
     count = 1 if values.ndim == 1 else values.shape[-1]
-    best, least_cost, least_violation = 0, FAILED, FAILED
     for row in range(len(values)):
         first, has_failed = row * count, False
         for column in range(count):
@@ -127,9 +128,9 @@ def to_costs(values: Floats, signs: Floats, costs: Floats, violations: Floats) -
             violations[row] = FAILED
             for column in range(count):
                 costs.flat[first + column] = FAILED
-        if is_better(costs.flat[first], violations[row], least_cost, least_violation):
-            best, least_cost, least_violation = row, costs.flat[first], violations[row]
-    return best
+    if costs.ndim == 1:
+        return first_best(costs, violations)
+    return first_best(costs[:, 0], violations)
 
 
 def total_violation(inequalities: Floats, equalities: Floats | None = None) -> Floats:

@@ -11,6 +11,7 @@ import numpy as np
 from geospiza.core.arrays import Genomes, take
 from geospiza.core.clock import Clock
 from geospiza.core.numba.parallel import ObjectiveTeam
+from geospiza.core.protocols import follows
 from geospiza.core.threads import split
 from geospiza.evaluation.awaiting import awaited
 from geospiza.evaluation.batch import Batch
@@ -45,7 +46,7 @@ class Caller:
     """The function to call on each solution, and what to give it."""
 
     def __init__(self, objective: Any, layout: Layout) -> None:
-        self.layout, self.is_numbered = layout, isinstance(objective, Numbered)
+        self.layout, self.is_numbered = layout, follows(objective, Numbered)
         self.function = objective.call_numbered if self.is_numbered else objective
 
     def arguments(self, batch: Batch, start: int, stop: int) -> Iterable[Any]:

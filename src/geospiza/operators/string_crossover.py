@@ -81,7 +81,7 @@ def exchange(first: Array, second: Array, daughter: Array, son: Array, swapped: 
     if size < _BLOCK:
         for_each_index(_exchange_gene, size, (np.uint64(0), *rows))
         return
-    # Whole blocks need no masks, which are slow to make for bytes. The last overlaps the one before.
+    # Whole blocks need no masks, which are slow to make for bytes. The last two may overlap.
     for start in range(0, size, _BLOCK):
         for_each_index(_exchange_gene, _BLOCK, (np.uint64(min(start, size - _BLOCK)), *rows))
 

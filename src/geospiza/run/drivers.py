@@ -12,6 +12,7 @@ from geospiza.algorithms.start import encode_starts
 from geospiza.checkpoint.options import CheckpointLike
 from geospiza.core.checks import one_of, suggest
 from geospiza.core.numba.objectives import is_compiled
+from geospiza.core.protocols import follows
 from geospiza.evaluation.by_name import ByName
 from geospiza.evaluation.choice import choose_evaluator
 from geospiza.evaluation.constraints import Constraints, ConstraintsLike
@@ -114,7 +115,7 @@ def optimise(
         ByName(f, names) if names else f, layout, vectorized, workers, timeout
     )
     with contextlib.closing(evaluator):
-        if isinstance(evaluator, Overlaps) and not vectorized and (algorithm or Auto()) == Auto():
+        if follows(evaluator, Overlaps) and not vectorized and (algorithm or Auto()) == Auto():
             limits = limits.overlapping(evaluator.size, is_seeded=seed is not None)
         evolution = Evolution(
             *(keeper, limits, screen),
@@ -129,7 +130,7 @@ def optimise(
         evolution.add(results.inside)
         evolution.start(outside=results.outside)
         handling: Any = {"vectorized": vectorized, "on_error": on_error, "retries": retries}
-        if isinstance(keeper, CountsObjectives) and not keeper.is_counted:
+        if follows(keeper, CountsObjectives) and not keeper.is_counted:
             from geospiza.run.objective_count import count_objectives
 
             nothing, max_time = count_objectives(evolution, evaluator, max_time, **handling)

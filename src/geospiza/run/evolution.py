@@ -13,6 +13,7 @@ from geospiza.algorithms.islands import leaders
 from geospiza.core.arrays import Floats, Genomes, take
 from geospiza.core.checks import one_of
 from geospiza.core.pool import Pool
+from geospiza.core.protocols import follows
 from geospiza.core.random import new_stream, resolve_seed
 from geospiza.core.ranking import FAILED
 from geospiza.evaluation.batch import Batch, Purpose
@@ -123,7 +124,7 @@ class Evolution(Generic[Found]):
             workers=max(1, self.limits.window),
             noisy=self.is_noisy,
         )
-        if isinstance(self.keeper, KeepsGrid):
+        if follows(self.keeper, KeepsGrid):
             setup = self.keeper.extend(setup)
         algorithm = widened(self.algorithm, self.limits)
         self.running = RunningAlgorithm(algorithm, setup, self._screening, self._evaluated or [])

@@ -10,6 +10,7 @@ import numpy as np
 
 from geospiza.core.checks import number
 from geospiza.core.clock import Clock, is_compiling
+from geospiza.core.protocols import follows
 from geospiza.run.progress import ImprovementLog, Progress, Status, showing_progress
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def drive(
             step = (checkpoint or engine).step
             step = ImprovementLog(step, engine.status).step if progress == "log" else step
             message = _step_until_stopped(engine, step, clock, callback)
-            if isinstance(engine, Drains):
+            if follows(engine, Drains):
                 engine.drain(clock)
             if checkpoint is not None:
                 checkpoint.message = message

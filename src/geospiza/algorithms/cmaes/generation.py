@@ -28,8 +28,9 @@ from geospiza.core.arrays import Floats, Indices
 from geospiza.core.jit import FUSED, REORDERED, helper, kernel
 from geospiza.core.normal import fill_normal
 from geospiza.core.numba.intrinsics import LANES, sum_lanes
+from geospiza.core.numba.simd import for_each_index
 from geospiza.core.random import Stream
-from geospiza.core.ranking import find_extremes, is_better
+from geospiza.core.ranking import beats, find_extremes, is_better
 from geospiza.spaces.genes import clip
 
 # The rows of `vectors`. The leader is the latest generation's best point; the last two are scratch.
@@ -51,6 +52,7 @@ _NARROWEST_DEVIATION = 1e-14
 _FLAT_SPREAD = 1e-13
 _FLAT_GENERATIONS = 5
 _STRAYING_PENALTY = 5.0
+_MOST_COUNTED = 48
 
 
 @kernel(fastmath=FUSED)
@@ -73,7 +75,7 @@ def advance(
     """
     count, size = len(costs), points.shape[1]
     if count:
-        find_extremes(costs, violations, 1.0, order[:count])
+        _sort(costs, violations, order[:count])
         _watch_progress(costs, violations, order[0], order[count // 2], status)
         if status[STRAYED]:
             _demote_strays(by_sample, order[:count])
@@ -111,6 +113,23 @@ def _squared_length(vector: Floats, size: int) -> float:
     return total
 
 
+@helper(inline=False)
+def _sort(costs: Floats, violations: Floats, order: Indices) -> None:
+    """Fill `order` with the rows, best first.
+
+    Of a few rows, counting those that beat each is quicker than a sort, as it has no branches.
+    """
+    count, total = len(order), 0
+    for row in range(count if count <= _MOST_COUNTED else 0):
+        rank = 0
+        for other in range(count):
+            rank += beats(costs, violations, other, row)
+        order[rank], total = row, total + rank
+    # Tied rows get the same rank, which leaves the total short.
+    if total != count * (count - 1) // 2:
+        find_extremes(costs, violations, 1.0, order)
+
+
 @helper
 def _watch_progress(
     costs: Floats, violations: Floats, best: int, median: int, status: Floats
@@ -135,7 +154,7 @@ def _demote_strays(by_sample: Floats, order: Indices) -> None:
     keys, penalty = by_sample[PRODUCT, : len(order)], _STRAYING_PENALTY * len(order)
     for rank in range(len(order)):
         keys[order[rank]] = rank + penalty * by_sample[EXCESS, order[rank]]
-    find_extremes(keys, keys, 1.0, order)
+    _sort(keys, keys, order)
 
 
 @helper(fastmath=FUSED)
@@ -240,29 +259,37 @@ def fold(value: float) -> float:
 def _draw_steps(stream: Stream, mirrored: bool, factor: Floats, samples: Floats) -> None:
     """Draw z (38) and y (39). If `mirrored`, every second sample is the opposite of the last."""
     z, y, size = samples[0], samples[len(samples) - 1], len(factor)
+    if not mirrored:
+        fill_normal(stream, z.reshape(z.size))
     for sample in range(len(z)):
         if mirrored and sample % 2:
             for plane in range(len(samples)):
                 for gene in range(z.shape[1]):
                     samples[plane, sample, gene] = -samples[plane, sample - 1, gene]
-        else:
+            continue
+        if mirrored:
             fill_normal(stream, z[sample])
-            for first in range(0, size, LANES):
-                sum_lanes(y[sample], z[sample], factor, min(size, first + LANES), first)
+        for first in range(0, size, LANES):
+            sum_lanes(y[sample], z[sample], factor, min(size, first + LANES), first)
 
 
 @helper(fastmath=FUSED)
 def _place(y: Floats, status: Floats, vectors: Floats, excesses: Floats, points: Floats) -> None:
     """Take each step from the mean (40), fold it, and stretch it from the cube to the bounds."""
-    low, high, point, sigma = vectors[LOW], vectors[HIGH], vectors[TOTAL], status[SIGMA]
-    beyond, status[STRAYED] = vectors[STEP], 0.0
+    status[STRAYED], beyond = 0.0, vectors[STEP]
+    beyond[points.shape[1] :] = 0.0
     for sample in range(len(points)):
-        for gene in range(len(point)):
-            value = vectors[MEAN, gene] + sigma * vectors[SCALES, gene] * y[sample, gene]
-            beyond[gene] = max(abs(value) - (1 + MARGIN), 0.0)
-            half = 0.5 * (high[gene] - low[gene])
-            point[gene] = clip(low[gene] + half + half * fold(value), low[gene], high[gene])
+        for_each_index(
+            _place_gene, points.shape[1], (y[sample], status[SIGMA], vectors, points[sample])
+        )
         excesses[sample] = _squared_length(beyond, len(beyond))
         status[STRAYED] += excesses[sample]
-        for gene in range(points.shape[1]):
-            points[sample, gene] = point[gene]
+
+
+@helper(fastmath=FUSED)
+def _place_gene(gene: int, y: Floats, sigma: float, vectors: Floats, point: Floats) -> None:
+    value = vectors[MEAN, gene] + sigma * vectors[SCALES, gene] * y[gene]
+    vectors[STEP, gene] = max(abs(value) - (1 + MARGIN), 0.0)
+    low, high = vectors[LOW, gene], vectors[HIGH, gene]
+    half = 0.5 * (high - low)
+    point[gene] = clip(low + half + half * fold(value), low, high)

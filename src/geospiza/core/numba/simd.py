@@ -66,7 +66,9 @@ def _spread_bits(_context: Any, word: Any, target: Any) -> Any:
         lanes = ir.VectorType(ir.IntType(64), 8)
         first = builder.insert_element(lanes(None), values[0], cgutils.int32_t(0))
         copies = builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, 8)(None))
-        bits = builder.and_(builder.lshr(copies, lanes([*range(8)])), lanes([0x0101010101010101] * 8))
+        bits = builder.and_(
+            builder.lshr(copies, lanes([*range(8)])), lanes([0x0101010101010101] * 8)
+        )
         data = context.make_array(target)(context, builder, values[1]).data
         builder.store(bits, builder.bitcast(data, lanes.as_pointer()), align=1)
 
