@@ -28,7 +28,8 @@ def fused_calls(monkeypatch, request):
 
 
 def summary(result):
-    return repr((result.x, result.info, result.nfev, result.nit, result.message, result.history))
+    counts = result.nfev, result.nit, len(result.failures)
+    return repr((result.x, result.info, counts, result.message, result.history))
 
 
 def bowl(x):
@@ -41,6 +42,10 @@ def partly_nan(x):
 
 def sometimes_constrained(x):
     return gs.Outcome(bowl(x), constraints=[x[0] - 0.5]) if x[0] > 0 else bowl(x)
+
+
+def late_failure(x):
+    return bowl(x) if bowl(x) > 0.05 else 1 // 0
 
 
 def late_info(x):
@@ -57,6 +62,7 @@ def late_info(x):
         (bowl, {"max_evals": 2000, "algorithm": gs.GA(population=11, selection=op.Roulette())}),
         (bowl, {"max_evals": 2000, "algorithm": gs.DE(population=10, strategy="rand1bin")}),
         (partly_nan, {"max_evals": 2000}),
+        (late_failure, {"max_evals": 3000, "on_error": "skip", "retries": 1}),
         (sometimes_constrained, {"max_evals": 2000}),
         (late_info, {"max_evals": 3000}),
     ],

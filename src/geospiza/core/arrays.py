@@ -15,6 +15,9 @@ Genomes: TypeAlias = list[Array]
 
 def take(genomes: Genomes, rows: Array | slice) -> Genomes:
     """Return the individuals in `rows`: a view for a slice, otherwise a copy."""
+    if isinstance(rows, np.ndarray) and rows.dtype.kind == "i":
+        # On short rows this takes a quarter of the time of indexing.
+        return [block.take(rows, 0) for block in genomes]
     return [block[rows] for block in genomes]
 
 

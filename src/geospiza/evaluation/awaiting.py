@@ -9,7 +9,7 @@ from typing import Any
 
 def awaited(returned: Any) -> Any:
     """Return a function's value, having waited for it if it is a coroutine or a future."""
-    if not isinstance(returned, Awaitable):
+    if not hasattr(returned, "__await__") or not isinstance(returned, Awaitable):
         return returned
     import asyncio
 

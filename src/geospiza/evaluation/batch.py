@@ -14,7 +14,9 @@ from geospiza.core.ranking import to_costs, total_violation
 from geospiza.evaluation.info import Info
 from geospiza.evaluation.outcome import Outcome
 from geospiza.evaluation.values import (
+    PLAIN,
     Outputs,
+    are_plain,
     as_columns,
     as_features,
     as_numbers,
@@ -160,12 +162,16 @@ class Batch:
     def store(self, row: int, returned: Any) -> None:
         """Take what the objective returned for one solution."""
         if isinstance(returned, Outcome):
-            if outputs := _outputs_of(returned, None):
-                self.store_outputs(row, outputs)
+            if given := returned.outputs():
+                self.store_outputs(row, _read(given, None))
             if returned.info:
                 self.infos[row] = Info.copied(returned.info)
             returned = returned.value
-        if not isinstance(returned, float) or self.values.ndim > 1:
+        if self.values.ndim == 1:
+            is_ready = type(returned) in PLAIN
+        else:
+            is_ready = are_plain(returned) and len(returned) == self.values.shape[1]
+        if not is_ready:
             returned = _shaped(returned, self.values.shape[1:], _one_solution)
         self.values[row] = returned
         self.done[row] = 1
@@ -182,7 +188,7 @@ class Batch:
             self.mark(start, stop)
             return
         if isinstance(returned, Outcome):
-            self.store_outputs(start, _outputs_of(returned, count))
+            self.store_outputs(start, _read(returned.outputs(), count))
             for key, column in returned.info.items():
                 if np.shape(column)[:1] != (count,):
                     raise ValueError(f"info[{key!r}] must have a value for each solution")
@@ -201,7 +207,7 @@ class Batch:
         """Take the outputs of the rows from `start`."""
         if outputs := {name: block for name, block in outputs.items() if block.size}:
             self._outputs[start] = outputs
-            if outputs.keys() != {"features"}:
+            if "constraints" in outputs or "equalities" in outputs:
                 self._unscored.append(start)
 
     def outputs(self, start: int = 0, stop: int | None = None) -> Outputs:
@@ -257,10 +263,10 @@ _VALUES = "The objective's values"
 _SOURCES = {name: f"An Outcome's {name}" for name in ("constraints", "equalities", "features")}
 
 
-def _outputs_of(outcome: Outcome, count: int | None) -> Outputs:
+def _read(outputs_given: dict[str, Any], count: int | None) -> Outputs:
     """Read the outputs of `count` solutions, or with None of one that was evaluated alone."""
     outputs = {}
-    for name, given in outcome.outputs().items():
+    for name, given in outputs_given.items():
         if name == "features":
             outputs[name] = as_features(given, count, _SOURCES[name])
         elif count is None:

@@ -22,8 +22,8 @@ class Cache:
     def claim(self, keys: Array) -> Array:
         """Return for each solution whether it is new. Those that are now wait for a score."""
         self.seen.make_room(len(keys))
-        numbers, fresh = self.seen.number(keys)
-        self.seen.violations[numbers[fresh]] = np.nan
+        first, (_, fresh) = self.seen.count, self.seen.number(keys)
+        self.seen.violations[first : self.seen.count] = np.nan
         is_new = np.zeros(len(keys), bool)
         is_new[fresh] = True
         return is_new
@@ -37,7 +37,11 @@ class Cache:
         """Return the costs and violations of claimed solutions, or None while one still waits."""
         numbers = self._numbers(keys)
         violations = self.seen.violations[numbers]
-        return None if np.isnan(violations).any() else (self.seen.costs[numbers], violations)
+        return (
+            None
+            if np.count_nonzero(np.isnan(violations))
+            else (self.seen.costs[numbers], violations)
+        )
 
     def _numbers(self, keys: Array) -> Indices:
         # Making room needlessly could forget the very solutions that are looked for.

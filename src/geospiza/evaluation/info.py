@@ -13,6 +13,7 @@ from geospiza.files.json_values import jsonable
 
 # A larger value is the first to go when memory is short, and a checkpoint stores it as bytes.
 _SMALL_BYTES = 2048
+_SCALARS = frozenset({float, int, bool, np.float64})
 
 
 class ArrayStore(Protocol):
@@ -33,7 +34,11 @@ class Info(dict[str, Any]):
     @classmethod
     def copied(cls, info: Mapping[str, Any]) -> "Info":
         """Copy its arrays and containers too, which an objective may fill again."""
-        return cls(_with_arrays(dict(info), np.ndarray.copy))
+        copy = cls(info)
+        if _SCALARS.issuperset(map(type, copy.values())):
+            copy.nbytes = 0
+            return copy
+        return cls(_with_arrays(dict(copy), np.ndarray.copy))
 
     @functools.cached_property
     def nbytes(self) -> int:

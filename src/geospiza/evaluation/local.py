@@ -92,7 +92,7 @@ class Plain:
                 if report is not None:
                     report(batch, row, row + 1, perf_counter() - began)
                     began = perf_counter()
-                if (fail_fast and batch.errors) or clock.expired():
+                if (fail_fast and batch.errors) or (is_watched and clock.expired()):
                     return
 
     def store(self, batch: Batch, row: int, returned: Any, fail_fast: bool) -> None:

@@ -7,7 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 from numpy.typing import ArrayLike
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Outcome:
     """An objective's value, with whatever else came out of the same simulation.
 
@@ -39,11 +39,27 @@ class Outcome:
     equalities: ArrayLike = field(default=(), kw_only=True)
     features: ArrayLike = field(default=(), kw_only=True)
 
+    def __init__(
+        self,
+        value: Any,
+        constraints: ArrayLike = (),
+        info: Mapping[str, Any] | None = None,
+        *,
+        equalities: ArrayLike = (),
+        features: ArrayLike = (),
+    ) -> None:
+        # A frozen dataclass's own constructor would take longer than a quick objective does.
+        own = self.__dict__
+        own["value"], own["info"] = value, {} if info is None else info
+        own["constraints"], own["equalities"], own["features"] = constraints, equalities, features
+
     def outputs(self) -> dict[str, Any]:
         """Return those of its constraints, equalities and features that were given."""
-        named: dict[str, Any] = {"constraints": self.constraints, "equalities": self.equalities}
-        named["features"] = self.features
-        return {name: one for name, one in named.items() if type(one) is not tuple or one}
+        given = {}
+        for name in "constraints", "equalities", "features":
+            if type(one := getattr(self, name)) is not tuple or one:
+                given[name] = one
+        return given
 
 
 @dataclass(frozen=True)

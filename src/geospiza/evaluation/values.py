@@ -2,6 +2,7 @@
 
 import reprlib
 import sys
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from geospiza.core.arrays import Floats
 
-_PLAIN = frozenset({float, int, np.float64})
+PLAIN = frozenset({float, int, np.float64})
 
 
 def as_numbers(returned: Any, source: str) -> Floats:
@@ -17,7 +18,7 @@ def as_numbers(returned: Any, source: str) -> Floats:
 
     A masked element, or pandas' NA, becomes NaN.
     """
-    if type(returned) in _PLAIN or are_plain(returned):
+    if type(returned) in PLAIN or are_plain(returned):
         return np.array(returned, np.float64)
     if hasattr(returned, "detach"):
         returned = returned.detach().cpu()
@@ -37,7 +38,7 @@ def as_numbers(returned: Any, source: str) -> Floats:
 
 def are_plain(returned: Any) -> bool:
     """Return whether this is a list or a tuple of plain numbers."""
-    return type(returned) in (list, tuple) and _PLAIN.issuperset(map(type, returned))
+    return type(returned) in (list, tuple) and PLAIN.issuperset(map(type, returned))
 
 
 def _unmasked(numbers: Any) -> Floats:
@@ -54,7 +55,7 @@ def _as_number(item: Any) -> float:
 def as_row(returned: Any, source: str) -> Floats:
     """Return one solution's constraints as a matrix of one row, refusing True and False."""
     if are_plain(returned):
-        return np.array([returned], np.float64)
+        return np.array(returned, np.float64, ndmin=2)
     return _as_amounts(returned, source).reshape(1, -1)
 
 
@@ -115,14 +116,19 @@ Outputs = dict[str, Floats]
 
 def stacked(parts: Iterable[tuple[int, Outputs]], rows: int, filler: float = np.nan) -> Outputs:
     """Join outputs, each given with its first row. The `filler` stands for the rest."""
-    parts, widths = list(parts), dict[str, int]()
-    for _, outputs in parts:
-        for name, block in outputs.items():
-            widths[name] = max(widths.get(name, 0), block.shape[1])
-    joined = {name: np.full((rows, width), filler) for name, width in widths.items()}
+    by_name = defaultdict[str, dict[int, Floats]](dict)
     for start, outputs in parts:
         for name, block in outputs.items():
-            joined[name][start : start + len(block), : block.shape[1]] = block
+            by_name[name][start] = block
+    joined = {}
+    for name, blocks in by_name.items():
+        shapes = {block.shape for block in blocks.values()}
+        joined[name] = table = np.full((rows, width := max(shape[1] for shape in shapes)), filler)
+        if shapes == {(1, width)}:
+            table[list(blocks)] = np.concatenate(list(blocks.values()))
+            continue
+        for start, block in blocks.items():
+            table[start : start + len(block), : block.shape[1]] = block
     return joined
 
 

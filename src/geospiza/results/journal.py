@@ -46,14 +46,15 @@ class Entry(NamedTuple):
 
 def entry(batch: Batch, start: int, stop: int, generation: int) -> Entry:
     """Copy rows of an evaluated batch."""
+    rows, outputs = slice(start, stop), batch.outputs(start, stop)
     return Entry(
         batch.first + start,
         generation,
-        [block[start:stop].copy() for block in batch.genomes],
-        batch.values[start:stop].copy(),
-        batch.violations[start:stop].copy(),
-        within(batch.infos, slice(start, stop)),
-        {name: block.copy() for name, block in batch.outputs(start, stop).items()},
+        [block[rows].copy() for block in batch.genomes],
+        batch.values[rows].copy(),
+        batch.violations[rows].copy(),
+        within(batch.infos, rows) if batch.infos else {},
+        {name: block.copy() for name, block in outputs.items()} if outputs else {},
     )
 
 

@@ -283,7 +283,7 @@ class Evolution(Generic[Found]):
     def generation_plan(self) -> GenerationPlan | None:
         """Return the plan for the fused loop, unless each generation must pass through here."""
         is_watched = self._screening.is_active or self.noise or self.limits.window
-        return None if is_watched else self.running.generation_plan()
+        return None if is_watched or self.failures.listed else self.running.generation_plan()
 
     def count_fused(self, generations: int, rows: int, improved: int, rest: Batch | None) -> None:
         """Count the fused loop's generations. `improved` is the last that did, from 1, or 0.
@@ -291,6 +291,7 @@ class Evolution(Generic[Found]):
         `rest` is the generation at which it broke off, which becomes pending.
         """
         self.counts.add_generations(generations, rows, improved)
+        self.failures.note_successes(generations * rows)
         self.reason = self.stop_reason()
         if rest is not None:
             rest.first, self.running.is_asking = self.counts.numbered + 1, True

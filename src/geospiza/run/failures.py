@@ -44,7 +44,7 @@ class Failures:
         """Take the next evaluated batch."""
         size = start = len(batch.done)
         if not batch.errors:
-            self.streak, self._failed_probes, self._solutions = 0, 0, self._solutions + size
+            self.note_successes(size)
             return
         for row in sorted(batch.errors):
             genomes, texts = take(batch.genomes, np.array([row])), error_text(batch.errors[row])
@@ -56,6 +56,10 @@ class Failures:
         self.streak += size - start
         self._failed_probes += batch.purpose is Purpose.PROBE and not start
         self._solutions += size
+
+    def note_successes(self, count: int) -> None:
+        """Take so many solutions in a row that did not fail."""
+        self.streak, self._failed_probes, self._solutions = 0, 0, self._solutions + count
 
     @property
     def is_all_failed(self) -> bool:

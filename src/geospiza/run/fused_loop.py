@@ -8,7 +8,7 @@ that runs is the objective's.
 import math
 from functools import cached_property, partial
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
 from geospiza.algorithms.generation_plan import GenerationPlan
 from geospiza.core.arrays import Floats, Indices
@@ -44,18 +44,21 @@ class _BrokeOffError(Exception):
 class FusedLoop:
     """Runs generations by the algorithm's `GenerationPlan`, for a moment at a time."""
 
-    def __init__(self, evolution: Evolution[Any], best: Best, evaluator: Evaluator) -> None:
-        self.evolution, self.best, self.evaluator = evolution, best, evaluator
+    def __init__(self, evolution: Evolution[Any], evaluator: Evaluator, fail_fast: bool) -> None:
+        self.evolution, self.evaluator, self.fail_fast = evolution, evaluator, fail_fast
+        self.best = cast(Best, evolution.keeper)
         self._loop: _BoundLoop | None = None
         self._then, self._nit_then = -math.inf, -1
         self._has_broken_off = False
 
     @classmethod
-    def of(cls, evolution: Evolution[Any], evaluator: Evaluator) -> "FusedLoop | None":
+    def of(
+        cls, evolution: Evolution[Any], evaluator: Evaluator, fail_fast: bool
+    ) -> "FusedLoop | None":
         """Return a fused loop, if the search is for one best solution with one block of genes."""
         best = evolution.keeper
         if isinstance(best, Best) and len(best.layout.blocks) == 1:
-            return cls(evolution, best, evaluator)
+            return cls(evolution, evaluator, fail_fast)
         return None
 
     def run(self, clock: Clock) -> None:
@@ -74,7 +77,7 @@ class FusedLoop:
         if loop is None or loop.plan is not plan:
             if count < _FEWEST_GENERATIONS + self.best.journal.room / rows:
                 return
-            loop = self._loop = _BoundLoop(plan, self.best, self.evaluator, clock)
+            loop = self._loop = _BoundLoop(self, plan, clock)
         if count >= 1:
             loop.log.begin(int(min(count, 2**31)), evolution.limits.target)
             self._run(loop, seconds)
@@ -104,8 +107,9 @@ class _BoundLoop:
         The batch at which it stopped, evaluated as far as it got.
     """
 
-    def __init__(self, plan: GenerationPlan, best: Best, evaluator: Evaluator, clock: Clock):
-        self.plan, self.evaluator, self.clock = plan, evaluator, clock
+    def __init__(self, fused: FusedLoop, plan: GenerationPlan, clock: Clock) -> None:
+        self.plan, self.clock, best = plan, clock, fused.best
+        self.evaluator, self._fail_fast = fused.evaluator, fused.fail_fast
         self.batches = [Batch(phase.offspring.genomes, ()) for phase in plan.phases]
         self.log, self.pace = FusedLog(best, self.batches[0].genomes[0]), Pace(_SECONDS, size=1024)
         self.rows, self._deadline = self.log.rows, 0.0
@@ -211,7 +215,7 @@ class _BoundLoop:
         clock, batch.done[:] = self.clock, bytes(self.rows)
         self.unfinished, clock.exposed = batch, True
         try:
-            self.evaluator.evaluate(batch, clock, True)
+            self.evaluator.evaluate(batch, clock, self._fail_fast)
         finally:
             clock.exposed = False
         if not batch.is_bare:

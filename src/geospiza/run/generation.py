@@ -23,8 +23,9 @@ class Generation:
     def __init__(self, genomes: Genomes, shape: tuple[int, ...], violations: Floats) -> None:
         """`violations` are those of the cheap constraints. A row that has one is not evaluated."""
         self.genomes, self.violations = genomes, violations
-        self.costs: Floats = np.full((len(violations), *shape), FAILED)
-        self.is_screened = violations > 0
+        self.costs: Floats = np.empty((len(violations), *shape))
+        self.costs.fill(FAILED)
+        self.is_screened = violations > 0.0
         self.waiting = ~self.is_screened
         self.unscored = np.count_nonzero(self.waiting)
         self.keys: Array | None = None
@@ -33,12 +34,12 @@ class Generation:
     def skip_repeats(self, cache: Cache, adds: bool) -> None:
         """Leave to the cache what it has. If it `adds`, it claims the rest."""
         rows, self.keys = self.waiting.nonzero()[0], cache.keys(self.genomes)
-        keys = self.keys if len(rows) == len(self.keys) else self.keys[rows]
+        keys = self.keys if len(rows) == len(self.keys) else self.keys.take(rows, 0)
         is_repeat = ~(cache.claim(keys) if adds else cache.seen.lacks(keys))
-        if np.count_nonzero(is_repeat):
-            self._repeats = rows[is_repeat], keys[is_repeat]
-            self.waiting[rows[is_repeat]] = False
-            self.unscored -= len(self._repeats[0])
+        if len(repeats := rows[is_repeat]):
+            self._repeats = repeats, self.keys.take(repeats, 0)
+            self.waiting[repeats] = False
+            self.unscored -= len(repeats)
 
     def score(self, rows: Indices, costs: Floats, violations: Floats) -> None:
         """Take the scores of some rows that were handed out."""

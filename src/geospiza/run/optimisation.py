@@ -50,7 +50,7 @@ class Optimisation(Generic[Found]):
         self.is_whole = True
         self.may_fuse: Callable[[], bool] = lambda: True
         self._fail_fast = self.raises and not self.retries
-        self._fused = FusedLoop.of(evolution, evaluator) if fuses and self._fail_fast else None
+        self._fused = FusedLoop.of(evolution, evaluator, self._fail_fast) if fuses else None
 
     def step(self, clock: Clock) -> str | None:
         evolution, self.is_whole = self.evolution, False

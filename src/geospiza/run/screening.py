@@ -91,7 +91,10 @@ class Screening:
         """Take the scores of solutions that it let through, perhaps as part of a `generation`."""
         if self.caches_all and self.cache is not None:
             known = generation.keys if generation and batch.purpose is Purpose.ASKED else None
-            keys = self.cache.keys(batch.genomes) if known is None else known[batch.rows]
+            if known is None or batch.rows is None:
+                keys = self.cache.keys(batch.genomes)
+            else:
+                keys = known.take(batch.rows, 0)
             self.cache.store(keys, costs, batch.violations)
 
     def ranked_last(self, generation: Generation) -> Floats:

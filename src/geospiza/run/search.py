@@ -1,7 +1,6 @@
 """A search whose loop the user owns."""
 
 import contextlib
-import itertools
 import math
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -128,8 +127,10 @@ class Search:
         if self._file is not None and len(evolution.pending) > before:
             self._file.save()
         batches = evolution.pending[0 if n is None else before :]
-        solutions = (x for batch in batches for x in evolution.layout.solutions(batch.genomes))
-        return Candidates(solutions, _ids(batches))
+        candidates = Candidates((), _ids(batches))
+        for batch in batches:
+            candidates.extend(evolution.layout.solutions(batch.genomes))
+        return candidates
 
     def tell(self, values: Iterable[Any], ids: Iterable[int] | None = None) -> None:
         """Give the values of all that ``ask()`` would return, in order, or of some by their `ids`.
@@ -154,7 +155,7 @@ class Search:
             raise ValueError(f"values has {len(values)} items, but there are {count} {expected}")
         try:
             if places is None and len(pending) == 1 and are_plain(values):
-                pending[0].store_many(0, count, values)
+                pending[0].store_many(0, count, np.array(values, np.float64))
             else:
                 for place, value in zip(places or self._places(_ids(pending)), values, strict=True):
                     _store(*place, value)
@@ -202,8 +203,10 @@ class Search:
 
 
 def _ids(batches: list[Batch]) -> list[int]:
-    spans = (range(batch.first - 1, batch.first - 1 + len(batch.done)) for batch in batches)
-    return list(itertools.chain.from_iterable(spans))
+    ids: list[int] = []
+    for batch in batches:
+        ids += range(batch.first - 1, batch.first - 1 + len(batch.done))
+    return ids
 
 
 def _store(batch: Batch, row: int, value: Any) -> None:

@@ -60,7 +60,8 @@ class Overload:
 
     def is_current(self) -> bool:
         """Return False once ``f.recompile()`` has replaced this code."""
-        return any(compiled is self._compiled for compiled in self._f.overloads.values())
+        # An ordered dict would hash each of its keys on the way.
+        return id(self._compiled) in map(id, dict.values(self._f.overloads))
 
     def returns_number(self) -> bool:
         """Return whether it returns one real number."""
