@@ -24,7 +24,7 @@ def encode_starts(layout: Layout, x0: Any, initial: Iterable[Any]) -> Genomes:
 def start_state(algorithm: Algorithm | None, setup: Setup) -> State:
     """Start `algorithm`, or the default, so that it offers valid solutions and the starts first."""
     algorithm = Auto() if algorithm is None else algorithm
-    if isinstance(algorithm, type) or not isinstance(algorithm, Algorithm):
+    if isinstance(algorithm, type) or not follows(algorithm, Algorithm):
         raise TypeError(f"algorithm must be an instance such as GA(), not {algorithm!r}")
     state = algorithm.start(setup)
     if not type(state).__module__.startswith("geospiza."):
@@ -40,7 +40,7 @@ def ability(state: State, protocol: Any) -> Any:
 
 def offer(state: State, migrants: Pool) -> None:
     """Let a state adopt evaluated individuals from elsewhere, if it can."""
-    if isinstance(state, Adopts):
+    if follows(state, Adopts):
         state.adopt(migrants)
 
 

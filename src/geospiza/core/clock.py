@@ -10,9 +10,8 @@ def is_compiling() -> bool:
     return bool(own_compiling.depth or users_compiling.depth)
 
 
-def work_time() -> float:
-    """Return seconds from an arbitrary origin, on a clock that stops while our kernels compile."""
-    return own_compiling.time_outside()
+work_time = own_compiling.time_outside
+"""Return seconds from an arbitrary origin, on a clock that stops while our kernels compile."""
 
 
 class Clock:

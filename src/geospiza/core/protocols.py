@@ -9,12 +9,11 @@ Ability = TypeVar("Ability")
 
 
 def follows(value: object, protocol: Callable[..., Ability]) -> TypeGuard[Ability]:
-    """Return ``isinstance(value, protocol)`` for a Protocol, and quickly where it is False.
+    """Return whether `value` has the members that a Protocol itself declares.
 
-    Python 3.11 lists a Protocol's members again at each such check, which a short run would notice.
+    Python 3.11's ``isinstance`` lists them again at every check, which a short run would notice.
     """
-    has_members = all(hasattr(value, name) for name in _own_members(protocol))
-    return has_members and isinstance(value, protocol)  # type: ignore[arg-type]
+    return all(hasattr(value, name) for name in _own_members(protocol))
 
 
 @functools.cache

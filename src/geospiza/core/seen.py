@@ -9,6 +9,7 @@ from geospiza.core.ranking import FAILED
 
 _SALT = np.uint64(0xD6E8FEB86659FD93)
 _EMPTY = -1
+_ROWS_AT_ONCE = 16
 
 
 def digests(genomes: Genomes) -> Array:
@@ -23,13 +24,13 @@ def digests(genomes: Genomes) -> Array:
 
 @kernel
 def _absorb(block: Array, keys: Array) -> None:
-    for row in range(len(block)):
-        first, second = keys[row, 0], keys[row, 1]
+    # Each gene waits for the one before, so several rows go side by side.
+    for start in range(0, len(block), _ROWS_AT_ONCE):
         for gene in range(block.shape[1]):
-            word = np.uint64(block[row, gene])
-            first = mix((first ^ word) + _SALT)
-            second = mix((second + word) ^ _SALT)
-        keys[row, 0], keys[row, 1] = first, second
+            for row in range(np.uint64(start), np.uint64(min(start + _ROWS_AT_ONCE, len(block)))):
+                word = np.uint64(block[row, gene])
+                keys[row, 0] = mix((keys[row, 0] ^ word) + _SALT)
+                keys[row, 1] = mix((keys[row, 1] + word) ^ _SALT)
 
 
 class Seen:

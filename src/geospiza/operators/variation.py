@@ -11,6 +11,7 @@ from geospiza.core.arrays import Array, Genomes, Indices
 from geospiza.core.calls import Call, make
 from geospiza.core.checks import suggest
 from geospiza.core.jit import kernel
+from geospiza.core.protocols import follows
 from geospiza.core.random import Stream, binomial
 from geospiza.operators.crossover import Crossover
 from geospiza.operators.custom import CustomCrossover, CustomMutation, SuitsKinds, adapted
@@ -201,7 +202,7 @@ def _check_keys(setting: Any, space: Any, name: str) -> None:
 
 def _suited(setting: Any, role: type, places: list[Place]) -> Any:
     operator, place = adapted(setting, role), places[0]
-    kinds = setting.kinds if isinstance(setting, SuitsKinds) else operator.kinds
+    kinds = setting.kinds if follows(setting, SuitsKinds) else operator.kinds
     if place.space.genes.kind not in kinds:
         where = "".join(f"[{key!r}]" for key in place.path)
         advice = "; give a dict of operators by key" if place.path else ""

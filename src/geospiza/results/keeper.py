@@ -7,6 +7,7 @@ from geospiza.algorithms.algorithm import Setup
 from geospiza.core.arrays import Floats
 from geospiza.core.checks import one_of
 from geospiza.core.pool import Pool
+from geospiza.core.protocols import follows
 from geospiza.evaluation.batch import Batch
 from geospiza.evaluation.outcome import Failure
 from geospiza.results.journal import Entry
@@ -84,7 +85,7 @@ class NamesObjectives(Protocol):
 
 def names_of(holder: object) -> tuple[str, ...]:
     """Return the names of a keeper's or a result's objectives, if they have any."""
-    return holder.names if isinstance(holder, NamesObjectives) else ()
+    return holder.names if follows(holder, NamesObjectives) else ()
 
 
 @runtime_checkable

@@ -110,7 +110,7 @@ def optimise(
         raise TypeError(f"f must be a function of one solution, not {f!r}")
     screen = Constraints(layout, constraints, equalities, vectorized)
     starts, results = encode_starts(layout, x0, initial), read_known(known, keeper, screen, f)
-    names = () if is_compiled(f) or isinstance(f, Described) else names_of(keeper)
+    names = () if is_compiled(f) or follows(f, Described) else names_of(keeper)
     evaluator = choose_evaluator(
         ByName(f, names) if names else f, layout, vectorized, workers, timeout
     )

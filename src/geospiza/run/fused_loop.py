@@ -62,7 +62,7 @@ class FusedLoop:
         return None
 
     def run(self, clock: Clock) -> None:
-        """Run what generations it can. It stops short of any limit but the target and the time."""
+        """Run what whole generations it can, within the limits."""
         evolution, counts = self.evolution, self.evolution.counts
         plan = None if self._has_broken_off else evolution.generation_plan()
         if plan is None or plan.ended[0]:
@@ -73,7 +73,7 @@ class FusedLoop:
         if not seconds < _SLOWEST_GENERATION_SECONDS or clock.expired():
             return
         rows = len(plan.phases[0].offspring)
-        count, loop = counts.generations_left(evolution.limits, rows) - 1, self._loop
+        count, loop = counts.generations_left(evolution.limits, rows), self._loop
         if loop is None or loop.plan is not plan:
             if count < _FEWEST_GENERATIONS + self.best.journal.room / rows:
                 return

@@ -18,6 +18,7 @@ from numba.extending import intrinsic, is_jitted
 from geospiza.core.calls import Call
 
 _addresses: WeakKeyDictionary[Any, dict[bytes, int]] = WeakKeyDictionary()
+_entries: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
 
 
 def are_kernels(calls: Iterable[Call]) -> bool:
@@ -46,7 +47,10 @@ def _address(function: Any, arguments: tuple[Any, ...]) -> int:
 
 def address_of(compiled: Any) -> int:
     """Return the address of the machine code in one of Numba's compile results."""
-    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+    library = compiled.library
+    if library not in _entries:
+        _entries[library] = int(library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+    return _entries[library]
 
 
 def emit_call(
