@@ -11,7 +11,7 @@ from geospiza.algorithms.relaxation import Relaxation
 from geospiza.core.arrays import Array, Floats, Genomes
 from geospiza.core.calls import Call
 from geospiza.core.jit import helper
-from geospiza.core.numba.intrinsics import copy_row
+from geospiza.core.numba.intrinsics import copy_row, trailing_zeros
 from geospiza.core.pool import Pool
 from geospiza.core.ranking import FAILED, best_first, is_better
 from geospiza.operators.replacement import displace
@@ -100,7 +100,13 @@ def keep_better(
     points: Floats, scores: Floats, trials: Floats, costs: Floats, violations: Floats
 ) -> None:
     """Let each trial replace its member unless it is worse."""
-    for row in range(len(points)):
-        if not is_better(scores[0, row], scores[1, row], costs[row], violations[row]):
+    # Winners are first noted as bits, since a branch on each row would often be mispredicted.
+    for start in range(0, len(points), 64):
+        winners = np.uint64(0)
+        for row in range(start, min(start + 64, len(points))):
+            wins = not is_better(scores[0, row], scores[1, row], costs[row], violations[row])
+            winners |= np.uint64(wins) << np.uint64(row - start)
+        while winners:
+            row, winners = start + trailing_zeros(winners), winners & (winners - np.uint64(1))
             scores[0, row], scores[1, row] = costs[row], violations[row]
             copy_row(trials[row], points[row])

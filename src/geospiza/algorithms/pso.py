@@ -21,6 +21,8 @@ from geospiza.spaces.genes import clip
 
 # The size of a mutation is log-uniform from a gene's range down by this factor.
 _FINEST_MUTATION = 0.01
+# This takes the place of the first draw of a particle that does not fly.
+_MUTATED = -1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,15 +140,20 @@ def _fly(
     overall = first_best(scores[0], scores[1])
     draw_chances(chances, stream)
     for row in range(len(bests)):
-        leader = bests[_best_in_ring(scores, row, reach) if reach else overall]
-        own, position, velocity = bests[row], positions[row], velocities[row]
-        first, second = chances[2 * row], chances[2 * row + 1]
         if uniform(stream) < elitist_learning:
-            copy_row(leader, position)
-            _mutate_one_gene(position, bounds, stream)
-            continue
-        pulls = own, leader, first, second, (inertia, cognitive, social)
-        for_each_index(_move_gene, len(position), (position, velocity, pulls, limits, bounds))
+            copy_row(bests[_best_in_ring(scores, row, reach) if reach else overall], positions[row])
+            _mutate_one_gene(positions[row], bounds, stream)
+            chances[2 * row, 0] = _MUTATED
+    # Even rows go before odd ones. A row's last vector reaches into the next row, whose loads would
+    # otherwise have to wait for that store.
+    for parity in range(2):
+        for row in range(parity, len(bests), 2):
+            first, second = chances[2 * row], chances[2 * row + 1]
+            if first[0] != _MUTATED:
+                leader = bests[_best_in_ring(scores, row, reach) if reach else overall]
+                pulls = bests[row], leader, first, second, (inertia, cognitive, social)
+                particle = positions[row], velocities[row], pulls, limits, bounds
+                for_each_index(_move_gene, len(leader), particle)
 
 
 @helper(fastmath=FUSED)

@@ -49,7 +49,7 @@ class Overload:
     """
 
     def __init__(self, f: Any, sample: Any) -> None:
-        kind = numba.typeof(sample)
+        kind = _array_type(sample.dtype, sample.ndim) if sample.ndim else numba.typeof(sample)
         self._f, self._compiled = f, f.overloads.get((kind,)) or _compiled_for(f, kind)
         signature = self._compiled.signature
         self.address = address_of(self._compiled)
@@ -75,6 +75,12 @@ class Overload:
         is_row = isinstance(returns, types.Array) and returns.ndim == 1
         is_list = isinstance(returns, types.List | types.ListType)
         return (is_row or is_list) and isinstance(returns.dtype, _NUMBER)
+
+
+@functools.cache
+def _array_type(dtype: Any, ndim: int) -> Any:
+    """Return what ``typeof`` would for a contiguous array, which takes far longer."""
+    return types.Array(numba.from_dtype(dtype), ndim, "C")
 
 
 def _compiled_for(f: Any, kind: Any) -> Any:
