@@ -79,6 +79,7 @@ def cells(scale):
             name = f"{'SBX' if sbx else 'One-point'}, {genes}×{population}"
             yield name, real_runs(genes, population, sbx, generations)
     generations = max(3, int(500 * scale))
+    yield "One-point, 400×100", real_runs(400, 100, False, generations)
     yield "SBX, 30×100, called through Python", real_runs(30, 100, True, generations, _first_two)
     mine = gs.Binary(1000), op.Uniform(), op.BitFlip(0.001)
     theirs = gx.Binary(1000), gx.UniformCrossover(), gx.BitFlip(0.001)

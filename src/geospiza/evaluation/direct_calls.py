@@ -70,7 +70,7 @@ class DirectCalls:
 
     def call(self, block: Array, values: Floats) -> Call:
         """Return the evaluation of a whole block of genes."""
-        structure = np.frombuffer(_Structure.from_address(id(self._argument)), np.int64)
+        structure = np.asarray(_Structure.from_address(id(self._argument)))
         objects = np.array([id(one) for one in self._objects]), _NUMBER_TYPES
         argument = self._argument, structure, structure.copy()
         return partial(_call_on_rows, *objects, *argument, block, values, self.cursor)

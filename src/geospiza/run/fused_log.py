@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -44,7 +45,7 @@ class FusedLog:
     def scoring(self, values: Floats, offspring: Pool) -> Call:
         """Return the call that turns a generation's values into its scores, and logs it."""
         scored = offspring.genomes[0], offspring.costs, offspring.violations
-        log = self.counts, self._levels, self._positions, *self._bests, *self._opening
+        log: Any = self.counts, self._levels, self._positions, *self._bests, *self._opening
         return partial(_score, values, *scored, *log)
 
     def flush(self, number: int, generation: int) -> tuple[int, int]:

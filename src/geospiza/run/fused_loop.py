@@ -169,7 +169,8 @@ class _BoundLoop:
 
     def _break_off(self) -> Batch:
         """Return the batch in which a kernel has raised, with no rows marked as done."""
-        batch = self.batches[(self.plan.turn[0] + self.log.counts[DONE]) % len(self.batches)]
+        turn = self.plan.turn[0] + int(self.log.counts[DONE])
+        batch = self.batches[turn % len(self.batches)]
         self.unfinished, batch.done[:] = batch, bytes(self.rows)
         return batch
 
