@@ -204,17 +204,23 @@ def _start_fork_server(orders: Any, payload: bytes) -> "subprocess.Popen[bytes]"
 
 def _readable(pipes: list[Any], seconds: float) -> list[Any]:
     """Return the pipes that have something to read, after waiting `seconds` at most."""
-    if 0 < len(pipes) <= _MOST_WAITED:
-        return wait(pipes, seconds)
-    groups = [pipes[at : at + _MOST_WAITED] for at in range(0, len(pipes), _MOST_WAITED)]
-    if not (ready := [pipe for group in groups for pipe in wait(group, 0)]):
+    # On Windows, Ctrl-C cuts a wait short even if its handler only takes note of it.
+    with contextlib.suppress(InterruptedError):
+        if 0 < len(pipes) <= _MOST_WAITED:
+            return wait(pipes, seconds)
+        groups = [pipes[at : at + _MOST_WAITED] for at in range(0, len(pipes), _MOST_WAITED)]
+        if ready := [pipe for group in groups for pipe in wait(group, 0)]:
+            return ready
         time.sleep(min(seconds, _GROUP_POLL_SECONDS))
-    return ready
+    return []
 
 
 @contextlib.contextmanager
 def _fork_server_needed() -> Iterator[None]:
     try:
         yield
+    except InterruptedError:
+        # Ctrl-C has cut a message short, so the run cannot wait for the end of its step.
+        raise KeyboardInterrupt from None
     except (EOFError, ConnectionError) as error:
         raise WorkerDiedError("the process that starts the workers has ended") from error
