@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Runs pytest, with the given arguments, on a Windows build of Python under Wine.
 #
-# It needs Linux on x86-64 with wine, micromamba and uv. All that it sets up is in .venv-windows.
+# It needs Linux on x86-64 with wine, ld, micromamba and uv.
+# All that it sets up is in .venv-windows.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-for program in wine wineserver micromamba uv; do
+for program in wine wineserver ld micromamba uv; do
     command -v $program > /dev/null || { echo "Install $program first." >&2; exit 2; }
 done
 
@@ -28,6 +29,13 @@ if [ ! -e "$python" ]; then
     micromamba create --quiet --yes --prefix "$home/python" --platform win-64 \
         --override-channels --channel conda-forge python=$version
     wine winecfg -v win10
+    # Wheels written in Rust get random numbers from a library that Wine 8 lacks. This one passes
+    # the call on to an older function that does the same.
+    random=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives
+    if [ ! -e "$random.dll" ]; then
+        printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' > "$random.def"
+        ld -m i386pep --shared --entry 0 -o "$random.dll" "$random.def"
+    fi
     # As most users have it, where python.exe is a launcher of the real one.
     wine "$home/python/python.exe" -m venv --without-pip "Z:$home/venv" | cat
 fi

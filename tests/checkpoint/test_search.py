@@ -257,12 +257,12 @@ def test_a_foreign_file_is_left_alone(run, path, content):
 def test_a_damaged_or_newer_file_is_left_alone(run, path, harm):
     run()
     whole = path.read_bytes()
-    at = whole.index(b'"geospiza.algorithms')
     path.write_bytes(
         {
             "cut short": whole[: len(whole) // 2],
             "overwritten": whole[:4096] + b"\xff" * 4096 + whole[8192:],
-            "snapshot": whole[:at] + b"'" + whole[at + 1 :],
+            # Free pages may hold earlier snapshots too.
+            "snapshot": whole.replace(b'"geospiza.algorithms', b"'geospiza.algorithms"),
             "newer": whole[:63] + b"\x09" + whole[64:],
         }[harm]
     )

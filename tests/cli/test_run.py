@@ -59,7 +59,9 @@ print(1, 30)
 
 @pytest.fixture(autouse=True)
 def python_on_the_path(monkeypatch):
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    # On Windows, a virtual environment's python.exe would start a second process for each call.
+    folder = sys.base_prefix if sys.platform == "win32" else Path(sys.executable).parent
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
 
 
 @pytest.fixture
