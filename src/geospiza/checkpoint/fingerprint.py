@@ -59,7 +59,7 @@ def fingerprint(roots: Mapping[str, Any]) -> dict[str, str]:
     name. A library's code and objects count by their names alone: a resume also evaluates the
     stored best again, which shows what reading code cannot.
     """
-    parts = list(_Survey(roots).parts.items())
+    parts = list(_Traversal(roots).parts.items())
     rest = {"other data in reach": digest(repr(parts[_MOST_NAMED:]).encode())}
     return dict(parts[:_MOST_NAMED]) | (rest if len(parts) > _MOST_NAMED else {})
 
@@ -129,7 +129,7 @@ def _instructions(code: types.CodeType) -> Iterator[tuple[str, Any]]:
             yield one.opname, bisect.bisect_left(offsets, one.argval) if is_jump else one.argval
 
 
-class _Survey:
+class _Traversal:
     """Visits values breadth first, and users' objects again whenever more code names more."""
 
     def __init__(self, roots: Mapping[str, Any]) -> None:

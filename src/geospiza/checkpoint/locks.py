@@ -38,7 +38,7 @@ def sole_writer(path: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def staying_connected(path: Path) -> Iterator[None]:
+def lasting_shared_locks(path: Path) -> Iterator[None]:
     """Double SQLite's shared locks with Linux's open file description locks, which stay.
 
     A reader that took itself for the last connection would delete the write-ahead log.

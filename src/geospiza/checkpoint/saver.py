@@ -19,7 +19,7 @@ from geospiza.files.json_values import jsonable
 
 _LEAST_SECONDS_APART = 0.5
 # Saving waits this many times as long as it last took, to stay near 1% of a run.
-_RESTS = 100
+_INTERVAL_FACTOR = 100
 _LONGEST_QUOTE = 160
 
 
@@ -43,7 +43,7 @@ class Restored(NamedTuple):
     """
 
     finished: str | None = None
-    obstacle: Exception | None = None
+    why_inexact: Exception | None = None
     is_changed: bool = False
 
 
@@ -73,7 +73,7 @@ class WholeEngine:
                 snapshot.assign(self.engine, state)
         except snapshot.OutdatedError as error:
             self.engine.carry_on(store.about["record"])
-            return Restored(obstacle=error)
+            return Restored(why_inexact=error)
         return Restored()
 
     def save(self, store: Store, about: dict[str, Any], is_whole: bool) -> None:
@@ -144,7 +144,7 @@ class Saver:
         about |= {"written": time.time(), "version": geospiza.__version__}
         self._contents.save(self.store, about, self._is_whole)
         ended = time.perf_counter()
-        self._due = ended + max(_LEAST_SECONDS_APART, _RESTS * (ended - began))
+        self._due = ended + max(_LEAST_SECONDS_APART, _INTERVAL_FACTOR * (ended - began))
 
     def _is_due(self) -> bool:
         return time.perf_counter() > self._due
@@ -158,13 +158,13 @@ class Saver:
                 seconds = float(about["seconds"])
                 if about["finished"] and about["finished"][0] == self.limits:
                     self._finished = about["finished"][1]
-        finished, obstacle, is_changed = self._contents.restore(self.store, self.clock)
+        finished, why_inexact, is_changed = self._contents.restore(self.store, self.clock)
         is_late = bool(about) and seconds >= self.clock.limit
         self._finished = None if is_changed else self._finished
         self._finished = self._finished or finished or ("Reached max_time." if is_late else None)
         self.clock.set_elapsed(seconds)
-        if obstacle is not None and self._finished is None:
-            say_inexact(self.path, obstacle)
+        if why_inexact is not None and self._finished is None:
+            say_inexact(self.path, why_inexact)
         return self._finished is None or is_changed
 
 

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from geospiza.checkpoint.locks import sole_writer, staying_connected
+from geospiza.checkpoint.locks import lasting_shared_locks, sole_writer
 from geospiza.checkpoint.options import CheckpointError
 from geospiza.core.arrays import Array
 
@@ -43,7 +43,7 @@ _MIGRATIONS = (
 FORMAT = len(_MIGRATIONS)
 _SYNC = "PRAGMA wal_checkpoint(PASSIVE)"
 _INTO_EVALUATIONS = "INTO evaluations VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)"
-_FAR = 2**62
+_UNBOUNDED = 2**62
 # SQLite refuses a value of a gigabyte.
 _PART_BYTES = 2**28
 # A commit survives the process at once. This much later, a thread makes it safe from a power cut.
@@ -81,7 +81,7 @@ class Store:
         self.about: dict[str, Any] = {}
         self._mutex = threading.RLock()
         self._timer: threading.Timer | None = None
-        self._has_written, self._format, self._hidden_from = False, 0, _FAR
+        self._has_written, self._format, self._hidden_from = False, 0, _UNBOUNDED
         self._arrays: dict[str, bytes] = {}
         self._connected = contextlib.ExitStack()
         if path.is_dir() or not (path.parent.is_dir() if writing else path.exists()):
@@ -125,7 +125,7 @@ class Store:
         except (sqlite3.Error, OSError, ValueError, KeyError) as error:
             raise CheckpointError(self._explain(error)) from error
 
-    def rows(self, after: int = -_FAR, up_to: int = _FAR) -> list[Row]:
+    def rows(self, after: int = -_UNBOUNDED, up_to: int = _UNBOUNDED) -> list[Row]:
         """Return the evaluations with numbers in a range, in order."""
         query = f"SELECT * FROM evaluations WHERE number > ? AND number <= ? AND {self._shown}"
         with self.explaining():
@@ -215,7 +215,7 @@ class Store:
             with db:
                 db.execute("BEGIN IMMEDIATE")
                 if not self._has_written:
-                    self._connected.enter_context(staying_connected(self.path))
+                    self._connected.enter_context(lasting_shared_locks(self.path))
                     self._has_written = True
                     self._bring_up_to_date()
                 yield
@@ -232,9 +232,9 @@ class Store:
         for statements in _MIGRATIONS[self._format :]:
             for statement in (*statements, f"PRAGMA user_version = {FORMAT}"):
                 self._db.execute(statement)
-        if self._hidden_from < _FAR:
+        if self._hidden_from < _UNBOUNDED:
             self._db.execute(f"DELETE FROM evaluations WHERE NOT {self._shown}")
-            self._hidden_from = _FAR
+            self._hidden_from = _UNBOUNDED
 
     def _sync(self) -> None:
         # If the disk is full, the next commit says so.

@@ -101,17 +101,17 @@ class SearchContents:
             if about.get("seeded") and not limits.is_ordered:
                 limits = limits.overlapping(self.workers, is_seeded=True)
             self.is_seeded |= about.get("seeded", False)
-            rows, obstacle = self._checked_rows(store, clock)
+            rows, why_inexact = self._checked_rows(store, clock)
         merged, fresh = merged_with_known(evolution.layout, self.known.inside, store, rows)
         self._rewritten += [new for old, new in zip(rows, merged, strict=True) if new is not old]
         if fresh or self._rewritten:
-            obstacle = obstacle or OutdatedError("its known results were others")
+            why_inexact = why_inexact or OutdatedError("its known results were others")
         try:
-            if obstacle is not None:
-                raise obstacle
+            if why_inexact is not None:
+                raise why_inexact
             self._resume_exactly(store, rows, clock)
         except OutdatedError as error:
-            obstacle, evolution.limits = error, limits
+            why_inexact, evolution.limits = error, limits
             evolution.reset()
             self.stored.absorb(store, merged, keeps_history=not self._rewritten)
             self._rewritten += fresh
@@ -121,7 +121,7 @@ class SearchContents:
         evolution.set_limits(limits)
         is_exhausted = about["message"] == NOTHING_NEW and not (fresh or self.accepts_changes)
         finished = evolution.reason or (NOTHING_NEW if is_exhausted else None)
-        return Restored(finished, obstacle, is_changed=self._is_changed or bool(self._rewritten))
+        return Restored(finished, why_inexact, is_changed=self._is_changed or bool(self._rewritten))
 
     def save(self, store: Store, about: dict[str, Any], is_whole: bool) -> None:
         evolution, outage = self.evolution, self.evolution.failures

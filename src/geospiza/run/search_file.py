@@ -88,18 +88,18 @@ class SearchFile:
         evolution, rows = self.evolution, store.rows()
         judged = rescored(store, rows, None, evolution.constraints, evolution.layout)
         changed = [new for old, new in zip(rows, judged, strict=True) if new is not old]
-        algorithm, obstacle = store.about["problem"]["algorithm"], None
+        algorithm, why_inexact = store.about["problem"]["algorithm"], None
         if algorithm != self.stored.algorithm:
-            obstacle = f"the algorithm changed ({contrast(algorithm, self.stored.algorithm)})"
-        obstacle = "the constraints changed" if changed else obstacle
-        if obstacle and not accepts_changes:
-            refuse(store, obstacle)
+            why_inexact = f"the algorithm changed ({contrast(algorithm, self.stored.algorithm)})"
+        why_inexact = "the constraints changed" if changed else why_inexact
+        if why_inexact and not accepts_changes:
+            refuse(store, why_inexact)
         judged, fresh = merged_with_known(evolution.layout, known.inside, store, judged)
         if corrected := [new for old, new in zip(rows, judged, strict=True) if new is not old]:
-            changed, obstacle = corrected, obstacle or "its known results were others"
+            changed, why_inexact = corrected, why_inexact or "its known results were others"
         try:
-            if obstacle:
-                raise snapshot.OutdatedError(obstacle)
+            if why_inexact:
+                raise snapshot.OutdatedError(why_inexact)
             self.stored.load(store)
         except snapshot.OutdatedError as error:
             evolution.reset()
