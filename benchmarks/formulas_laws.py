@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 import geospiza as gs
-from geospiza.formulas.refit import refit
-from geospiza.formulas.rows import prepare
+from geospiza.formulas.fitting.least_squares import refit
+from geospiza.formulas.fitting.rows import prepare
 
 MATHS = {name: getattr(np, name) for name in ("sqrt", "exp", "log", "sin", "cos")}
 

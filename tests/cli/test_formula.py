@@ -122,6 +122,12 @@ def test_what_is_known_can_be_given_and_the_pick_exported(rows):
     )
 
 
+def test_a_formula_for_excel_reads_the_cells_of_the_table_as_it_is(rows):
+    rows.assign(lot=1)[["Energy J", "speed", "lot", "mass kg"]].to_csv("runs.csv", index=False)
+    run("runs.csv", *QUICK, "--ignore", "lot", "--template", "k*mass_kg/speed", "--export", "e.txt")
+    assert Path("e.txt").read_text().endswith("*D2/B2\n")
+
+
 def test_a_target_of_two_words_is_classified(rows):
     rows.assign(**{"Energy J": np.where(rows["Energy J"] > 1000, "high", "low")}).to_csv(
         "two.csv", index=False

@@ -8,20 +8,20 @@ from geospiza.core.clock import Clock
 from geospiza.core.jit import kernel
 from geospiza.core.random import new_stream
 from geospiza.core.threads import Team
-from geospiza.formulas import nodes, variation
-from geospiza.formulas.constants import fit, new_workspace
-from geospiza.formulas.conversion import Converter
-from geospiza.formulas.formula import apply, number
+from geospiza.formulas.expressions.formula import apply, number
+from geospiza.formulas.expressions.parsing import define
+from geospiza.formulas.expressions.simplification import simplify
+from geospiza.formulas.fitting.rows import prepare
+from geospiza.formulas.gp import nodes, variation
+from geospiza.formulas.gp.annotation import INVALID, annotate, structural_hash
+from geospiza.formulas.gp.conversion import Converter
+from geospiza.formulas.gp.intervals import is_bounded
+from geospiza.formulas.gp.levenberg_marquardt import fit, new_workspace
+from geospiza.formulas.gp.scaling import Scaling, scaled_target, to_table
 from geospiza.formulas.inputs import read_columns
-from geospiza.formulas.intervals import is_bounded
-from geospiza.formulas.parse import define
 from geospiza.formulas.problem import Problem
-from geospiza.formulas.rows import prepare
-from geospiza.formulas.scaling import Scaling, scaled_target, to_table
 from geospiza.formulas.search import FormulaSearch
 from geospiza.formulas.settings import DEFAULT_FUNCTIONS, Settings
-from geospiza.formulas.simplify import simplify
-from geospiza.formulas.structure import INVALID, annotate, structural_hash
 
 # A bred tree may pass through infinity on the way to a finite value, as tanh(exp(x)) can.
 may_overflow = pytest.mark.filterwarnings("ignore:(overflow|divide by zero) encountered")
@@ -152,7 +152,7 @@ def test_simplifying_keeps_values_and_the_size_that_the_search_counted(bred):
 @may_overflow
 def test_a_tree_called_bounded_stays_within_its_bounds(bred):
     search, found = bred
-    ranges, bounds = search.habitats[0].grammar.ranges, np.zeros((40, 2))
+    ranges, bounds = search.spaces[0].grammar.ranges, np.zeros((40, 2))
     box = np.random.default_rng(4).uniform(ranges[1:4, :1], ranges[1:4, 1:], (3, 500))
     proven = 0
     for tree, *_ in found:

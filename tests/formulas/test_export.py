@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from geospiza.formulas.categories import by_category
-from geospiza.formulas.export import to_c, to_excel, to_sql
-from geospiza.formulas.formula import GIVEN, apply, column
+from geospiza.formulas.expressions.export import to_c, to_excel, to_sql
+from geospiza.formulas.expressions.formula import GIVEN, apply, column
+from geospiza.formulas.expressions.parsing import Parser, define
+from geospiza.formulas.fitting.categories import by_category
 from geospiza.formulas.inputs import read_columns
-from geospiza.formulas.parse import Parser, define
 
 TABLE = pd.DataFrame(
     {

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from geospiza.formulas.forms import other_forms
-from geospiza.formulas.formula import FREE, apply, column, number
+from geospiza.formulas.expressions.formula import FREE, apply, column, number
+from geospiza.formulas.expressions.parsing import Parser
+from geospiza.formulas.expressions.printing import Python, identifiers
+from geospiza.formulas.expressions.rewriting import other_forms
+from geospiza.formulas.expressions.simplification import simplify
+from geospiza.formulas.expressions.sympy_export import to_latex
+from geospiza.formulas.expressions.tidying import tidy
 from geospiza.formulas.inputs import Input
-from geospiza.formulas.parse import Parser
-from geospiza.formulas.printing import Python, identifiers
-from geospiza.formulas.simplify import simplify
-from geospiza.formulas.symbolic import to_latex
-from geospiza.formulas.tidy import tidy
 
 to_text = Python("xyz").text
 

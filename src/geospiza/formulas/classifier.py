@@ -14,8 +14,8 @@ with needs_extra("learn"):
 
 from geospiza.checkpoint.options import CheckpointLike
 from geospiza.formulas.estimator import SymbolicEstimator
+from geospiza.formulas.fitting.losses import expit
 from geospiza.formulas.inputs import two_classes
-from geospiza.formulas.losses import chance_of
 from geospiza.formulas.model import Model
 from geospiza.formulas.settings import DEFAULT_BATCH, DEFAULT_FUNCTIONS, DEFAULT_SIZE
 
@@ -75,7 +75,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):  # type: ignore[mi
         """Return, for each row, the probability of each of `classes_`."""
         log_odds = self._values(X, complexity)
         with np.errstate(invalid="ignore"):
-            return np.column_stack([chance_of(-log_odds), chance_of(log_odds)])
+            return np.column_stack([expit(-log_odds), expit(log_odds)])
 
     def predict(self, X: Any, complexity: int | None = None) -> Array:
         """Return the likelier class of each row. With no finite log-odds it is the first."""

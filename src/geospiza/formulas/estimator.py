@@ -17,12 +17,12 @@ with needs_extra("learn"):
     from sklearn.utils.validation import check_is_fitted
 
 from geospiza.files.frames import as_column, as_table, as_weights
-from geospiza.formulas.export import to_c, to_excel, to_sql
-from geospiza.formulas.learn import Data, learn
+from geospiza.formulas.expressions.export import to_c, to_excel, to_sql
 from geospiza.formulas.model import Constant, Model
 from geospiza.formulas.search import FormulaSearch
 from geospiza.formulas.settings import Settings
 from geospiza.formulas.summary import summary
+from geospiza.formulas.training import Data, learn
 
 
 class WholeFrame(pd.DataFrame):  # type: ignore[misc]
@@ -94,13 +94,13 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
 
     def sympy(self, complexity: int | None = None) -> Any:
         """Return a formula as a SymPy expression, in plain symbols with the columns' names."""
-        from geospiza.formulas.symbolic import to_sympy
+        from geospiza.formulas.expressions.sympy_export import to_sympy
 
         return to_sympy(self._fitted().formula(complexity), self._model_.inputs)
 
     def latex(self, complexity: int | None = None) -> str:
         """Return a formula as LaTeX, for maths mode."""
-        from geospiza.formulas.symbolic import to_latex
+        from geospiza.formulas.expressions.sympy_export import to_latex
 
         return to_latex(self._fitted().formula(complexity), self._model_.inputs)
 

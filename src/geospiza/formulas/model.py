@@ -14,10 +14,10 @@ import pandas as pd
 from geospiza.core.arrays import Floats
 from geospiza.files.columns import KINDS, place_of
 from geospiza.files.models import load_model, save_model
-from geospiza.formulas.formula import GIVEN, OPERATIONS, Formula, column, number
+from geospiza.formulas.expressions.formula import GIVEN, OPERATIONS, Formula, column, number
+from geospiza.formulas.expressions.printing import Python, identifiers
+from geospiza.formulas.fitting.rows import values_of
 from geospiza.formulas.inputs import Input
-from geospiza.formulas.printing import Python, identifiers
-from geospiza.formulas.rows import values_of
 
 _KIND, _VERSION = "formula", 2
 _MOST_TOKENS = 5000

@@ -7,21 +7,21 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Floats
 from geospiza.files.columns import CATEGORY
-from geospiza.formulas.forms import in_base_ten
-from geospiza.formulas.formula import FREE, GIVEN, Formula, column
+from geospiza.formulas.expressions.formula import FREE, GIVEN, Formula, column
+from geospiza.formulas.expressions.parsing import Parser, define
+from geospiza.formulas.expressions.printing import identifiers
+from geospiza.formulas.expressions.rewriting import in_base_ten
+from geospiza.formulas.expressions.simplification import simplify
+from geospiza.formulas.expressions.units import Dimensions, dimensions_of
+from geospiza.formulas.fitting.losses import Absolute, Logistic, Loss, custom_loss
+from geospiza.formulas.fitting.rows import prepare
+from geospiza.formulas.fitting.template import Template, simplify_parts
+from geospiza.formulas.gp.scaling import Scaling, scaling_of
 from geospiza.formulas.inputs import Columns
-from geospiza.formulas.losses import Absolute, Logistic, Loss, custom_loss
-from geospiza.formulas.parse import Parser, define
-from geospiza.formulas.printing import identifiers
-from geospiza.formulas.rows import prepare
-from geospiza.formulas.scaling import Scaling, scaling_of
 from geospiza.formulas.settings import CODES, Settings
-from geospiza.formulas.simplify import simplify
-from geospiza.formulas.template import Template, simplify_parts
-from geospiza.formulas.units import Dimensions, dimensions_of
 
 _MOST_PARTS = 20
-_DOUBTED_ROWS = 0.2  # More would shrink the constants noticeably.
+_SMOOTHING_ROWS = 0.2  # More would shrink the constants noticeably.
 
 
 class Problem:
@@ -29,7 +29,7 @@ class Problem:
 
     Attributes
     ----------
-    homes
+    row_places
         The place among `rows` of each row of the table, or -1.
     gaps
         Which of the `rows` had a gap, for each column that had any.
@@ -49,7 +49,7 @@ class Problem:
         is_logistic: bool = False,
     ) -> None:
         self.settings, self.inputs, self.is_logistic = settings, table.inputs, is_logistic
-        rows, self.homes = prepare([*table.values, *table.gaps.values()], target, weights)
+        rows, self.row_places = prepare([*table.values, *table.gaps.values()], target, weights)
         count = len(table.values)
         self.gaps: dict[int, Array] = {
             index: mask.astype(bool)
@@ -58,7 +58,7 @@ class Problem:
         self.rows = rows._replace(columns=rows.columns[:count])
         if is_logistic:
             # Smoothed labels, as Platt's (1999), keep the log-odds finite if classes are separable.
-            doubt = _DOUBTED_ROWS / rows.observations
+            doubt = _SMOOTHING_ROWS / rows.observations
             self.rows = self.rows._replace(target=doubt + (1 - 2 * doubt) * rows.target)
             self.rows = self.rows.reweighted(loss=Logistic())
         self.loss: Loss = Absolute() if settings.loss == "absolute" else self.rows.loss

@@ -1,4 +1,4 @@
-"""The search for formulas: generations on the islands, reviews of the noise, and when to stop."""
+"""The search for formulas: generations on the islands, estimates of the noise, and when to stop."""
 
 import functools
 import math
@@ -11,47 +11,57 @@ from geospiza.core.blas import one_thread
 from geospiza.core.clock import Clock
 from geospiza.core.random import generator, new_stream
 from geospiza.core.threads import Team
-from geospiza.formulas.archipelago import (
+from geospiza.formulas.expressions.formula import Formula, number
+from geospiza.formulas.fitting.initial_formulas import (
+    InitialFormulas,
+    initial_formulas,
+    linear_formulas,
+    log_linear_formulas,
+)
+from geospiza.formulas.fitting.noise import Noise
+from geospiza.formulas.fitting.rows import Rows
+from geospiza.formulas.fitting.weighting import differ_notably, estimate_noise, weighted
+from geospiza.formulas.gp.encoding import WAVE_CODES, Encoding
+from geospiza.formulas.gp.island import Generation
+from geospiza.formulas.gp.island_model import (
+    APERIODIC,
     ISLANDS,
     MOSTLY_WAVES,
     NO_WAVES,
-    PLAIN,
+    PERIODIC,
     SOME_WAVES,
-    WAVY,
-    Archipelago,
-    Habitat,
+    IslandModel,
+    SearchSpace,
     has_wave,
 )
-from geospiza.formulas.constants import EXACT, NODE_BLOCKS, Workspace, new_workspace
-from geospiza.formulas.formula import Formula, number
-from geospiza.formulas.front import Front, Shapes, finish
-from geospiza.formulas.grammar import WAVE_CODES, Encoding
-from geospiza.formulas.island import Generation
-from geospiza.formulas.nodes import NAMES, NODE, Tree, block_width
-from geospiza.formulas.noise import Noise
-from geospiza.formulas.poles import Probes, probes_for
-from geospiza.formulas.polish import Polisher
+from geospiza.formulas.gp.levenberg_marquardt import EXACT, NODE_BLOCKS, Workspace, new_workspace
+from geospiza.formulas.gp.nodes import NAMES, NODE, Tree, block_width
 from geospiza.formulas.problem import Problem
-from geospiza.formulas.rows import Rows
-from geospiza.formulas.selection import effective_count, falling, price_of_size, rounding_floor
-from geospiza.formulas.starts import Starts, curves_for, lines_for, starts_for
-from geospiza.formulas.weighting import differ_notably, review, weighted
+from geospiza.formulas.selection.description_length import (
+    effective_count,
+    non_dominated,
+    rounding_floor,
+    size_penalty,
+)
+from geospiza.formulas.selection.pareto_front import Front, Proposals, finish
+from geospiza.formulas.selection.poles import Probes, probes_for
+from geospiza.formulas.selection.polishing import Polisher
 from geospiza.run.progress import Status
 
 _WORK, _STEPS = 250_000, 12
 # Among trees of one size, each constant costs this much of n ln(error), as if n were no less.
-_CONSTANT_PRICE, _FEW_ROWS = 5.0, 20
+_CONSTANT_PENALTY, _FEW_ROWS = 5.0, 20
 _GENERATIONS_A_BATCH = 40
-# The noise is reviewed at ever longer intervals, which grow slowly while it keeps changing.
-_FIRST_REVIEW, _SLOW_GROWTH, _FAST_GROWTH = 3, 2, 4
-_REVIEWED_TREES = 6
+# The noise is estimated at ever longer intervals, which grow slowly while it keeps changing.
+_FIRST_ESTIMATE, _SLOW_GROWTH, _FAST_GROWTH = 3, 2, 4
+_TREES_FOR_NOISE = 6
 # One row in so many is kept from the islands that use waves.
 _HELD_ONE_IN = 4
 # Most islands turn to waves while those leave under this share of the error of other formulas.
 _WAVES_LEAD = 0.7
 # The generations spent seeking a smaller formula after an exact one, and after one that is exact
 # only as far as float32 can tell, which may be a mere approximation.
-_SHRINKING, _DOUBTING = 8, 100
+_PATIENCE_WHEN_EXACT, _PATIENCE_WHEN_CLOSE = 8, 100
 _MIGRATION_WHEN_EXACT = 0.3
 # Float32 may leave this much error in a law that magnifies rounding, such as exp(0.03*year).
 _PROMISING = 1e-8
@@ -61,13 +71,13 @@ _MOST_POLISHED_ROWS = 10_000
 _RUNNERS_UP, _MOST_ROWS_FOR_RUNNERS_UP = 24, 500
 _TREE_NODES_A_TEMPLATE_NODE = 12
 _SECONDS_AFTER_CTRL_C = 0.3
-_LASTING = ["op", "column", "weight", "part"]
+_STORED_FIELDS = ["op", "column", "weight", "part"]
 _ISLANDS, _BATCHES, _SAMPLE, _HELD, _PROBES, _STARTS = range(6)  # Keys of random streams.
 
 EXACT_MESSAGE, CLOSE_MESSAGE = "Found an exact fit.", "Found a fit good to five digits."
 
 
-class Conclusion(NamedTuple):
+class SearchResult(NamedTuple):
     """The front, the noise and weighted rows that it was fitted under, and why the search ended."""
 
     front: Front
@@ -90,11 +100,11 @@ class FormulaSearch:
         if problem.template:
             spare = _TREE_NODES_A_TEMPLATE_NODE * problem.template.formula.size
         streams = [new_stream(seed, _ISLANDS, index) for index in range(ISLANDS)]
-        self.islands = Archipelago(size, size + spare, streams)
+        self.islands = IslandModel(size, size + spare, streams)
         self.batch_size = min(len(problem.rows.target), problem.settings.batch_size)
         self.noise = Noise(number(problem.rows.constant))
-        self.starts: Starts | None = None
-        self.generation = self.batch = self.idle = self.next_review = 0
+        self.starts: InitialFormulas | None = None
+        self.generation = self.batch = self.idle = self.next_estimate = 0
         self.shortest = math.inf
         self.exact_size: int | None = None
         self.proven: Formula | None = None
@@ -127,13 +137,13 @@ class FormulaSearch:
         )
 
     @functools.cached_property
-    def habitats(self) -> list[Habitat]:
+    def spaces(self) -> list[SearchSpace]:
         """The table and the grammar of each group of islands."""
         encoding, is_relative = self.encoding, self.noise.is_relative
         tables = encoding.table(), encoding.table(~self.held[encoding.rows.places])
         return [
-            Habitat(tables[group], encoding.grammar(group == WAVY, is_relative))
-            for group in (PLAIN, WAVY)
+            SearchSpace(tables[group], encoding.grammar(group == PERIODIC, is_relative))
+            for group in (APERIODIC, PERIODIC)
         ]
 
     @functools.cached_property
@@ -171,8 +181,11 @@ class FormulaSearch:
 
     def status(self) -> Status:
         """Say how far the search is."""
-        limit, least = self.problem.settings.max_generations, self.islands.best[PLAIN].costs.min()
-        least = min(least, self.islands.best[WAVY].costs.min())
+        limit, least = (
+            self.problem.settings.max_generations,
+            self.islands.best[APERIODIC].costs.min(),
+        )
+        least = min(least, self.islands.best[PERIODIC].costs.min())
         score = (
             f"least loss {least:.5f}"
             if self.problem.is_logistic
@@ -183,9 +196,9 @@ class FormulaSearch:
         )
 
     @one_thread()
-    def result(self, message: str) -> Conclusion | None:
+    def result(self, message: str) -> SearchResult | None:
         """Return the finished front, or None if no formula is finite on every row."""
-        trees = [tree for group in (PLAIN, WAVY) for *_, tree in self._front(group)]
+        trees = [tree for group in (APERIODIC, PERIODIC) for *_, tree in self._front(group)]
         if KeyboardInterrupt.__name__ in message:
             # On a long table, finishing every formula would keep the user waiting.
             trees = trees[:: -math.ceil(self._time_to_finish() / _SECONDS_AFTER_CTRL_C)][::-1]
@@ -193,27 +206,27 @@ class FormulaSearch:
             trees += self._runners_up()
         if self.starts is None:
             return self._finished(trees, self.noise, message)
-        noise = self._reviewed()
-        conclusion = self._finished(trees, noise, message, self.starts)
-        if conclusion is None:
+        noise = self._estimated_noise()
+        result = self._finished(trees, noise, message, self.starts)
+        if result is None:
             return None
         # The pick may show the noise better than the unpolished formulas did.
-        chosen = conclusion.front.pick.candidate.fit.formula
-        final = review(self.problem, [chosen], self.sample, self.probes, noise)
+        chosen = result.front.pick.candidate.fit.formula
+        final = estimate_noise(self.problem, [chosen], self.sample, self.probes, noise)
         rows = weighted(self.problem, final, self.sample, is_final=True)
-        if differ_notably(conclusion.polisher.rows, rows) or final.is_relative != noise.is_relative:
-            conclusion = self._finished(trees, final, message, self.starts) or conclusion
-        if message == EXACT_MESSAGE and conclusion.front.pick.error > rounding_floor(
-            conclusion.rows
-        ):
-            return conclusion._replace(message=CLOSE_MESSAGE)
-        return conclusion
+        if differ_notably(result.polisher.rows, rows) or final.is_relative != noise.is_relative:
+            result = self._finished(trees, final, message, self.starts) or result
+        if message == EXACT_MESSAGE and result.front.pick.error > rounding_floor(result.rows):
+            return result._replace(message=CLOSE_MESSAGE)
+        return result
 
     def record(self) -> dict[str, Any]:
         """Return the best trees as plain data, for a checkpoint."""
-        trees = [tree for group in (PLAIN, WAVY) for *_, tree in self._front(group)]
+        trees = [tree for group in (APERIODIC, PERIODIC) for *_, tree in self._front(group)]
         trees += self.islands.demes[0].migrants if not trees else []
-        plain = [[(NAMES[op], *rest) for op, *rest in tree[_LASTING].tolist()] for tree in trees]
+        plain = [
+            [(NAMES[op], *rest) for op, *rest in tree[_STORED_FIELDS].tolist()] for tree in trees
+        ]
         found = {"generation": self.generation, "trees": plain, "scale": self.encoding.scale}
         return {"summary": self.status().text, **found}
 
@@ -222,12 +235,12 @@ class FormulaSearch:
         if not record["trees"]:
             return
         self._prepare()
-        self.generation = self.next_review = self.islands.demes[0].age = record["generation"]
+        self.generation = self.next_estimate = self.islands.demes[0].age = record["generation"]
         self.islands.demes[1].age = self.generation
         for nodes in record["trees"]:
             tree = np.zeros(len(nodes), NODE)
-            tree[_LASTING] = [
-                (NAMES.index(name), *rest, 0)[: len(_LASTING)] for name, *rest in nodes
+            tree[_STORED_FIELDS] = [
+                (NAMES.index(name), *rest, 0)[: len(_STORED_FIELDS)] for name, *rest in nodes
             ]
             tree["weight"][-1] *= record.get("scale", self.encoding.scale) / self.encoding.scale
             self.islands.admit([tree])
@@ -237,11 +250,11 @@ class FormulaSearch:
         return generator(new_stream(self.seed, *key))
 
     def _prepare(self) -> None:
-        """Make the starting formulas, review the noise or change the batch, as each falls due."""
+        """Make the starting formulas, estimate the noise or change the batch, when each is due."""
         problem, batch = self.problem, self.generation // _GENERATIONS_A_BATCH
         if self.starts is None:
-            self.starts = starts_for(problem, self.sample, self._generator(_STARTS))
-            self.noise, self.next_review = self._reviewed(is_first=True), _FIRST_REVIEW
+            self.starts = initial_formulas(problem, self.sample, self._generator(_STARTS))
+            self.noise, self.next_estimate = self._estimated_noise(is_first=True), _FIRST_ESTIMATE
             self._forget_table()
             self.islands.regroup(SOME_WAVES if self._may_use_waves() else NO_WAVES)
             self.islands.admit(
@@ -249,12 +262,12 @@ class FormulaSearch:
             )
             return
         noise = self.noise
-        if self.generation >= self.next_review and self.proven is None:
-            found = self._reviewed()
+        if self.generation >= self.next_estimate and self.proven is None:
+            found = self._estimated_noise()
             before, after = (weighted(problem, one, self.sample, False) for one in (noise, found))
             has_changed = differ_notably(before, after)
             noise = found if has_changed or problem.categories else noise
-            self.next_review = self.generation * (_SLOW_GROWTH if has_changed else _FAST_GROWTH)
+            self.next_estimate = self.generation * (_SLOW_GROWTH if has_changed else _FAST_GROWTH)
         changes_batch = batch > self.batch and len(problem.rows.target) > self.batch_size
         if noise is not self.noise or changes_batch:
             scale = self.encoding.scale
@@ -265,7 +278,7 @@ class FormulaSearch:
             self.tried_costs.fill(np.inf)
 
     def _forget_table(self) -> None:
-        for name in "encoding", "habitats":
+        for name in "encoding", "spaces":
             vars(self).pop(name, None)
 
     def _may_use_waves(self) -> bool:
@@ -279,26 +292,26 @@ class FormulaSearch:
             blocks=self.blocks,
             steps=_STEPS if settings.fit_constants else 0,
             migration=0.0 if self.proven is None else _MIGRATION_WHEN_EXACT,
-            parsimony=math.exp(_CONSTANT_PRICE / max(_FEW_ROWS, self.problem.rows.observations)),
+            parsimony=math.exp(_CONSTANT_PENALTY / max(_FEW_ROWS, self.problem.rows.observations)),
         )
-        self.islands.advance(plan, self.habitats, self.workspaces, self.team)
+        self.islands.advance(plan, self.spaces, self.workspaces, self.team)
         self._note_progress()
 
     def _front(self, group: int) -> list[tuple[int, float, Tree]]:
         """Return a group's front. Of the wavy group's, the trees with no wave are the other's."""
         front = self.islands.front(group)
-        return [entry for entry in front if has_wave(entry[2])] if group == WAVY else front
+        return [entry for entry in front if has_wave(entry[2])] if group == PERIODIC else front
 
     def _length(self, size: int, cost: float, *_: Any) -> float:
-        """Return roughly a tree's description length. Its cost has the constants' price in it."""
+        """Return roughly a tree's description length. Its cost has the constants' penalty in it."""
         count = effective_count(self.problem.rows)
         if count < _FEW_ROWS:
             # Each of its constants, of which there is one in about four nodes, can explain a row.
-            return max(0.0, count - size // 4) * math.log(cost) + price_of_size(size, count)
-        return count * math.log(cost) + price_of_size(size, count)
+            return max(0.0, count - size // 4) * math.log(cost) + size_penalty(size, count)
+        return count * math.log(cost) + size_penalty(size, count)
 
     def _note_progress(self) -> None:
-        fronts = [self._front(group) for group in (PLAIN, WAVY)]
+        fronts = [self._front(group) for group in (APERIODIC, PERIODIC)]
         plain, wavy = (
             min(((self._length(*one), one[1]) for one in front), default=(math.inf,) * 2)
             for front in fronts
@@ -323,34 +336,39 @@ class FormulaSearch:
             return
         self.tried_costs[size] = cost
         # It may fit the batch alone, or have as many constants as there are rows.
-        if (conclusion := self._finished([tree], self.noise, "")) is None:
+        if (result := self._finished([tree], self.noise, "")) is None:
             return
-        front, rows = conclusion.front, conclusion.rows
+        front, rows = result.front, result.rows
         is_proven = front.pick.error <= rounding_floor(rows)
         if is_proven or (cost <= EXACT and not self.proven):
             self.exact_size, self.is_close = size, is_proven or front.pick.error < 10 * EXACT
             self.proven = front.pick.candidate.fit.formula if is_proven else None
 
-    def _reviewed(self, is_first: bool = False) -> Noise:
+    def _estimated_noise(self, is_first: bool = False) -> Noise:
         """Infer the noise from the trees that gain most over smaller ones, and from the best."""
         assert self.starts is not None
-        shapes = [] if self.generation else self.starts.reviewed
+        shapes = [] if self.generation else self.starts.for_noise
         entries = sorted(
-            (one for group in (PLAIN, WAVY) for one in self._front(group)), key=lambda one: one[:2]
+            (one for group in (APERIODIC, PERIODIC) for one in self._front(group)),
+            key=lambda one: one[:2],
         )
-        if entries := [entries[at] for at in falling([cost for _, cost, _ in entries])]:
+        if entries := [entries[at] for at in non_dominated([cost for _, cost, _ in entries])]:
             gains = -np.diff(np.log([cost for _, cost, _ in entries]), prepend=np.inf)
             best = int(np.argmin([self._length(*one) for one in entries]))
-            chosen = {0, best, *np.argsort(-gains)[: _REVIEWED_TREES - 2].tolist()}
+            chosen = {0, best, *np.argsort(-gains)[: _TREES_FOR_NOISE - 2].tolist()}
             shapes = [*shapes, *(self.encoding.formula_of(entries[at][2]) for at in sorted(chosen))]
         polisher = self._polisher(self.noise)
         formulas = [fit.formula for shape in shapes if (fit := polisher.draft(shape, steps=2))]
         formulas.append(self.noise.formula)
-        return review(self.problem, formulas, self.sample, self.probes, self.noise, is_first)
+        return estimate_noise(
+            self.problem, formulas, self.sample, self.probes, self.noise, is_first
+        )
 
     def _runners_up(self) -> list[Tree]:
         """Return the islands' trees of the shortest descriptions, other than the front's."""
-        seen = {f"{cost:.3e}" for group in (PLAIN, WAVY) for _, cost, _ in self._front(group)}
+        seen = {
+            f"{cost:.3e}" for group in (APERIODIC, PERIODIC) for _, cost, _ in self._front(group)
+        }
         others = {
             f"{cost:.3e}": (self._length(size, cost), tree)
             for size, cost, tree in sorted(self.islands.trees(), key=lambda one: -one[0])
@@ -362,23 +380,27 @@ class FormulaSearch:
         return Polisher(self.problem, weighted(self.problem, noise, self.sample, True), self.probes)
 
     def _finished(
-        self, trees: list[Tree], noise: Noise, message: str, starts: Starts | None = None
-    ) -> Conclusion | None:
+        self, trees: list[Tree], noise: Noise, message: str, starts: InitialFormulas | None = None
+    ) -> SearchResult | None:
         problem, found = self.problem, [self.encoding.formula_of(tree) for tree in trees]
         polisher, rows = self._polisher(noise), weighted(problem, noise, problem.rows, True)
-        shapes = Shapes(found if problem.template else [*found, number(problem.rows.constant)])
+        shapes = Proposals(found if problem.template else [*found, number(problem.rows.constant)])
         if starts:
             exact = [self.proven] if self.proven else []
             given = (starts.given + exact, ()) if problem.template else (exact, starts.given)
-            others = curves_for(problem, polisher.rows)
+            others = log_linear_formulas(problem, polisher.rows)
             others += [] if problem.template or problem.categories else [noise.formula]
-            shapes = Shapes([*shapes.found, *others], lines_for(problem, polisher.rows), *given)
+            shapes = Proposals(
+                [*shapes.found, *others], linear_formulas(problem, polisher.rows), *given
+            )
         front = finish(shapes, polisher, rows, self.held, self.team)
-        return front and Conclusion(front, noise, polisher, rows, message)
+        return front and SearchResult(front, noise, polisher, rows, message)
 
     def _stop_reason(self, clock: Clock) -> str | None:
         settings = self.problem.settings
-        if self.is_close and self.idle >= (_SHRINKING if self.proven else _DOUBTING):
+        if self.is_close and self.idle >= (
+            _PATIENCE_WHEN_EXACT if self.proven else _PATIENCE_WHEN_CLOSE
+        ):
             return EXACT_MESSAGE if self.proven else CLOSE_MESSAGE
         if self.generation >= (settings.max_generations or math.inf):
             return "Reached max_generations."

@@ -6,7 +6,8 @@ from typing import Any
 
 from geospiza.core.checks import number, one_of, store, whole
 from geospiza.core.threads import worker_count
-from geospiza.formulas import losses, nodes
+from geospiza.formulas.fitting import losses
+from geospiza.formulas.gp import nodes
 
 DEFAULT_FUNCTIONS = ("add", "sub", "mul", "div", "square", "sqrt", "exp", "log", "sin", "cos")
 DEFAULT_SIZE = 40

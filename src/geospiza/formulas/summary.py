@@ -1,6 +1,7 @@
 """A model's pick as a few lines of text."""
 
 import math
+from collections.abc import Sequence
 
 from geospiza.formulas.model import Constant, Model
 
@@ -23,11 +24,13 @@ def summary(model: Model) -> str:
         lines += [f"  {_with_error(constant)}" for constant in entry.constants]
     lines += [model.noise] * bool(model.noise)
     if model.outliers:
-        shown = ", ".join(map(str, model.outliers[:_MOST_LISTED]))
-        lines.append(
-            f"Left out as outliers: {shown}" + ", ..." * (len(model.outliers) > _MOST_LISTED)
-        )
+        lines.append(f"Left out as outliers: {first_few(model.outliers)}")
     return "\n".join(lines)
+
+
+def first_few(labels: Sequence[object]) -> str:
+    """Return the start of a list of rows."""
+    return ", ".join(map(str, labels[:_MOST_LISTED])) + ", ..." * (len(labels) > _MOST_LISTED)
 
 
 def _with_error(constant: Constant) -> str:

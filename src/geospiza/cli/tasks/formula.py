@@ -24,14 +24,14 @@ from geospiza.files.columns import (
     text_of,
 )
 from geospiza.files.spellings import respelled
-from geospiza.formulas.export import to_c, to_excel, to_sql
-from geospiza.formulas.formula import Formula
+from geospiza.files.tables import find_column
+from geospiza.formulas.expressions.export import cell_of, to_c, to_excel, to_sql
+from geospiza.formulas.expressions.formula import Formula
+from geospiza.formulas.fitting.losses import expit
 from geospiza.formulas.inputs import two_classes
-from geospiza.formulas.losses import chance_of
 from geospiza.formulas.model import Model, r_squared
-from geospiza.formulas.summary import summary
+from geospiza.formulas.summary import first_few, summary
 
-_MOST_LISTED = 10
 _TITLES = {"r2": "R²", "accuracy": "Accuracy"}
 
 
@@ -44,11 +44,11 @@ class FormulaTask:
     def __init__(self, options: dict[str, Any], complexity: int | None) -> None:
         self.plot, self.workers = options.pop("plot", None), options.pop("workers", 1)
         self.options, self.complexity, self.stratified = options, complexity, False
-        self.exports: dict[str, Callable[[Model], bytes]] = {
-            ".c": lambda model: to_c(model.formula(), model.inputs).encode(),
-            ".sql": lambda model: f"{to_sql(model.formula(), model.inputs)}\n".encode(),
+        self.exports: dict[str, Callable[[Model, pd.DataFrame], bytes]] = {
+            ".c": lambda model, _: to_c(model.formula(), model.inputs).encode(),
+            ".sql": lambda model, _: f"{to_sql(model.formula(), model.inputs)}\n".encode(),
             ".tex": _latex,
-            ".txt": lambda model: f"{to_excel(model.formula(), model.inputs)}\n".encode(),
+            ".txt": _excel,
         }
 
     @property
@@ -74,8 +74,8 @@ class FormulaTask:
 
     def fit(self, examples: Examples, **search: Any) -> Model:
         from geospiza.core.threads import worker_count
-        from geospiza.formulas.learn import Data, learn
         from geospiza.formulas.settings import Settings
+        from geospiza.formulas.training import Data, learn
 
         seed, checkpoint = search.pop("seed"), search.pop("checkpoint")
         if self.stratified and "loss" in self.options:
@@ -108,13 +108,10 @@ class FormulaTask:
         gaps = inputs[model.reads(model.formula())].isna()
         if (is_blank := gaps.any(axis=1)).any():
             lines = inputs.index[is_blank]
-            listed = ", ".join(map(str, lines[:_MOST_LISTED])) + ", ..." * (
-                len(lines) > _MOST_LISTED
-            )
             note(
                 f"Note: {inputs.attrs['source']}: {len(lines):,} of {len(inputs):,} rows get no "
                 f"prediction, for a gap in {' or '.join(map(repr, gaps.columns[gaps.any()]))}: "
-                f"{lines.name}{'s' * (len(lines) > 1)} {listed}"
+                f"{lines.name}{'s' * (len(lines) > 1)} {first_few(lines)}"
             )
         return _predictions(model, model.formula(), inputs)
 
@@ -219,14 +216,23 @@ def _predictions(model: Model, formula: Formula, inputs: pd.DataFrame) -> pd.Dat
     if not model.classes:
         return pd.DataFrame({"value": values}, inputs.index)
     classes = np.array(model.classes, object)[(values > 0).astype(int)]
-    added = {"value": classes, f"probability of {model.classes[1]}": chance_of(values)}
+    added = {"value": classes, f"probability of {model.classes[1]}": expit(values)}
     return pd.DataFrame(added, inputs.index)[~np.isnan(values)]
 
 
-def _latex(model: Model) -> bytes:
-    from geospiza.formulas.symbolic import to_latex
+def _latex(model: Model, _: pd.DataFrame) -> bytes:
+    from geospiza.formulas.expressions.sympy_export import to_latex
 
     return to_latex(model.formula(), model.inputs).encode()
+
+
+def _excel(model: Model, table: pd.DataFrame) -> bytes:
+    """Write a formula for the table as it is, with its target and its unused columns."""
+    read = model.reads(model.formula())
+    cells = {name: cell_of(table.columns.get_loc(find_column(table, name))) for name in read}
+    places = ", ".join(f"{name!r} in {cell}" for name, cell in cells.items())
+    note(f"Note: the formula for Excel reads {places or 'no cell'}")
+    return f"{to_excel(model.formula(), model.inputs, cells)}\n".encode()
 
 
 def _weights(examples: Examples) -> Floats | None:

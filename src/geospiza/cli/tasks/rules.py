@@ -30,8 +30,8 @@ class RulesTask:
         self.class_weight = "balanced" if options.pop("balanced", False) else None
         self.keep, self.orders = options.pop("keep", ()), options.pop("order", ())
         self.options = options
-        self.exports: dict[str, Callable[[FittedRules], bytes]] = {
-            ".sql": lambda model: f"{to_sql(model.rules)}\n".encode()
+        self.exports: dict[str, Callable[[FittedRules, pd.DataFrame], bytes]] = {
+            ".sql": lambda model, _: f"{to_sql(model.rules)}\n".encode()
         }
 
     def answers(self, column: pd.Series, model: FittedRules | None) -> pd.Series:

@@ -42,8 +42,8 @@ class Task(Protocol[Model]):
 
     stratified: bool
     """Whether the answers are classes, of which each is held out in proportion."""
-    exports: dict[str, Callable[[Model], bytes]]
-    """What ``--export`` writes, by the ending of the file's name."""
+    exports: dict[str, Callable[[Model, pd.DataFrame], bytes]]
+    """What ``--export`` writes for a model and the user's table, by the file's ending."""
 
     def answers(self, column: pd.Series, model: Model | None) -> pd.Series:
         """Check and convert the target's column: to fit to, or to score a saved `model` by."""

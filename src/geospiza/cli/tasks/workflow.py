@@ -60,7 +60,9 @@ def _find(request: Request, task: Task[Model]) -> None:
     with best_so_far(fit) as model:
         if request.save:
             task.save(model, request.save)
-        _write(request, task, model, examples.answers.name, lambda: task.predict(model, table))
+        _write(
+            request, task, model, table, examples.answers.name, lambda: task.predict(model, table)
+        )
         score = None
         if held_out is not None:
             score = _score(task, held_out, task.predict(model, held_out.inputs))
@@ -143,7 +145,7 @@ def _apply(request: Request, task: Task[Model]) -> None:
             if request.target:
                 raise
             note(f"Note: there is no score, because of {error}")
-    _write(request, task, model, learned, lambda: predictions)
+    _write(request, task, model, table, learned, lambda: predictions)
     predictions = predictions.reindex(table.index)
     report, summary = task.report_applied(model, predictions, score)
     if request.as_json:
@@ -164,12 +166,13 @@ def _write(
     request: Request,
     task: Task[Model],
     model: Model,
+    table: pd.DataFrame,
     target: str | None,
     predict: Callable[[], pd.DataFrame],
 ) -> None:
     """Write the model as code, and a copy of the table with its predictions, if asked to."""
     if request.export:
-        write_atomically(request.export, task.exports[request.export.suffix.lower()](model))
+        write_atomically(request.export, task.exports[request.export.suffix.lower()](model, table))
     if request.output:
         # A code such as 007 is carried as it was written, even if the model read it as a number.
         with warnings.catch_warnings(action="ignore"):

@@ -1,0 +1,1 @@
+"""Formulas as they are printed: parsing, simplifying, units and export."""

@@ -1,0 +1,1 @@
+"""The compiled genetic programming, on weighted trees in float32."""

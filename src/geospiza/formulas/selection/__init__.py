@@ -1,0 +1,1 @@
+"""From the search's trees to a Pareto front, and the choice of one formula."""
