@@ -37,6 +37,18 @@ def test_a_table_that_follows_a_rule_keeps_just_that_rule():
         assert score > 0.95
 
 
+@pytest.mark.parametrize("rows", [16, 200])
+def test_a_faint_signal_does_not_make_a_list_worse_than_guessing(rows):
+    leads = []
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(rows + 2000, 8))
+        y = X[:, :3].sum(axis=1) / 3 + random.logistic(size=len(X)) > 1.4
+        model = gs.RuleClassifier(random_state=seed).fit(X[:rows], y[:rows])
+        leads.append(model.score(X[rows:], y[rows:]) - np.mean(~y[rows:]))
+    assert np.mean(leads) > -0.005
+
+
 def test_the_teachers_error_is_that_of_leaving_each_row_out():
     random = np.random.default_rng(0)
     X = pd.DataFrame(random.random((60, 4))).add_prefix("x").assign(c=[*"abc"] * 20)

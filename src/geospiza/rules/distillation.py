@@ -32,7 +32,8 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 class Teacher:
     """Kernel ridge regression of the classes on the bins, with an exponential kernel.
 
-    `error` is its Brier score on rows that it was not fitted to, summed over the rows.
+    `error` is its Brier score on rows that it was not fitted to, summed over the rows, and
+    `skill` is the share of a guess's score that it saves.
     """
 
     def __init__(self, binned: Binned, subsample: Subsample) -> None:
@@ -66,6 +67,7 @@ class Teacher:
         )
         gain, impurity = max(covariance, 0) ** 2 / (variance or 1), 1 - self.prior @ self.prior
         self.error = float(counts.sum() * impurity - gain)
+        self.skill = float(gain / (counts.sum() * impurity))
         self.beats_guessing = gain * (len(self.prior) - 1) > _LEAST_SIGNAL**2 * impurity
 
     def synthetic_table(self, random: np.random.Generator) -> tuple[Binned, Subsample]:

@@ -39,8 +39,9 @@ _SEARCH_CELLS = 4_000_000
 """A wide table is searched on fewer rows, to bound the time and memory of binning."""
 _REFINING_ROWS = 100_000
 _SEARCH_SHARE_OF_TIME = 0.85
-_FULL_PRICE_ROWS = 40
-"""Fewer rows could not pay for even a perfect rule, so prices fall in proportion."""
+_FULL_PRICE_ROWS, _FULL_PRICE_TESTS = 40, 80
+"""Fewer rows could not pay for even a perfect rule, so prices fall in proportion. They do not if
+there are so many possible tests, as some rule would then be perfect by chance."""
 _TEACHER_ALLOWANCE, _STUDENT_ALLOWANCE = 4.0, 2.0
 """By how much, for each condition of a list, the Brier score of a teacher and of its student may
 exceed the list's. The list's is flattered by its search. Less keeps more lists as they were found,
@@ -62,7 +63,7 @@ def learn(X: Any, y: Any, sample_weight: Any, settings: Settings) -> FittedRules
         saved["random_state"] = None
 
     def fitted(rules: list[Rule]) -> FittedRules:
-        measured = measure(rules, learner.table, targets, classes.tolist())
+        measured = measure(rules, learner.table, targets, classes.tolist(), learner.most_skill)
         learner.remark_on(measured)
         return FittedRules(
             saved, target, table.names, table.named, learner.ignored, classes, measured
@@ -85,7 +86,6 @@ class _Learner:
         self.table, self.targets, self.settings = table, targets, settings
         self.clock = Clock(settings.max_time)
         self.max_rules = settings.max_rules or max(USUAL_RULES, 3 * len(targets.totals) // 2)
-        self.penalty = settings.penalty * min(1.0, targets.totals.sum() / _FULL_PRICE_ROWS)
         # A resumed search must draw the same rows.
         seed = 0 if settings.random_state is None and settings.checkpoint else settings.random_state
         self.seed = resolve_seed(seed, "random_state")
@@ -95,6 +95,10 @@ class _Learner:
         keep = [settings.keep] if isinstance(settings.keep, str) else settings.keep or ()
         keep = [one_of("each column to keep", str(name), table) for name in keep]
         self.features, self.ignored = bin_table(table, self.subsample, keep)
+        tests = sum(len(feature.marks) for feature, _ in self.features)
+        size = max(targets.totals.sum() / _FULL_PRICE_ROWS, tests / _FULL_PRICE_TESTS)
+        self.penalty = settings.penalty * min(1.0, size)
+        self.most_skill = 1.0
 
     def search(self) -> list[Rule]:
         """Return the best list. A KeyboardInterrupt carries one that is still to be `refined`."""
@@ -155,7 +159,11 @@ class _Learner:
         engine = self._engine(features, subsample, _STUDENT_PENALTY * self.penalty, generations)
         found = self._run(engine)
         student = rounded([*found, Rule((), 0)], self._columns(found, self.subsample))
-        return student if self._error(student) < error + _STUDENT_ALLOWANCE * size else rules
+        if self._error(student) >= error + _STUDENT_ALLOWANCE * size:
+            return rules
+        # The student's own counts flatter it, whereas the teacher's score is cross-validated.
+        self.most_skill = teacher.skill
+        return student
 
     def _run(self, engine: ListSearch) -> list[Rule]:
         """Run a further search, which is too short to need a checkpoint or a progress bar."""

@@ -17,13 +17,20 @@ _SIGNIFICANCE = 1.5, 2.5
 list that makes no mistakes, to one that makes as many as guessing."""
 _NOISY_ROWS = 4
 """What m gains if the list makes as many mistakes as guessing does."""
-_SHRINKING_STEP = 1.5
+_SHRINKING_STEP, _CALIBRATING_STEP = 1.5, 1.2
 
 
 def measure(
-    rules: list[Rule], table: Mapping[str, pd.Series], targets: Targets, classes: Sequence[Any]
+    rules: list[Rule],
+    table: Mapping[str, pd.Series],
+    targets: Targets,
+    classes: Sequence[Any],
+    most_skill: float = 1.0,
 ) -> DecisionList:
-    """Return the rules that decide any row, with their labels, probabilities and records."""
+    """Return the rules that decide any row, with their labels, probabilities and records.
+
+    The probabilities claim a Brier skill score of no more than `most_skill`.
+    """
     counts = np.zeros((len(rules), len(classes)))
     for rows, deciding in DecisionList(tuple(rules)).decide(table, len(targets.labels)):
         cells = deciding.astype(np.int64) * len(classes) + targets.labels[rows]
@@ -39,7 +46,7 @@ def measure(
             accuracy=float(decided[shares.argmax()] / (decided.sum() or 1)),
         )
         for rule, decided, shares in zip(
-            rules, counts, _probabilities(counts, targets.class_weights), strict=True
+            rules, counts, _probabilities(counts, targets.class_weights, most_skill), strict=True
         )
         if decided.any() or not rule.conditions
     ]
@@ -51,7 +58,7 @@ def measure(
     return DecisionList(tuple(measured), lookalikes)
 
 
-def _probabilities(counts: Floats, class_weights: Floats) -> Floats:
+def _probabilities(counts: Floats, class_weights: Floats, most_skill: float) -> Floats:
     """Return m-estimates (Cestnik 1990): each rule gets m more rows, split as the whole table is.
 
     One such row keeps a small rule from claiming certainty, and a noisy table needs a few. The
@@ -61,8 +68,10 @@ def _probabilities(counts: Floats, class_weights: Floats) -> Floats:
     prior = counts.sum(axis=0) / counts.sum()
     mistakes = counts.sum() - counts.max(axis=1).sum()
     noise = mistakes / max(counts.sum() * (1 - prior.max()), 1)
-    least = m = 1 + _NOISY_ROWS * noise
-    commonest = (prior * class_weights).argmax()
+    m = 1 + _NOISY_ROWS * noise
+    while _skill((counts + m * prior) * class_weights, counts * class_weights) > most_skill:
+        m *= _CALIBRATING_STEP
+    least, commonest = m, (prior * class_weights).argmax()
     while True:
         weighted = (counts + m * prior) * class_weights
         labels = weighted.argmax(axis=1)
@@ -81,3 +90,10 @@ def _probabilities(counts: Floats, class_weights: Floats) -> Floats:
     if not is_clear:
         weighted = (counts + least * prior) * class_weights
     return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))
+
+
+def _skill(odds: Floats, counts: Floats) -> float:
+    """Return the share of a guess's Brier score that the rules would save, were the odds true."""
+    prior = counts.sum(axis=0) / counts.sum()
+    gains = ((odds / odds.sum(axis=1, keepdims=True) - prior) ** 2).sum(axis=1)
+    return float(counts.sum(axis=1) @ gains / (counts.sum() * (1 - prior @ prior) or 1))
