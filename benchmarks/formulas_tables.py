@@ -17,6 +17,16 @@ TUNING = {
     "UScrime": ("MASS", "y", ""),
     "Hitters": ("ISLR", "Salary", ""),
     "rock": ("datasets", "perm", ""),
+    "LifeCycleSavings": ("datasets", "sr", ""),
+    "Cars93": ("MASS", "MPG.city", "MPG.highway"),
+    "fgl": ("MASS", "RI", ""),
+    "mcycle": ("MASS", "accel", ""),
+    "Credit": ("ISLR", "Balance", "ID"),
+    "CASchools": ("AER", "math", "read district"),
+    "CPS1985": ("AER", "wage", ""),
+    "UN": ("carData", "infantMortality", ""),
+    "environmental": ("lattice", "radiation", ""),
+    "Soils": ("carData", "Conduc", ""),
 }
 HELD_OUT = {
     "Auto": ("ISLR", "mpg", ""),

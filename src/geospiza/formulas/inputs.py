@@ -22,13 +22,14 @@ from geospiza.files.columns import (
     numbers_of,
     place_of,
 )
-from geospiza.files.identifiers import FEW_VALUES, why_identifier
+from geospiza.files.identifiers import FEW_VALUES, is_counter, why_identifier
 from geospiza.files.spellings import respelled
 
 WIDE_INTEGERS, NARROW_INTEGERS = "int64", "narrow"
 """Arithmetic on a column of the second type can overflow or wrap on ordinary values."""
 
 _MOST_CATEGORIES = 200
+_COUNTED_ITEMS = ("", "sample", "specimen", "subject", "patient", "record", "row", "obs", "case")
 # Text that is numbers in more than this share of its values is numbers with some bad cells.
 _MOSTLY_NUMBERS = 0.8
 # A value is far outside the training range if it is past an end by this share of the width.
@@ -104,7 +105,7 @@ def read_columns(table: Mapping[str, pd.Series], asked_for: Collection[str] = ()
             described = described._replace(low=low, high=high, fill=float(np.median(present)))
         if gaps.any():
             found.gaps[index], values = gaps, np.where(gaps, described.fill, values)
-        if described.kind == NUMBER and name not in asked_for and why_identifier(name, present):
+        if described.kind == NUMBER and name not in asked_for and _is_id(name, present):
             numeric_ids.add(index)
         found.inputs.append(described._replace(had_gaps=index in found.gaps))
         found.values.append(values)
@@ -155,6 +156,12 @@ def _described(name: str, column: pd.Series) -> tuple[Input, str | None]:
     return Input(
         name, kind, fill=len(texts), categories=tuple(texts), has_numeric_labels=is_numeric
     ), why
+
+
+def _is_id(name: str, values: Floats) -> bool:
+    """Return whether numbers identify the rows. Values cannot tell: time may be 1, 2, 3 too."""
+    is_item = name.casefold().strip(" #") in _COUNTED_ITEMS
+    return bool(why_identifier(name, values)) or (is_item and is_counter(values))
 
 
 def _is_mostly_numbers(column: pd.Series) -> bool:

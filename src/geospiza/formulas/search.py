@@ -16,7 +16,7 @@ from geospiza.formulas.fitting.initial_formulas import (
     InitialFormulas,
     initial_formulas,
     linear_formulas,
-    log_linear_formulas,
+    nonlinear_formulas,
 )
 from geospiza.formulas.fitting.noise import Noise
 from geospiza.formulas.fitting.rows import Rows
@@ -388,7 +388,7 @@ class FormulaSearch:
         if starts:
             exact = [self.proven] if self.proven else []
             given = (starts.given + exact, ()) if problem.template else (exact, starts.given)
-            others = log_linear_formulas(problem, polisher.rows)
+            others = nonlinear_formulas(problem, polisher.rows)
             others += [] if problem.template or problem.categories else [noise.formula]
             shapes = Proposals(
                 [*shapes.found, *others], linear_formulas(problem, polisher.rows), *given

@@ -9,13 +9,14 @@ from geospiza.formulas.expressions.formula import FREE, GIVEN, Formula, apply, c
 from geospiza.formulas.expressions.simplification import simplify
 from geospiza.formulas.fitting.categories import encoding
 from geospiza.formulas.fitting.rows import Rows
+from geospiza.formulas.fitting.self_starting import sigmoid_and_peak
 from geospiza.formulas.fitting.stepwise import linear_models, log_linear_models
 from geospiza.formulas.fitting.template import Template, multistart
 from geospiza.formulas.gp import nodes
 from geospiza.formulas.problem import Problem
 
-_NODES_A_TERM, _MOST_FOR_NOISE = 4, 4
-# Squares and reciprocals are tried in a table of up to so many inputs, for up to so many terms.
+_NODES_A_TERM, _MOST_FOR_NOISE = 4, 6
+# All but power laws are tried in a table of up to so many inputs, with up to so many terms.
 _MOST_TRANSFORMED = 3
 
 
@@ -53,7 +54,7 @@ def initial_formulas(
     sizes = np.abs(rows.target)
     relative = rows.reweighted(1 / (1 + (sizes / (sizes[sizes > 0].min(initial=1e100))) ** 2))
     return InitialFormulas(
-        given, linear_formulas(problem, rows), log_linear_formulas(problem, relative), []
+        given, linear_formulas(problem, rows), nonlinear_formulas(problem, relative), []
     )
 
 
@@ -67,8 +68,8 @@ def linear_formulas(problem: Problem, rows: Rows) -> list[Formula]:
 
 
 @np.errstate(all="ignore")
-def log_linear_formulas(problem: Problem, rows: Rows) -> list[Formula]:
-    """Return power laws, and the laws that a logarithm makes linear, such as Arrhenius's."""
+def nonlinear_formulas(problem: Problem, rows: Rows) -> list[Formula]:
+    """Return power laws, other laws that a logarithm makes linear, sigmoids and peaks."""
     if problem.template or (problem.is_logistic and not problem.dimensions):
         return []
     if dimensions := problem.dimensions:
@@ -82,6 +83,7 @@ def log_linear_formulas(problem: Problem, rows: Rows) -> list[Formula]:
         reciprocals = [apply("/", number(1), one._replace(value=0.0)) for one in inputs]
         for terms in inputs + squares + reciprocals, inputs + logs:
             found += log_linear_models(terms, rows, min(most, _MOST_TRANSFORMED))
+        found += [curve for one in inputs for curve in sigmoid_and_peak(one, rows)]
     simple = []
     for formula in found:
         with contextlib.suppress(ArithmeticError, ValueError):

@@ -14,6 +14,9 @@ from geospiza.formulas.fitting.rows import Rows
 ROUNDING_ERROR = 1e-26
 """A share of the target's variance below which float64 tells no two errors apart."""
 
+USUAL_EXPONENT = 6
+"""Laws seldom have a larger one."""
+
 # Other losses than the squared one converge linearly, and so need more steps.
 _STEPS, _REWEIGHTED_STEPS = 12, 40
 _RIDGE = 1e-14
@@ -23,7 +26,7 @@ _REDUNDANT = 1e-2 / _RIDGE
 _FINITE_DIFFERENCE = 1e-6
 _KEPT, _TERM, _FACTOR, _EXPONENT, _PHASE = range(5)
 # A constant whose standard error is above this share of a round value is near that only by chance.
-_PRECISE = {_TERM: 0.05, _FACTOR: 0.05, _EXPONENT: 0.2, _PHASE: 0.05}
+_PRECISE = {_TERM: 0.05, _FACTOR: 0.1, _EXPONENT: 0.2, _PHASE: 0.05}
 
 
 class Fit(NamedTuple):
@@ -232,7 +235,8 @@ def _simple_values(value: float, role: int) -> list[float]:
     """Return the values that a constant might have by the nature of a law, and not by chance."""
     simple, near = [0.0], float(f"{value:.3g}")
     if role == _EXPONENT:
-        simple.append(round(2 * value) / 2 if abs(value) < 2 else float(round(value)))
+        whole = round(2 * value) / 2 if abs(value) < 2 else float(round(value))
+        simple += [whole] * (abs(whole) <= USUAL_EXPONENT)
         near = round(6 * value) / 6 if abs(round(6 * value) - 6 * value) < 1e-4 else near
     elif role != _PHASE:
         simple.append(math.copysign(1.0, value))

@@ -12,7 +12,7 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Floats
 from geospiza.formulas.expressions.formula import GIVEN, WAVES, Formula
-from geospiza.formulas.fitting.least_squares import ROUNDING_ERROR, Fit, refit
+from geospiza.formulas.fitting.least_squares import ROUNDING_ERROR, USUAL_EXPONENT, Fit, refit
 from geospiza.formulas.fitting.losses import SQUARED
 from geospiza.formulas.fitting.rows import Rows
 from geospiza.formulas.selection.poles import POLE, SAFE, Probes
@@ -25,6 +25,8 @@ _LEAST_NODE_PENALTY, _LEAST_CONSTANT_PENALTY = 3.0, 2.0
 # Further nodes that are charged for: a wave, as some frequency fits any noise; any other such
 # function; one of them inside another; and a simple exponent.
 _WAVE, _FUNCTION, _NESTED_FUNCTION, _SIMPLE_POWER = 2.0, 0.5, 1.5, -0.8
+_POWER_OF_POWER = 3.0  # As in (a*b**2)**c, which saves a constant if two exponents are 1 to 2.
+_A_DOUBLED_EXPONENT = 2.0  # Past the usual ones, a power only imitates an exponential.
 _UNIT_TERM = 1.0  # For a term of exactly 1, which may well be so by chance.
 _TRANSCENDENTAL = ("exp", "log", "log10", "tanh", "atan", "erf", *WAVES)
 # A pole costs as much as multiplying the error by the first.
@@ -168,6 +170,10 @@ def pick(candidates: Sequence[Candidate], rows: Rows, lines: Sequence[Candidate]
                 best = other
     if lines and best.fit.error > floor:
         line = min(lines, key=lambda one: one.misfit)
+        if not best.fit.shape.columns:
+            # A weak trend predicts better than none. This is about Bonferroni's test at 5%.
+            needed = 2 * math.log(len(rows.columns)) + len(line.fit.shape.columns)
+            return line if best.misfit - line.misfit > needed else best
         gains = best.left_out - line.left_out
         # The columns of the line were chosen on these rows, which flatters it.
         further = max(0, len(line.fit.constants) - len(best.fit.constants))
@@ -196,7 +202,9 @@ def _extra_nodes(formula: Formula, in_function: bool = False) -> float:
     if is_function:
         own = _WAVE if op in WAVES else _FUNCTION * (op != "**")
         is_power_of_power = op == "**" and formula.args[0].count_of("**", "sqrt") > 0
-        own += _NESTED_FUNCTION * (in_function or is_power_of_power)
+        own += _POWER_OF_POWER if is_power_of_power else _NESTED_FUNCTION * in_function
+    if op == "**":
+        own += _A_DOUBLED_EXPONENT * math.log2(max(1, abs(formula.args[1].value) / USUAL_EXPONENT))
     own += _SIMPLE_POWER * is_simple_power
     own += _UNIT_TERM * (op in ("+", "-") and any(map(_is_given, formula.args)))
     return own + sum(
