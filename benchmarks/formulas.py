@@ -149,7 +149,7 @@ def noisy_laws(quick):
     seeds = range(1 if quick else 10)
     for law in lines_of("formulas_laws.txt")[: 1 if quick else None]:
         counts = [
-            sum(recovered(law, is_wide, seed, max_generations=20)[0] for seed in seeds)
+            sum(recovered(law, is_wide, seed, max_generations=30)[0] for seed in seeds)
             for is_wide in (False, True)
         ]
         row(law[0], *counts)

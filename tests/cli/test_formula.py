@@ -99,6 +99,7 @@ def test_categories_remarks_gaps_and_outliers_need_no_options(rows):
     assert "(1.5*(site == 'north') + 0.5*(site == 'south'))*mass_kg*speed**2" in result.stdout
     assert "'remark' was left out" in result.stderr
     assert "1 outlier was left out of the fit: line 10" in result.stderr
+    assert "and 1.000000 without the outliers" in result.stdout
     assert "gap in 'speed' were left out of the fit (1): line 7" in result.stderr
 
 

@@ -12,11 +12,11 @@ from geospiza.formulas.expressions.formula import apply, number
 from geospiza.formulas.expressions.parsing import define
 from geospiza.formulas.expressions.simplification import simplify
 from geospiza.formulas.fitting.rows import prepare
-from geospiza.formulas.gp import nodes, variation
-from geospiza.formulas.gp.annotation import INVALID, annotate, structural_hash
+from geospiza.formulas.gp import annotation, levenberg_marquardt, nodes, variation
+from geospiza.formulas.gp.annotation import INVALID, structural_hash
 from geospiza.formulas.gp.conversion import Converter
 from geospiza.formulas.gp.intervals import is_bounded
-from geospiza.formulas.gp.levenberg_marquardt import fit, new_workspace
+from geospiza.formulas.gp.levenberg_marquardt import new_workspace
 from geospiza.formulas.gp.scaling import Scaling, scaled_target, to_table
 from geospiza.formulas.inputs import read_columns
 from geospiza.formulas.problem import Problem
@@ -25,6 +25,8 @@ from geospiza.formulas.settings import DEFAULT_FUNCTIONS, Settings
 
 # A bred tree may pass through infinity on the way to a finite value, as tanh(exp(x)) can.
 may_overflow = pytest.mark.filterwarnings("ignore:(overflow|divide by zero) encountered")
+
+annotate, fit = kernel(annotation.annotate), kernel(levenberg_marquardt.fit)
 
 EVERY_FUNCTION = [*DEFAULT_FUNCTIONS, "abs", "tanh", "pow", "min", "max", "atan", "erf"]
 SCALINGS = [Scaling(0.0, 1.0, 1.0, 0.5, 2.0)] * 3

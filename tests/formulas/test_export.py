@@ -21,7 +21,7 @@ TABLE = pd.DataFrame(
         'a"; DROP TABLE t; --': [3, 7, 4, 9],
         "int */ größe": [2, 2, 5, 4],
         "=1+1": ["it's", 'say "x"??/', "é\\", "it's"],
-        "gap": [0.5, np.nan, 0.25, 2.0],
+        "gap": [0.5, 1.0, 0.25, 2.0],
         "day": pd.to_datetime(
             ["2024-01-01", "2024-01-02 12:00", "2024-02-01", "2024-03-01"], format="ISO8601"
         ),
@@ -60,14 +60,22 @@ def test_a_spreadsheet_gives_the_values(formula):
         book = ironcalc.create("book", "en", "UTC")
         serial = (day - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)
         for at, value in (1, a), (2, b), (4, gap), (5, serial):
-            if not np.isnan(value):
-                book.update_cell_with_number(0, 2, at, value)
+            book.update_cell_with_number(0, 2, at, value)
         book.update_cell_with_text(0, 2, 3, label)
         book.update_cell_with_bool(0, 2, 6, flag)
         book.update_cell_with_formula(0, 2, 7, to_excel(formula, READ.inputs))
         book.evaluate()
         found.append(book.get_cell_value(0, 2, 7))
     assert found == pytest.approx(formula.evaluate(READ.values), rel=1e-9)
+
+
+def test_a_gap_gives_no_value():
+    inputs = read_columns({"x": pd.Series([1.0, np.nan, 3.0])}).inputs
+    book = ironcalc.create("book", "en", "UTC")
+    book.update_cell_with_formula(0, 2, 2, to_excel(column(0), inputs))
+    book.evaluate()
+    assert book.get_cell_value(0, 2, 2) == "#N/A"
+    assert to_sql(column(0), inputs) == 'CAST("x" AS DOUBLE PRECISION)'
 
 
 def test_a_spreadsheets_cells_can_be_chosen():

@@ -57,6 +57,20 @@ def test_a_saturation_law_has_its_usual_form_and_the_standard_errors_of_least_sq
     assert all(text in repr(model.front_) for text in model.front_.expression)
 
 
+def test_a_sigmoid_and_a_narrow_peak_are_found_at_once(chance):
+    t = np.linspace(0, 14, 80)
+    for truth in 9.5 / (1 + 60 * np.exp(-0.7 * t)), 1 + 8 * np.exp(-12 * (t - 6) ** 2):
+        model = fitted(t[:, None], truth + chance.normal(0, 0.05, 80), 1)
+        assert (model.score(t[:, None], truth) > 0.9995, model.outliers_) == (True, [])
+
+
+def test_a_weak_trend_is_picked_over_a_constant(chance):
+    X = chance.normal(size=(40, 4))
+    noise = np.linalg.qr(np.c_[np.ones(40), X, chance.normal(size=40)])[0][:, -1] * 40**0.5
+    assert "x1" in fitted(X, 5 + 0.5 * X[:, 1] / X[:, 1].std() + noise, 2).expression_
+    assert fitted(X, 5 + noise, 2).complexity_ == 1
+
+
 def test_a_pole_that_the_data_show_is_kept(chance):
     x = np.r_[chance.uniform(0, 1.8, 25), chance.uniform(2.2, 4, 25)]
     model = fitted(x[:, None], 3 / (x - 2) + chance.normal(0, 0.1, 50), 12)
@@ -79,12 +93,14 @@ def test_a_wave_is_picked_only_if_it_is_there(chance):
 @pytest.mark.parametrize("labels", [[1, 2, 3], ["a", "it's", "c"]])
 def test_each_category_gets_a_constant_and_ids_and_remarks_are_left_out(chance, labels, tmp_path):
     codes, x = chance.integers(3, size=90), chance.uniform(1, 5, 90)
-    X = pd.DataFrame({"id": range(90), "batch": pd.Categorical(np.array(labels)[codes]), "x": x})
+    X = pd.DataFrame(
+        {"sample": range(90), "batch": pd.Categorical(np.array(labels)[codes]), "x": x}
+    )
     X["remark"] = [f"sample {row}" for row in range(90)]
     y = np.array([2, 7, 3])[codes] * x + chance.normal(0, 0.05, 90)
     with pytest.warns(UserWarning, match="was left out"):
         model = fitted(X, y)
-    assert set(model.ignored_) == {"id", "remark"}
+    assert set(model.ignored_) == {"sample", "remark"}
     assert model.constants_.value[[f"batch = {one}" for one in labels]].tolist() == pytest.approx(
         [2, 7, 3], rel=0.01
     )

@@ -16,8 +16,8 @@ from geospiza.formulas.fitting.rows import values_of
 from geospiza.formulas.fitting.weighting import is_complete
 from geospiza.formulas.model import Constant, Entry, Model
 from geospiza.formulas.problem import Problem
-from geospiza.formulas.search import SearchResult
 from geospiza.formulas.selection.description_length import rounding_floor
+from geospiza.formulas.selection.finishing import SearchResult
 from geospiza.formulas.selection.pareto_front import FrontEntry
 from geospiza.formulas.summary import first_few
 

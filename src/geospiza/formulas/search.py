@@ -2,11 +2,10 @@
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from geospiza.core.arrays import Array
 from geospiza.core.blas import one_thread
 from geospiza.core.clock import Clock
 from geospiza.core.random import generator, new_stream
@@ -15,12 +14,10 @@ from geospiza.formulas.expressions.formula import Formula, number
 from geospiza.formulas.fitting.initial_formulas import (
     InitialFormulas,
     initial_formulas,
-    linear_formulas,
-    nonlinear_formulas,
 )
 from geospiza.formulas.fitting.noise import Noise
 from geospiza.formulas.fitting.rows import Rows
-from geospiza.formulas.fitting.weighting import differ_notably, estimate_noise, weighted
+from geospiza.formulas.fitting.weighting import differ_notably, weighted
 from geospiza.formulas.gp.encoding import WAVE_CODES, Encoding
 from geospiza.formulas.gp.island import Generation
 from geospiza.formulas.gp.island_model import (
@@ -43,9 +40,8 @@ from geospiza.formulas.selection.description_length import (
     rounding_floor,
     size_penalty,
 )
-from geospiza.formulas.selection.pareto_front import Front, Proposals, finish
-from geospiza.formulas.selection.poles import Probes, probes_for
-from geospiza.formulas.selection.polishing import Polisher
+from geospiza.formulas.selection.finishing import Finisher, SearchResult
+from geospiza.formulas.selection.poles import probes_for
 from geospiza.run.progress import Status
 
 _WORK, _STEPS = 250_000, 12
@@ -75,16 +71,6 @@ _STORED_FIELDS = ["op", "column", "weight", "part"]
 _ISLANDS, _BATCHES, _SAMPLE, _HELD, _PROBES, _STARTS = range(6)  # Keys of random streams.
 
 EXACT_MESSAGE, CLOSE_MESSAGE = "Found an exact fit.", "Found a fit good to five digits."
-
-
-class SearchResult(NamedTuple):
-    """The front, the noise and weighted rows that it was fitted under, and why the search ended."""
-
-    front: Front
-    noise: Noise
-    polisher: Polisher
-    rows: Rows
-    message: str
 
 
 class FormulaSearch:
@@ -117,15 +103,11 @@ class FormulaSearch:
         return self.problem.rows.sample(_MOST_POLISHED_ROWS, self._generator(_SAMPLE))
 
     @functools.cached_property
-    def held(self) -> Array:
-        """Which of all the rows are kept from trees with waves."""
+    def finisher(self) -> Finisher:
+        """What turns trees into formulas, with the rows that are kept from trees with waves."""
         order = self._generator(_HELD).permutation(len(self.problem.rows.target))
-        return np.asarray(order % _HELD_ONE_IN == 1)
-
-    @functools.cached_property
-    def probes(self) -> Probes:
-        """The points at which formulas are tried for poles."""
-        return probes_for(self.sample, self.problem.categories, self._generator(_PROBES))
+        probes = probes_for(self.sample, self.problem.categories, self._generator(_PROBES))
+        return Finisher(self.problem, self.sample, order % _HELD_ONE_IN == 1, probes, self.team)
 
     @functools.cached_property
     def encoding(self) -> Encoding:
@@ -140,7 +122,7 @@ class FormulaSearch:
     def spaces(self) -> list[SearchSpace]:
         """The table and the grammar of each group of islands."""
         encoding, is_relative = self.encoding, self.noise.is_relative
-        tables = encoding.table(), encoding.table(~self.held[encoding.rows.places])
+        tables = encoding.table(), encoding.table(~self.finisher.held[encoding.rows.places])
         return [
             SearchSpace(tables[group], encoding.grammar(group == PERIODIC, is_relative))
             for group in (APERIODIC, PERIODIC)
@@ -204,21 +186,17 @@ class FormulaSearch:
             trees = trees[:: -math.ceil(self._time_to_finish() / _SECONDS_AFTER_CTRL_C)][::-1]
         if len(self.sample.target) <= _MOST_ROWS_FOR_RUNNERS_UP:
             trees += self._runners_up()
+        found = list(map(self.encoding.formula_of, trees))
         if self.starts is None:
-            return self._finished(trees, self.noise, message)
-        noise = self._estimated_noise()
-        result = self._finished(trees, noise, message, self.starts)
+            result = self.finisher.finish(found, self.noise)
+        else:
+            exact = [self.proven] if self.proven else []
+            result = self.finisher.final_result(found, self._estimated_noise(), self.starts, exact)
         if result is None:
             return None
-        # The pick may show the noise better than the unpolished formulas did.
-        chosen = result.front.pick.candidate.fit.formula
-        final = estimate_noise(self.problem, [chosen], self.sample, self.probes, noise)
-        rows = weighted(self.problem, final, self.sample, is_final=True)
-        if differ_notably(result.polisher.rows, rows) or final.is_relative != noise.is_relative:
-            result = self._finished(trees, final, message, self.starts) or result
         if message == EXACT_MESSAGE and result.front.pick.error > rounding_floor(result.rows):
-            return result._replace(message=CLOSE_MESSAGE)
-        return result
+            message = CLOSE_MESSAGE
+        return result._replace(message=message)
 
     def record(self) -> dict[str, Any]:
         """Return the best trees as plain data, for a checkpoint."""
@@ -336,7 +314,7 @@ class FormulaSearch:
             return
         self.tried_costs[size] = cost
         # It may fit the batch alone, or have as many constants as there are rows.
-        if (result := self._finished([tree], self.noise, "")) is None:
+        if (result := self.finisher.finish([self.encoding.formula_of(tree)], self.noise)) is None:
             return
         front, rows = result.front, result.rows
         is_proven = front.pick.error <= rounding_floor(rows)
@@ -357,12 +335,7 @@ class FormulaSearch:
             best = int(np.argmin([self._length(*one) for one in entries]))
             chosen = {0, best, *np.argsort(-gains)[: _TREES_FOR_NOISE - 2].tolist()}
             shapes = [*shapes, *(self.encoding.formula_of(entries[at][2]) for at in sorted(chosen))]
-        polisher = self._polisher(self.noise)
-        formulas = [fit.formula for shape in shapes if (fit := polisher.draft(shape, steps=2))]
-        formulas.append(self.noise.formula)
-        return estimate_noise(
-            self.problem, formulas, self.sample, self.probes, self.noise, is_first
-        )
+        return self.finisher.noise_of(shapes, self.noise, is_first)
 
     def _runners_up(self) -> list[Tree]:
         """Return the islands' trees of the shortest descriptions, other than the front's."""
@@ -375,26 +348,6 @@ class FormulaSearch:
             if f"{cost:.3e}" not in seen
         }
         return [tree for _, tree in sorted(others.values(), key=lambda one: one[0])[:_RUNNERS_UP]]
-
-    def _polisher(self, noise: Noise) -> Polisher:
-        return Polisher(self.problem, weighted(self.problem, noise, self.sample, True), self.probes)
-
-    def _finished(
-        self, trees: list[Tree], noise: Noise, message: str, starts: InitialFormulas | None = None
-    ) -> SearchResult | None:
-        problem, found = self.problem, [self.encoding.formula_of(tree) for tree in trees]
-        polisher, rows = self._polisher(noise), weighted(problem, noise, problem.rows, True)
-        shapes = Proposals(found if problem.template else [*found, number(problem.rows.constant)])
-        if starts:
-            exact = [self.proven] if self.proven else []
-            given = (starts.given + exact, ()) if problem.template else (exact, starts.given)
-            others = nonlinear_formulas(problem, polisher.rows)
-            others += [] if problem.template or problem.categories else [noise.formula]
-            shapes = Proposals(
-                [*shapes.found, *others], linear_formulas(problem, polisher.rows), *given
-            )
-        front = finish(shapes, polisher, rows, self.held, self.team)
-        return front and SearchResult(front, noise, polisher, rows, message)
 
     def _stop_reason(self, clock: Clock) -> str | None:
         settings = self.problem.settings

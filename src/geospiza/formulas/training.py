@@ -18,7 +18,8 @@ from geospiza.formulas.inputs import read_columns
 from geospiza.formulas.model import Model
 from geospiza.formulas.problem import Problem
 from geospiza.formulas.results import model_fields, warn_of_omissions
-from geospiza.formulas.search import FormulaSearch, SearchResult
+from geospiza.formulas.search import FormulaSearch
+from geospiza.formulas.selection.finishing import SearchResult
 from geospiza.formulas.settings import Settings
 from geospiza.run.loop import drive
 

@@ -145,6 +145,9 @@ class FormulaTask:
             "seed": model.seed,
             "message": model.message,
         }
+        if model.outliers:
+            kept = training.at(training.answers.index.drop(model.outliers))
+            report["r2_without_outliers"] = self._quiet_score(model, model.formula(), kept)
         if self.plot:
             self._draw(findings, front)
         return report, self._as_text(model, report, validation)
@@ -179,6 +182,8 @@ class FormulaTask:
             for row in report["front"]
         ]
         scores = f"{title} {_format(report[measure])} on {report['training_rows']:,} training rows"
+        if model.outliers:
+            scores += f", and {_format(report['r2_without_outliers'])} without the outliers"
         if score := report["held_out"]:
             scores += f". {validation}: {_format(score[measure])} on {score['rows']:,} rows"
         table = aligned(["", "size", title, "held out", "formula"], rows)

@@ -59,7 +59,8 @@ class _Excel(_Language):
             value = f"(({cell} - {_EPOCH_IN_EXCEL})*{_DAY})"
         elif described.kind in (TIME, DURATION, FLAG):
             value = f"({cell}*{1 if described.kind == FLAG else _DAY})"
-        return f"IF(ISBLANK({cell}), {described.fill!r}, {value})" if described.had_gaps else value
+        # A blank cell would count as 0.
+        return f"IF(ISBLANK({cell}), NA(), {value})" if described.had_gaps else value
 
     def category(self, formula: Formula) -> tuple[str, int]:
         # Nested IFs would stop at 64 categories.
@@ -78,10 +79,6 @@ class _C(_Language):
         "minimum": "fmin",
         "maximum": "fmax",
     }
-
-    def column(self, index: int) -> str:
-        name, described = self.names[index], self.inputs[index]
-        return f"(isnan({name}) ? {described.fill!r} : {name})" if described.had_gaps else name
 
     def category(self, formula: Formula) -> tuple[str, int]:
         name, described = self.names[formula.column], self.inputs[formula.column]
@@ -119,8 +116,7 @@ class _SQL(_Language):
         elif kind != NUMBER:
             name = f"EXTRACT(EPOCH FROM {name})"
         # Without the cast, a quotient of integers would be truncated.
-        value = f"CAST({name} AS DOUBLE PRECISION)"
-        return f"COALESCE({value}, {described.fill!r})" if described.had_gaps else value
+        return f"CAST({name} AS DOUBLE PRECISION)"
 
     def number(self, formula: Formula) -> tuple[str, int]:
         # With no exponent a literal is a decimal, whose arithmetic some databases round.

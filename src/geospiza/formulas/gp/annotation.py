@@ -3,7 +3,7 @@
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
-from geospiza.core.jit import helper, kernel
+from geospiza.core.jit import helper
 from geospiza.core.numba.intrinsics import float32_bits
 from geospiza.core.random import mix
 from geospiza.formulas.gp.nodes import (
@@ -33,7 +33,7 @@ INVALID = 1 << 30
 _SAME_DIMENSION = 1e-6
 
 
-@kernel
+@helper(inline=False)
 def annotate(tree: Tree, leaf_sizes: Indices, variable_powers: bool) -> int:
     """Link the nodes, choose the weights to fit, and return the size of the printed formula.
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.elementary import exp, log_of_normal
-from geospiza.core.jit import REORDERED, helper, kernel
+from geospiza.core.jit import REORDERED, helper
 from geospiza.formulas.gp.evaluation import Library, Tape, differentiate, evaluate, result_of
 from geospiza.formulas.gp.nodes import (
     ROOT_WEIGHT,
@@ -90,7 +90,7 @@ def new_workspace(
     )
 
 
-@kernel
+@helper(inline=False)
 def fit(
     tree: Tree, table: Array, blocks: int, workspace: Workspace, steps: int, cutoff: float
 ) -> float:

@@ -26,7 +26,7 @@ _LEAST_NODE_PENALTY, _LEAST_CONSTANT_PENALTY = 3.0, 2.0
 # function; one of them inside another; and a simple exponent.
 _WAVE, _FUNCTION, _NESTED_FUNCTION, _SIMPLE_POWER = 2.0, 0.5, 1.5, -0.8
 _POWER_OF_POWER = 3.0  # As in (a*b**2)**c, which saves a constant if two exponents are 1 to 2.
-_A_DOUBLED_EXPONENT = 2.0  # Past the usual ones, a power only imitates an exponential.
+_A_DOUBLED_EXPONENT = 2.0  # A huge one only imitates an exponential, and a tiny one a logarithm.
 _UNIT_TERM = 1.0  # For a term of exactly 1, which may well be so by chance.
 _TRANSCENDENTAL = ("exp", "log", "log10", "tanh", "atan", "erf", *WAVES)
 # A pole costs as much as multiplying the error by the first.
@@ -203,8 +203,9 @@ def _extra_nodes(formula: Formula, in_function: bool = False) -> float:
         own = _WAVE if op in WAVES else _FUNCTION * (op != "**")
         is_power_of_power = op == "**" and formula.args[0].count_of("**", "sqrt") > 0
         own += _POWER_OF_POWER if is_power_of_power else _NESTED_FUNCTION * in_function
-    if op == "**":
-        own += _A_DOUBLED_EXPONENT * math.log2(max(1, abs(formula.args[1].value) / USUAL_EXPONENT))
+    if op == "**" and formula.args[1].op == "number" and formula.args[1].value:
+        doublings = abs(math.log2(abs(formula.args[1].value))) - math.log2(USUAL_EXPONENT)
+        own += _A_DOUBLED_EXPONENT * max(0.0, doublings)
     own += _SIMPLE_POWER * is_simple_power
     own += _UNIT_TERM * (op in ("+", "-") and any(map(_is_given, formula.args)))
     return own + sum(
