@@ -127,6 +127,8 @@ class Batch:
     def spans(self, is_done: bool) -> list[tuple[int, int]]:
         """Return the start and stop of each run of rows that are done, or that are not."""
         done, spans, stop = self.done, [], 0
+        if done and (not is_done) not in done:
+            return [(0, len(done))]
         while (start := done.find(is_done, stop)) >= 0:
             stop = done.find(not is_done, start) % (len(done) + 1)
             spans.append((start, stop))

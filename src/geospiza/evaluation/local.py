@@ -115,10 +115,9 @@ class Plain:
         batch.fail(row, error, is_raised=fail_fast)
 
     def _spans(self, batch: Batch) -> list[tuple[int, int]]:
-        size, most = len(batch.done), self.rows
-        if size <= most and 1 not in batch.done:
-            return [(0, size)]
-        spans = batch.spans(is_done=False)
+        spans, most = batch.spans(is_done=False), self.rows
+        if len(batch.done) <= most:
+            return spans
         return [
             (at, min(at + most, stop)) for start, stop in spans for at in range(start, stop, most)
         ]
