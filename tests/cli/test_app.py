@@ -32,7 +32,7 @@ def test_bad_input_is_one_message(tmp_path):
 
     done = invoke(command)
     assert (done.exit_code, done.stdout) == (2, "")
-    assert done.stderr == f"Error: {tmp_path}/[red]none.csv: No such file or directory\n"
+    assert done.stderr == f"Error: {tmp_path / '[red]none.csv'}: No such file or directory\n"
 
 
 def test_table_options_are_gathered():

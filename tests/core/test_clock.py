@@ -12,6 +12,7 @@ def world(monkeypatch):
     users = Stopwatch(own.time_outside)
     monkeypatch.setattr(clock, "own_compiling", own)
     monkeypatch.setattr(clock, "users_compiling", users)
+    monkeypatch.setattr(clock, "work_time", own.time_outside)
     return now, own, users
 
 
