@@ -37,7 +37,7 @@ def test_curvature_equals_the_dense_bfgs_update():
         curvature.add(step, change)
         turn = np.eye(4) - np.outer(step, change) / (step @ change)
         inverse = turn @ inverse @ turn.T + np.outer(step, step) / (step @ change)
-    assert curvature.covariance() == pytest.approx(inverse)
+    assert curvature.divide(np.eye(4), np.ones(4, bool)) == pytest.approx(inverse)
 
 
 @pytest.mark.parametrize(

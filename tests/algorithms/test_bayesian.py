@@ -7,8 +7,8 @@ import pytest
 import geospiza as gs
 from geospiza.algorithms.bayesian.acquisition import log_hypervolume_gain, undominated_boxes
 from geospiza.algorithms.bayesian.gaussian_process import GaussianProcess
+from geospiza.algorithms.bayesian.sign_retrieval import with_signs
 from geospiza.algorithms.bayesian.sqp import descend
-from geospiza.algorithms.bayesian.unfolding import unfolded
 
 POINTS, OTHERS = np.random.default_rng(0).random((2, 25, 3))
 
@@ -94,9 +94,9 @@ def test_a_descent_ends_on_its_constraint_and_its_bound(is_equality):
 
 def test_signs_are_recovered_only_where_they_were_lost():
     h = np.square(POINTS).sum(axis=1) - 1
-    signed = unfolded(POINTS - POINTS[0], np.abs(h))
+    signed = with_signs(POINTS - POINTS[0], np.abs(h))
     assert signed * np.sign(signed @ h) == pytest.approx(h)
-    assert unfolded(POINTS - POINTS[0], h + 1) is None
+    assert with_signs(POINTS - POINTS[0], h + 1) is None
 
 
 def problem_71(x):

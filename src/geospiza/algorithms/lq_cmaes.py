@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from geospiza.algorithms.cmaes.gaussian import Gaussian, Score
-from geospiza.algorithms.cmaes.generation import IDLE, PATIENCE, WIDEST
+from geospiza.algorithms.cmaes.generation import PATIENCE
 from geospiza.algorithms.cmaes.rates import default_population
 from geospiza.algorithms.quadratic_model import MOST_MODELLED_GENES, QuadraticSurrogate
 from geospiza.core.arrays import Floats
@@ -17,7 +17,6 @@ _LEAST_MIRRORED = 25
 _SMALL_POPULATION = 16
 # A run gives up when the best cost is this many times its generation's spread away.
 _OUTCLASSED = 100
-_CONVERGED = 1e-4
 
 
 class LqCMAES:
@@ -51,17 +50,6 @@ class LqCMAES:
         self.gaussian.status[PATIENCE] = 25 + 50 * size**1.5 / population
         is_modelled = modelled and size <= MOST_MODELLED_GENES
         self.surrogate = QuadraticSurrogate(size) if is_modelled else None
-
-    def is_adrift(self, sigma: float) -> bool:
-        """Return whether it stopped for lack of progress while its steps were wider than this."""
-        status = self.gaussian.status
-        return bool(status[IDLE] > status[PATIENCE] and status[WIDEST] > sigma)
-
-    def has_converged_near(self, score: Score) -> bool:
-        """Return whether it narrowed down on a point with all but this score."""
-        record, is_narrow = self.gaussian.record, self.gaussian.deviations().max() < _CONVERGED
-        is_near = record.violation == score.violation and math.isclose(record.cost, score.cost)
-        return bool(is_narrow and is_near)
 
     def rows(self, start: int, stop: int) -> Floats:
         return self.gaussian.points[start:stop]

@@ -7,7 +7,7 @@ import numpy as np
 from geospiza.algorithms.algorithm import Algorithm, Setup
 from geospiza.algorithms.cmaes.cube import Cube
 from geospiza.algorithms.cmaes.gaussian import Score
-from geospiza.algorithms.local.rounds import Rounds
+from geospiza.algorithms.local.ask_and_tell import Rounds
 from geospiza.core.arrays import Genomes
 from geospiza.core.pool import Pool
 from geospiza.core.ranking import best_row

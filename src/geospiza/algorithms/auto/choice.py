@@ -1,4 +1,4 @@
-"""The algorithm that runs when the user names none."""
+"""Algorithm selection (Rice, 1976): which method runs when the user names none."""
 
 import importlib
 import math

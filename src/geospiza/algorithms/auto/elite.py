@@ -1,4 +1,4 @@
-"""The best solutions so far, from which stages start and batches are filled."""
+"""An elite archive (De Jong, 1975), from which stages start and batches are filled."""
 
 import numpy as np
 

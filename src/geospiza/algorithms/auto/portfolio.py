@@ -1,6 +1,7 @@
-"""The default for numbers, mixed spaces and fronts: a portfolio of methods that run in turn.
+"""The default for numbers, mixes and fronts: an algorithm portfolio (Gomes and Selman, 2001).
 
-Bayesian optimisation comes first, where evaluations may be costly. The scheduler picks the rest.
+Its methods run in turn. Bayesian optimisation comes first, where evaluations may be costly. The
+scheduler picks the rest.
 """
 
 import math
@@ -109,7 +110,7 @@ class Portfolio:
             self._remember_best(batch)
         if self.model is not None:
             if self.model.tell(self.progress.left, is_rejected=not evaluated):
-                self.scheduler.take_over(self.model.covariance())
+                self.scheduler.take_over(self.model.has_descended())
                 self.model = None
         elif self.stage and self._tell_stage(self.stage, batch, evaluated):
             self.stage = None

@@ -1,4 +1,4 @@
-"""What the stages of a portfolio share: the budget, the width of a batch, and the best so far."""
+"""The shared state of the algorithm portfolio: the budget, the batch width and the best so far."""
 
 import math
 

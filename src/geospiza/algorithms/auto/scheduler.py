@@ -1,6 +1,7 @@
-"""Which method of the portfolio runs next, on which genes, and for how long.
+"""The schedule of the algorithm portfolio: which method runs next, on which genes, for how long.
 
-Methods that many runs never reach are imported when they begin, which shortens start-up.
+Global and local searches take turns, as in a memetic algorithm (Moscato, 1989). Methods that many
+runs never reach are imported when they begin, which shortens start-up.
 """
 
 import math
@@ -14,15 +15,15 @@ from geospiza.algorithms.auto.choice import (
     annealed_blocks,
     swapped_blocks,
 )
+from geospiza.algorithms.auto.domain_reduction import landmarks
 from geospiza.algorithms.auto.elite import Recombination
 from geospiza.algorithms.auto.progress import MOST_GENES_A_GENERATION, Progress
-from geospiza.algorithms.auto.real_stages import RealStages
+from geospiza.algorithms.auto.real_scheduler import RealScheduler
 from geospiza.algorithms.auto.stage import Given, Stage
-from geospiza.algorithms.auto.zoom import landmarks
 from geospiza.algorithms.bayesian.features import feature_count
 from geospiza.algorithms.relaxation import NUMBERS
 from geospiza.algorithms.subspace import SubspaceSearch
-from geospiza.core.arrays import Floats, concatenate, take
+from geospiza.core.arrays import concatenate, take
 from geospiza.spaces.genes import Kind
 from geospiza.spaces.layout import Layout
 
@@ -83,16 +84,15 @@ class Scheduler:
             and index not in self.annealed
             and (genes.low < genes.high).any()
         }
-        self.reals = RealStages(progress, kinds[Kind.REAL]) if Kind.REAL in kinds else None
+        self.reals = RealScheduler(progress, kinds[Kind.REAL]) if Kind.REAL in kinds else None
         self.integers, self.evolved = kinds.get(Kind.INTEGER), 0.0
         self.step, self.steps = "", ["survey", *_LOCAL[:-1], "axes", *_LOCAL[-2:]]
 
-    def take_over(self, covariance: Floats | None) -> None:
+    def take_over(self, has_descended: bool) -> None:
         """Begin where Bayesian optimisation ended, which has tried the starts."""
         self.setup = replace(self.setup, initial=take(self.setup.initial, slice(0)))
-        if self.reals and covariance is not None:
+        if has_descended:
             self.steps.remove("descend")
-            self.reals.covariance = covariance
 
     def next_stage(self) -> Stage:
         """Return the next stage that has something to gain."""

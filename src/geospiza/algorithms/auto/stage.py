@@ -1,4 +1,4 @@
-"""One method's part of a run, and the rules that end it."""
+"""A stage of the algorithm portfolio: one method's part of a run, and its stopping rules."""
 
 import math
 from typing import Protocol

@@ -1,4 +1,4 @@
-"""The default for a space of one subset: a swap search."""
+"""The default for a space of one subset: tabu search (Glover, 1989) over swaps."""
 
 from geospiza.algorithms.algorithm import Setup, State
 from geospiza.algorithms.swap_search.state import SwapSearch

@@ -1,4 +1,4 @@
-"""The random solutions among which an acquisition function chooses, and the first design."""
+"""A Latin hypercube design, and the mutants among which an acquisition function chooses."""
 
 import numpy as np
 

@@ -1,4 +1,8 @@
-"""Genomes as rows of floats, whose distances say how alike two solutions are."""
+"""The models' input encoding: numbers scaled to the unit cube, and choices one-hot.
+
+Integers and choices are rounded before the kernel sees them (Garrido-Merchán and Hernández-Lobato,
+2020), so distances between rows say how alike two solutions are.
+"""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""All that has been evaluated, as the models see it."""
+"""The training data of Bayesian optimisation, with nearest-better distances (Preuss, 2010)."""
 
 import numpy as np
 

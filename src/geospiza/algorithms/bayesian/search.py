@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
+from geospiza.algorithms.bayesian.acquisition_search import AcquisitionSearch
 from geospiza.algorithms.bayesian.features import Features
 from geospiza.algorithms.bayesian.observations import Observations, thinned
-from geospiza.algorithms.bayesian.steps import Steps
 from geospiza.algorithms.bayesian.surrogates import MOST_CONSTRAINTS, MOST_ROTATED
 from geospiza.algorithms.bayesian.trust_region import TrustRegion
 from geospiza.algorithms.untried_solutions import Untried
@@ -21,8 +21,10 @@ from geospiza.core.blas import one_thread
 from geospiza.core.pool import Pool
 
 # Steps are global at first: for this share of the budget, up to so many calls a gene or in all.
-# Choices, bits and orders, which only global steps change, make it so many times as long.
+# Choices, bits and orders, which only global steps change, make it so many times as long;
+# numbers alone have a share of their own.
 _OPENING, _OPENING_CALLS, _LONGEST_OPENING, _WITH_SYMBOLS = 0.3, 5, 40, 1.8
+_OPENING_ON_NUMBERS = 0.5
 # Then one follows so many failed local steps, and more for each global step that has gained
 # nothing; but none in the last share of the budget.
 _FAILURES, _BACKOFF, _CLOSING = 2, 0.5, 0.15
@@ -64,7 +66,7 @@ class BayesianSearch:
         self.setup, self.untried, self.allowance = setup, untried, allowance
         self.features, self.size = Features(setup.layout), setup.layout.size
         self.data = Observations(self.features, take(setup.initial, slice(0)), setup.objectives)
-        self.steps = Steps(setup, self.data)
+        self.steps = AcquisitionSearch(setup, self.data)
         self.budget = self.left = float(min(setup.budget or allowance, allowance))
         self.pending: list[Pending] = []
         self.region: TrustRegion | None = None
@@ -146,16 +148,9 @@ class BayesianSearch:
         with one_thread():
             return take(self.steps.best_means(rows), slice(count))
 
-    def covariance(self) -> Floats | None:
-        """Return the shape of the reals' valley, if a local model has learned it."""
-        reals = self.features.reals
-        if not self.steps.near.kept or len(reals) > MOST_ROTATED:
-            return None
-        if not len(directions := self.features.directions(reals)):
-            return None
-        axes = self.steps.near.axes(reals)
-        # No step of the models changes a simplex's total, but a covariance must have full rank.
-        return axes.T @ axes + (np.eye(len(reals)) - directions.T @ directions)
+    def has_descended(self) -> bool:
+        """Return whether its trust region has done what a first descent on the reals would."""
+        return bool(self.steps.near.kept) and len(self.features.reals) <= MOST_ROTATED
 
     def _is_too_large(self) -> bool:
         """Return whether finite differences would learn the slopes sooner than the models."""
@@ -197,8 +192,8 @@ class BayesianSearch:
                 return found
         return None
 
-    def _opening(self) -> float:
-        return min(_OPENING * self.budget, _OPENING_CALLS * self.size, _LONGEST_OPENING)
+    def _opening(self, share: float = _OPENING) -> float:
+        return min(share * self.budget, _OPENING_CALLS * self.size, _LONGEST_OPENING)
 
     def _design(self, count: int) -> Genomes:
         design = self.steps.candidates.design(count, centred=not (len(self.data) or self.pending))
@@ -240,7 +235,10 @@ class BayesianSearch:
         if setup.objectives > 1 or setup.noisy or not movable:
             return None
         has_symbols = self.features.size > self.features.numbers
-        if len(data) < self._opening() * (_WITH_SYMBOLS if has_symbols else 1):
+        opening = (
+            _WITH_SYMBOLS * self._opening() if has_symbols else self._opening(_OPENING_ON_NUMBERS)
+        )
+        if len(data) < opening:
             return None
         is_closing = self.left < _CLOSING * self.budget
         if region and self._has_ended(region, is_closing):

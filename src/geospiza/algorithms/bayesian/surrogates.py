@@ -1,12 +1,15 @@
-"""Models of the objectives, of each constraint, and of where calls fail."""
+"""The surrogates of constrained Bayesian optimisation (Gelbart, Snoek and Adams, 2014).
+
+There is a Gaussian process for each objective, for each constraint, and for where calls fail.
+"""
 
 import numpy as np
 from scipy.special import log_ndtr
 
 from geospiza.algorithms.bayesian.gaussian_process import GaussianProcess
 from geospiza.algorithms.bayesian.observations import Observations
+from geospiza.algorithms.bayesian.sign_retrieval import with_signs
 from geospiza.algorithms.bayesian.sqp import Expansion
-from geospiza.algorithms.bayesian.unfolding import unfolded
 from geospiza.core.arrays import Array, Floats, Indices
 
 # Of more constraints than this, those most often broken are modelled.
@@ -133,7 +136,7 @@ class Surrogates:
         least = inequalities.min(axis=0)
         for column in np.flatnonzero(least > -_SHALLOW * typical):
             magnitudes = values[column] - min(least[column], 0)
-            signed = unfolded((points - self.centre) / self.units, magnitudes)
+            signed = with_signs((points - self.centre) / self.units, magnitudes)
             if signed is not None:
                 values[column], is_equality[column] = signed, True
         broken = (values > 0).sum(axis=1) + len(points) * is_equality

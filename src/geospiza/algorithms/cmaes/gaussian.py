@@ -1,6 +1,5 @@
 """The search distribution of one run of CMA-ES (Hansen and Ostermeier, 2001)."""
 
-import contextlib
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +9,9 @@ from geospiza.algorithms.cmaes.algebra import padded
 from geospiza.algorithms.cmaes.generation import MARGIN, advance
 from geospiza.algorithms.cmaes.rates import rates_for
 from geospiza.core.arrays import Array, Floats
-from geospiza.core.blas import one_thread
 from geospiza.core.random import Stream
 
 _NO_SCORES = np.empty(0)
-_THINNEST = 1e-10
 
 
 class Score(NamedTuple):
@@ -106,15 +103,6 @@ class Gaussian:
     def move_to(self, place: Floats) -> None:
         """Centre the distribution on a place in the cube, from the next `draw` on."""
         self.mean[:], self.vectors[at.LEADER, : self.size] = unfold(place), place
-
-    def reshape(self, covariance: Floats) -> None:
-        """Take the shape of a covariance matrix, unless it is not positive definite."""
-        with one_thread(), np.errstate(all="ignore"), contextlib.suppress(np.linalg.LinAlgError):
-            shape = covariance / covariance.diagonal().max() + _THINNEST * np.eye(self.size)
-            lower = np.linalg.cholesky(shape)
-            if np.isfinite(lower).all() and not self.diagonal:
-                self.matrices[:, :, : self.size] = lower @ lower.T, lower.T
-                self.draw()
 
     def resize(self, rows: int) -> None:
         """Draw this many points, now and in each later generation."""

@@ -6,7 +6,7 @@ Where the objective is a sum of one part for each gene, the best moves along the
 import numpy as np
 
 from geospiza.algorithms.cmaes.gaussian import Score
-from geospiza.algorithms.local.rounds import feasible_costs, moved, vertex
+from geospiza.algorithms.local.ask_and_tell import feasible_costs, moved, vertex
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.random import Stream, generator
 

@@ -51,14 +51,6 @@ class InverseHessian:
         divided: Floats = partial + _times(second, s)
         return divided
 
-    def covariance(self) -> Floats | None:
-        """Return the whole inverse Hessian, if the steps are enough to tell it."""
-        count, size = self.steps.shape
-        if count < 2 * size:
-            return None
-        with np.errstate(all="ignore"):
-            return self.divide(np.eye(size), np.ones(size, bool))
-
 
 def _times(rows: Floats, matrix: Floats) -> Floats:
     product: Floats = np.einsum("...i,ij->...j", rows, matrix)

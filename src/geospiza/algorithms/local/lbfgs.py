@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from geospiza.algorithms.cmaes.gaussian import Score
+from geospiza.algorithms.local.ask_and_tell import feasible_costs, moved, vertex
 from geospiza.algorithms.local.inverse_hessian import InverseHessian
-from geospiza.algorithms.local.rounds import feasible_costs, moved, vertex
 from geospiza.core.arrays import Floats
 
 # The spacing of the differences, and whether they are central. Each failure moves to the next,
@@ -57,7 +57,7 @@ class LBFGS:
         self.place, self.has_slope = start, False
         self.cost = self.first_cost = self.promised = self.gain = self.resting_cost = math.inf
         self.gradient: Floats | None = None
-        self.curvature = self.fine_curvature = InverseHessian(self.size)
+        self.curvature = InverseHessian(self.size)
         self.direction: Floats = np.zeros(self.size)
         self.line: Floats | None = None
         self.settled = False

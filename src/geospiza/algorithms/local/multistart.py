@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from geospiza.algorithms.cmaes.gaussian import Score
+from geospiza.algorithms.local.ask_and_tell import feasible_costs
 from geospiza.algorithms.local.lbfgs import LBFGS
-from geospiza.algorithms.local.rounds import feasible_costs
 from geospiza.core.arrays import Floats
 from geospiza.core.random import Stream, generator
 

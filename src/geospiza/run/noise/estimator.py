@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from geospiza.algorithms.algorithm import Recommends
-from geospiza.algorithms.noisy.candidates import Contenders
-from geospiza.algorithms.noisy.race import FEWEST_SAMPLES, Race, Sample, mean_of
+from geospiza.algorithms.noisy.contenders import Contenders
+from geospiza.algorithms.noisy.successive_halving import FEWEST_SAMPLES, Race, Sample, mean_of
 from geospiza.core.arrays import Floats, Genomes, concatenate, take
 from geospiza.core.pool import Pool
 from geospiza.core.ranking import FAILED

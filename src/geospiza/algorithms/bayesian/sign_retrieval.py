@@ -1,6 +1,7 @@
-"""Sign retrieval by beam search, for an inequality that is written ``abs(h(x)) - tolerance``.
+"""Sign retrieval by beam search (Lowerre, 1976), for the constraint ``abs(h(x)) - tolerance``.
 
-The kink lies just where the constraint holds, so no smooth model fits it; but one fits h itself.
+This is phase retrieval on reals. The kink lies just where the constraint holds, so no smooth model
+fits it; but one fits h itself.
 """
 
 import numpy as np
@@ -13,7 +14,7 @@ _BEAM = 32
 _EVIDENCE = 0.2
 
 
-def unfolded(offsets: Floats, magnitudes: Floats) -> Floats | None:
+def with_signs(offsets: Floats, magnitudes: Floats) -> Floats | None:
     """Return the magnitudes with the signs that make them smoothest, or None if none are needed.
 
     `offsets` holds the points, less one in their midst.

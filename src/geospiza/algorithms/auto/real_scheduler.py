@@ -1,23 +1,23 @@
-"""When to start L-BFGS, Brent-STEP, CMA-ES and multistart on the reals, and from where.
+"""The portfolio's schedule on reals: local searches between restarts of IPOP-CMA-ES.
 
-Any other genes stay as in the best solution.
+As in HCMA (Loshchilov, Schoenauer and Sebag, 2013), a local search and STEP come before CMA-ES
+with a surrogate. Any other genes stay as in the best solution.
 """
 
 import math
 
 import numpy as np
 
+from geospiza.algorithms.auto.domain_reduction import box_round
 from geospiza.algorithms.auto.progress import MOST_GENES_A_GENERATION, Progress
 from geospiza.algorithms.auto.stage import Stage
-from geospiza.algorithms.auto.zoom import box_round
 from geospiza.algorithms.cmaes.cube import Cube
-from geospiza.algorithms.cmaes.gaussian import Score
 from geospiza.algorithms.cmaes.rates import default_population
 from geospiza.algorithms.cmaes.strategy import MOST_FULL_GENES
+from geospiza.algorithms.local.ask_and_tell import Rounds
 from geospiza.algorithms.local.brent_step import BrentStep
 from geospiza.algorithms.local.lbfgs import LBFGS
 from geospiza.algorithms.local.multistart import Multistart
-from geospiza.algorithms.local.rounds import Rounds
 from geospiza.algorithms.lq_cmaes import LqCMAES
 from geospiza.algorithms.subspace import RealSubspaceSearch
 from geospiza.core.arrays import Floats
@@ -37,26 +37,22 @@ _MANY_MINIMA = 2
 _FRESH_START = 200
 
 
-class RealStages:
+class RealScheduler:
     """Each public method returns a stage, or None if it has nothing to gain.
 
     Attributes
     ----------
     cube
         The box of the latest stage: the whole, or a part if the bounds are loose.
-    covariance
-        The shape of the valley round the best point, if that is known.
     """
 
     def __init__(self, progress: Progress, block: int) -> None:
         self.progress, self.block, self.stream = progress, block, progress.setup.stream
         self.genes, self.share = progress.setup.layout.blocks[block], progress.share([block])
-        self.covariance: Floats | None = None
         self.descent: LBFGS | None = None
         self.sweep: BrentStep | None = None
         self.run: LqCMAES | None = None
         self.starts: Multistart | None = None
-        self.before = Score(FAILED, FAILED)
         self.largest = max(16 * self.genes.size, 128 if progress.is_thrifty else 64)
 
     @property
@@ -96,40 +92,30 @@ class RealStages:
         """Run a small CMA-ES where a descent failed on a kink, a constraint or noise."""
         progress, descent = self.progress, self.descent
         is_settled = bool(descent and descent.settled and not progress.has_news("descend"))
-        is_settled |= bool(self.run and self.run.has_converged_near(progress.score()))
         # Where a descent gained nothing, other basins are worth more than this one's last digits.
         is_settled |= bool(descent and descent.was_in_vain and self._has_yet_to_explore())
         if not progress.has_news("refine") or is_settled or self._is_early():
             return None
         run = self._cmaes(self._place(), _FINE if self.is_free else _NARROW, 0, modelled=False)
-        for covariance in self.covariance, descent.fine_curvature.covariance() if descent else None:
-            if covariance is not None:
-                run.gaussian.reshape(covariance)
         allowance = math.inf if self.share > 0.5 else progress.allowance(0.5, 200 * progress.size)
         return self._stage(run, allowance)
 
     def explore(self) -> Stage | None:
         """Restart CMA-ES with as large a population as the budget allows (Auger and Hansen, 2005).
 
-        Runs from a random point and from the best take turns. It stays very near the best if
-        the whole cube showed no trend, or while that pays.
+        Runs from a random point and from the best take turns. The last stay very near the best.
         """
         progress, run = self.progress, self.run
         if self.share <= 0.5:
             return None
         left, horizon = progress.left, progress.used + progress.left
-        is_narrow = left < _NO_ROOM * horizon
-        if run is not None and run.sigma > _NARROW:
-            is_narrow |= run.is_adrift(_NARROW)
-        elif run is not None:
-            is_narrow |= run.gaussian.record == progress.marks["explore"] < self.before
-        start, self.before = self._place(zoom=progress.rounds % 4 != 2), progress.score()
+        start = self._place(zoom=progress.rounds % 4 != 2)
         # A run takes about as many generations whatever its population.
         generations = 55.0 + 8 * len(start)
         if run and run.sigma > _NARROW:
             generations = min(generations, 1.1 * run.generations)
         affordable = left / generations
-        if is_narrow:
+        if left < _NO_ROOM * horizon:
             self.run = self._cmaes(start, _NARROW, min(affordable, 3 * len(start)), modelled=True)
         else:
             sigma = _MEDIUM

@@ -1,6 +1,7 @@
-"""The Protocol of L-BFGS, Brent-STEP, multistart and lq-CMA-ES, and their shared arithmetic.
+"""The ask-and-tell interface (Collette and others, 2010) of the searches on reals.
 
-Each asks for rounds of points in the cube from -1 to 1.
+L-BFGS, Brent-STEP, multistart and lq-CMA-ES each ask for rounds of points in the cube from -1 to 1.
+The arithmetic that they share is here too.
 """
 
 from typing import Protocol

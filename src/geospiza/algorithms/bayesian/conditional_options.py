@@ -1,4 +1,4 @@
-"""The options of conditional choices, each of which deserves a short local search.
+"""Multistart over the options of conditional choices: a short trust region search of each.
 
 An option with more to tune looks worse at first, so the models alone would settle on another.
 """

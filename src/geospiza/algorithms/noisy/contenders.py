@@ -1,4 +1,4 @@
-"""Candidates for a race under noise: the best values seen, and a consensus of their genes."""
+"""The entrants of successive halving: the best values seen, and a consensus of their genes."""
 
 import numpy as np
 

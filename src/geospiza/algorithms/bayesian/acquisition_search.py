@@ -15,8 +15,8 @@ from geospiza.algorithms.bayesian.acquisition import (
     Improvement,
 )
 from geospiza.algorithms.bayesian.candidates import Candidates
+from geospiza.algorithms.bayesian.conditional_options import Options
 from geospiza.algorithms.bayesian.observations import Observations
-from geospiza.algorithms.bayesian.options import Options
 from geospiza.algorithms.bayesian.sqp import descend
 from geospiza.algorithms.bayesian.surrogates import Surrogates
 from geospiza.algorithms.bayesian.trust_region import TrustRegion
@@ -40,7 +40,7 @@ _DESCENT = 0.1
 _WANDERING, _APART = 0.6, 0.2
 
 
-class Steps:
+class AcquisitionSearch:
     """Fits the models that a step needs, and searches them."""
 
     def __init__(self, setup: Setup, data: Observations) -> None:

@@ -1,7 +1,7 @@
-"""Picking the solution of best mean, and measuring it.
+"""Successive halving (Karnin, Koren and Somekh, 2013), which picks the solution of best mean.
 
-Successive halving (Karnin, Koren and Somekh, 2013) picks the winner. Only values that are taken
-after that make up its estimate, so the luck that helped it to win does not flatter it.
+Only values that are taken after that make up the winner's estimate, so the luck that helped it to
+win does not flatter it.
 """
 
 import math
