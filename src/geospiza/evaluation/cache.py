@@ -10,41 +10,42 @@ CACHE_SIZE = 2**22
 
 
 class Cache:
-    """Holds the latest `CACHE_SIZE` distinct solutions that it is given, or at least half."""
+    """Holds the latest `CACHE_SIZE` distinct solutions that it is given, or at least half.
+
+    Attributes
+    ----------
+    forgotten
+        How many it has dropped. Each solution's number holds until this changes.
+    """
 
     def __init__(self, layout: Layout, shape: tuple[int, ...]) -> None:
-        self.layout, self.seen = layout, Seen(CACHE_SIZE, shape)
+        self.layout, self.seen, self.forgotten = layout, Seen(CACHE_SIZE, shape), 0
 
     def keys(self, genomes: Genomes) -> Array:
         """Return what the other methods know these solutions by."""
         return digests(self.layout.identity(genomes))
 
-    def claim(self, keys: Array) -> Array:
-        """Return for each solution whether it is new. Those that are now wait for a score."""
-        self.seen.make_room(len(keys))
-        first, (_, fresh) = self.seen.count, self.seen.number(keys)
+    def claim(self, keys: Array) -> tuple[Indices, Indices]:
+        """Return each solution's number, and the rows of the new ones, which now await a score."""
+        self.forgotten += self.seen.make_room(len(keys))
+        first, (numbers, fresh) = self.seen.count, self.seen.number(keys)
         self.seen.violations[first : self.seen.count] = np.nan
-        is_new = np.zeros(len(keys), bool)
-        is_new[fresh] = True
-        return is_new
+        return numbers, fresh
 
-    def store(self, keys: Array, costs: Floats, violations: Floats) -> None:
-        """Keep the scores of solutions that have been claimed."""
-        numbers = self._numbers(keys)
-        self.seen.costs[numbers], self.seen.violations[numbers] = costs, violations
-
-    def scores(self, keys: Array) -> tuple[Floats, Floats] | None:
-        """Return the costs and violations of claimed solutions, or None while one still waits."""
-        numbers = self._numbers(keys)
-        violations = self.seen.violations[numbers]
-        return (
-            None
-            if np.count_nonzero(np.isnan(violations))
-            else (self.seen.costs[numbers], violations)
-        )
-
-    def _numbers(self, keys: Array) -> Indices:
+    def numbers(self, genomes: Genomes) -> Indices:
+        """Return the numbers of solutions that have been claimed."""
+        keys = self.keys(genomes)
         # Making room needlessly could forget the very solutions that are looked for.
         if self.seen.count + len(keys) > len(self.seen.keys) and self.seen.lacks(keys).any():
-            self.seen.make_room(len(keys))
+            self.forgotten += self.seen.make_room(len(keys))
         return self.seen.number(keys)[0]
+
+    def store(self, numbers: Indices, costs: Floats, violations: Floats) -> None:
+        """Keep the scores of the solutions with these numbers."""
+        self.seen.costs[numbers], self.seen.violations[numbers] = costs, violations
+
+    def scores(self, numbers: Indices) -> tuple[Floats, Floats] | None:
+        """Return their costs and violations, or None while one still waits."""
+        violations = self.seen.violations[numbers]
+        is_waiting = np.count_nonzero(np.isnan(violations))
+        return None if is_waiting else (self.seen.costs[numbers], violations)

@@ -14,7 +14,7 @@ from geospiza.core.ranking import total_violation
 from geospiza.evaluation.awaiting import awaited
 from geospiza.evaluation.describe import note_solution
 from geospiza.evaluation.repair import project
-from geospiza.evaluation.values import are_plain, as_columns, as_row
+from geospiza.evaluation.values import PLAIN, are_plain, as_columns, as_row
 from geospiza.spaces.genes import Kind
 from geospiza.spaces.layout import Layout
 
@@ -75,7 +75,7 @@ class Constraint:
         try:
             for solution in layout.solutions(genomes):
                 amount = function(solution, *args) if args else function(solution)
-                if not (isinstance(amount, float) or type(amount) is int):
+                if type(amount) not in PLAIN:
                     has_lists = True
                     amount = (
                         list(amount)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geospiza.core.arrays import Array, Floats, Genomes, Indices
+from geospiza.core.arrays import Floats, Genomes, Indices, take
 from geospiza.core.ranking import FAILED
 from geospiza.evaluation.cache import Cache
 
@@ -14,8 +14,6 @@ class Generation:
     ----------
     waiting
         For each row, whether it has yet to be handed out for evaluation.
-    keys
-        What the cache knows each row by, if it has been asked.
     unscored
         How many rows are waiting or being evaluated.
     """
@@ -27,19 +25,31 @@ class Generation:
         self.costs.fill(FAILED)
         self.is_screened = violations > 0.0
         self.waiting = ~self.is_screened
-        self.unscored = np.count_nonzero(self.waiting)
-        self.keys: Array | None = None
-        self._repeats: tuple[Indices, Array] | None = None
+        self.unscored = int(np.count_nonzero(self.waiting))
+        self._repeats: Indices | None = None
+        # Each row's number in the cache, and how many the cache had forgotten at the time.
+        self._claimed: tuple[Indices, int] | None = None
 
     def skip_repeats(self, cache: Cache, adds: bool) -> None:
         """Leave to the cache what it has. If it `adds`, it claims the rest."""
-        rows, self.keys = self.waiting.nonzero()[0], cache.keys(self.genomes)
-        keys = self.keys if len(rows) == len(self.keys) else self.keys.take(rows, 0)
-        is_repeat = ~(cache.claim(keys) if adds else cache.seen.lacks(keys))
-        if len(repeats := rows[is_repeat]):
-            self._repeats = repeats, self.keys.take(repeats, 0)
-            self.waiting[repeats] = False
-            self.unscored -= len(repeats)
+        rows, keys = self.waiting.nonzero()[0], cache.keys(self.genomes)
+        keys = keys if len(rows) == len(keys) else keys[rows]
+        if adds:
+            numbers = np.empty(len(self.waiting), np.int64)
+            numbers[rows], fresh = cache.claim(keys)
+            self._claimed = numbers, cache.forgotten
+        else:
+            fresh = cache.seen.lacks(keys).nonzero()[0]
+        if len(fresh) < len(rows):
+            is_repeat, self.waiting = self.waiting, np.zeros(len(self.waiting), bool)
+            self.waiting[rows[fresh]] = True
+            self._repeats, self.unscored = (is_repeat ^ self.waiting).nonzero()[0], len(fresh)
+
+    def numbers_in(self, cache: Cache, rows: Indices) -> Indices:
+        """Return the numbers by which the cache knows some rows."""
+        if self._claimed is not None and self._claimed[1] == cache.forgotten:
+            return self._claimed[0][rows]
+        return cache.numbers(take(self.genomes, rows))
 
     def score(self, rows: Indices, costs: Floats, violations: Floats) -> None:
         """Take the scores of some rows that were handed out."""
@@ -50,7 +60,6 @@ class Generation:
         """Fill in the repeats and return True, unless some score is still to come."""
         if self.unscored or self._repeats is None or cache is None:
             return not self.unscored
-        rows, keys = self._repeats
-        if (scores := cache.scores(keys)) is not None:
-            self.costs[rows], self.violations[rows] = scores
+        if (scores := cache.scores(self.numbers_in(cache, self._repeats))) is not None:
+            self.costs[self._repeats], self.violations[self._repeats] = scores
         return scores is not None

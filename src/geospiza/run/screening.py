@@ -55,10 +55,10 @@ class Screening:
         self.fruitless += size or _MOST_FRUITLESS
         if size and constraints is not None:
             violations = constraints.screen(genomes)
-            if (least := violations.min()) > 0 and constraints.needs_repair:
+            if (least := violations.item(violations.argmin())) > 0 and constraints.needs_repair:
                 self.fruitless += size * _CALLS_A_REPAIR
             if least < self._least_violation:
-                self._least_violation, self.fruitless = float(least), 0
+                self._least_violation, self.fruitless = least, 0
         generation = Generation(genomes, self.shape, violations)
         if size and self.cache is not None and not (self.is_noisy and self.caches_all):
             generation.skip_repeats(self.cache, self.caches_all)
@@ -71,13 +71,13 @@ class Screening:
             genomes = take(genomes, self.constraints.screen(genomes) == 0)
         keys = self.cache.keys(genomes)
         rows = np.flatnonzero(self.cache.seen.lacks(keys))[:count]
-        return take(genomes, rows[self.cache.claim(keys[rows])])
+        return take(genomes, rows[self.cache.claim(keys[rows])[1]])
 
     def remember(self, evaluated: Pool) -> None:
         """Put solutions that did not pass through here into the cache."""
         self.cache = cache = self.cache or Cache(self.layout, self.shape)
-        cache.claim(keys := cache.keys(evaluated.genomes))
-        cache.store(keys, evaluated.costs, evaluated.violations)
+        numbers, _ = cache.claim(cache.keys(evaluated.genomes))
+        cache.store(numbers, evaluated.costs, evaluated.violations)
 
     def cache_all(self, evaluated: Pool, pending: list[Genomes]) -> None:
         """Cache every solution from now on, beginning with these."""
@@ -90,12 +90,11 @@ class Screening:
     def score(self, batch: Batch, costs: Floats, generation: Generation | None) -> None:
         """Take the scores of solutions that it let through, perhaps as part of a `generation`."""
         if self.caches_all and self.cache is not None:
-            known = generation.keys if generation and batch.purpose is Purpose.ASKED else None
-            if known is None or batch.rows is None:
-                keys = self.cache.keys(batch.genomes)
+            if generation and batch.purpose is Purpose.ASKED and batch.rows is not None:
+                numbers = generation.numbers_in(self.cache, batch.rows)
             else:
-                keys = known.take(batch.rows, 0)
-            self.cache.store(keys, costs, batch.violations)
+                numbers = self.cache.numbers(batch.genomes)
+            self.cache.store(numbers, costs, batch.violations)
 
     def ranked_last(self, generation: Generation) -> Floats:
         """Return the violations, with what broke a cheap constraint behind all that was evaluated.
@@ -104,8 +103,9 @@ class Screening:
         """
         violations, is_screened = generation.violations, generation.is_screened
         if self.constraints is not None and np.count_nonzero(violations):
-            evaluated = violations[~is_screened & (violations < WORST_VIOLATION)]
-            self._worst_outcome = evaluated.max(initial=self._worst_outcome)
+            if np.count_nonzero(evaluated := violations[~is_screened]):
+                evaluated = evaluated[evaluated < WORST_VIOLATION]
+                self._worst_outcome = evaluated.max(initial=self._worst_outcome)
             if self._worst_outcome:
                 room = WORST_VIOLATION - violations[is_screened]
                 violations[is_screened] += np.minimum(room, self._worst_outcome)
