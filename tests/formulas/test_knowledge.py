@@ -79,6 +79,26 @@ def test_a_part_reads_only_its_arguments_and_a_constant_may_appear_twice():
     assert fitted(3 * X.v / (3 + X.t), template="k*v/(k + t)").expression_ == "3*v/(3 + t)"
 
 
+def test_a_column_without_its_unit_is_not_taken_for_a_constant():
+    with pytest.raises(ValueError, match="did you mean 'conc_mM'"):
+        fitted(X.v, table=X.rename(columns={"v": "conc (mM)"}), template="conc/(k + t)")
+
+
+@pytest.mark.parametrize("loss", ["huber", "absolute"])
+def test_a_robust_loss_puts_no_pole_on_an_outlier(loss):
+    y = 3 * X.v * (1 + 0.02 * NOISE) * np.where(X.index == 7, 10, 1)
+    model = fitted(y[:30], 6, X[:30], loss=loss, functions=["add", "div", "sat(x) = x/(1 + x)"])
+    assert model.score(X, 3 * X.v) > 0.995
+
+
+def test_squared_error_puts_no_pole_on_an_outlier():
+    random = np.random.default_rng(2)
+    x = random.uniform(1, 10, (25, 1))
+    y = 3 * x[:, 0] * random.normal(1, 0.02, 25) * np.where(np.arange(25) == 3, 10, 1)
+    model = fitted(y, 8, x, loss="squared")
+    assert np.abs(model.predict(x[3] + np.linspace(-1e-3, 1e-3, 999)[:, None])).max() < 2 * y.max()
+
+
 def test_constants_of_any_size_are_fitted_from_nothing():
     T = pd.DataFrame({"T": np.linspace(280, 400, 40)})
     y = 3e11 * np.exp(-75000 / (8.314 * T["T"])) * (1 + 0.01 * NOISE[:40])

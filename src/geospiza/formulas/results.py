@@ -26,6 +26,7 @@ def model_fields(problem: Problem, result: SearchResult, labels: pd.Index) -> di
     """Return the fields of a `Model` that the search settled. `labels` name the table's rows."""
     front, noise, _, rows, message = result
     loss = problem.settings.loss
+    outliers = noise.outliers.tolist() if loss == "auto" else []
     if problem.is_logistic or callable(loss):
         loss = "logistic" if problem.is_logistic else "custom"
     elif loss == "auto":
@@ -58,7 +59,7 @@ def model_fields(problem: Problem, result: SearchResult, labels: pd.Index) -> di
         "message": message,
         "loss": loss,
         "noise": _noise_in_words(result),
-        "outliers": labels[np.isin(problem.row_places, noise.outliers)].tolist(),
+        "outliers": labels[np.isin(problem.row_places, outliers)].tolist(),
         "parts": _parts(problem, result),
     }
 

@@ -87,6 +87,7 @@ class Parser:
             return number(math.pi, GIVEN)
         known = {variable.casefold(): variable for variable in self.variables}
         alike = difflib.get_close_matches(name.casefold(), known, 1, _SLIP_LIKENESS)
+        alike += [one for one in known if one.startswith(f"{name.casefold()}_")]
         if alike and len(name) >= _LEAST_SLIP_LENGTH:
             raise ValueError(
                 f"{self.what}: {name!r} is no column; did you mean {known[alike[0]]!r}? If it is "

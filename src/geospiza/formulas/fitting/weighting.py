@@ -48,9 +48,9 @@ def estimate_noise(
         best = min(fits, key=lambda fit: description_length(fit, sample))
         return Noise(best.formula) if best.error < math.inf else noise
     found = infer(formulas, sample, rows, probes, str(loss), is_first) or noise
-    kept = np.full(len(found.outliers), loss == "auto")
-    if (complete := is_complete(problem, found.formula)) is not None:
-        kept &= complete[found.outliers]
+    if (complete := is_complete(problem, found.formula)) is None:
+        return found
+    kept = complete[found.outliers]
     return found._replace(outliers=found.outliers[kept], excesses=found.excesses[kept])
 
 
@@ -71,7 +71,10 @@ def weighted(problem: Problem, noise: Noise, rows: Rows, is_final: bool) -> Rows
     The search knows only squared error and the logistic loss, and imitates any other by weights.
     """
     factors = np.ones(len(problem.rows.target))
-    factors[noise.outliers] = 0 if is_final else (_OUTLIER_COST / noise.excesses) ** 2
+    if not is_final:
+        factors[noise.outliers] = (_OUTLIER_COST / noise.excesses) ** 2
+    elif problem.settings.loss == "auto":
+        factors[noise.outliers] = 0
     if (complete := is_complete(problem, noise.formula)) is not None:
         factors *= complete
     factors = factors[rows.places]

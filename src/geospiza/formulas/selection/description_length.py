@@ -13,9 +13,9 @@ import numpy as np
 from geospiza.core.arrays import Array, Floats
 from geospiza.formulas.expressions.formula import GIVEN, WAVES, Formula
 from geospiza.formulas.fitting.least_squares import ROUNDING_ERROR, USUAL_EXPONENT, Fit, refit
-from geospiza.formulas.fitting.losses import SQUARED
+from geospiza.formulas.fitting.losses import SQUARED, Logistic
 from geospiza.formulas.fitting.rows import Rows
-from geospiza.formulas.selection.poles import POLE, SAFE, Probes
+from geospiza.formulas.selection.poles import POLE, POLE_ON_A_ROW, SAFE, Probes
 
 # With more rows than this, a node must still cut the error by a noticeable share.
 _MOST_OBSERVATIONS = 4000
@@ -29,9 +29,9 @@ _POWER_OF_POWER = 3.0  # As in (a*b**2)**c, which saves a constant if two expone
 _A_DOUBLED_EXPONENT = 2.0  # A huge one only imitates an exponential, and a tiny one a logarithm.
 _UNIT_TERM = 1.0  # For a term of exactly 1, which may well be so by chance.
 _TRANSCENDENTAL = ("exp", "log", "log10", "tanh", "atan", "erf", *WAVES)
-# A pole costs as much as multiplying the error by the first.
-# Wild values between or near the rows cost the second.
-_POLE_FACTOR, _WILD_PENALTY = 3.0, 8.0
+# A pole costs as much as multiplying the error by this.
+_POLE_FACTORS = {POLE: 3.0, POLE_ON_A_ROW: 1e12}
+_WILD_PENALTY = 8.0  # For wild values between or near the rows.
 # The benefit of the doubt, as fourth moments are measured roughly.
 _KURTOSIS_ALLOWANCE = 1.5
 _MOST_LEVERAGE = 0.9
@@ -150,7 +150,7 @@ def pole_penalty(fit: Fit, rows: Rows, probes: Probes) -> float:
     """Return what a formula pays for wild values, and for a pole, unless it is exact."""
     fault = probes.fault(fit.formula, fit.predicted) if fit.error > rounding_floor(rows) else SAFE
     count = effective_count(rows)
-    return _WILD_PENALTY * (fault != SAFE) + count * math.log(_POLE_FACTOR) * (fault == POLE)
+    return _WILD_PENALTY * (fault != SAFE) + count * math.log(_POLE_FACTORS.get(fault, 1.0))
 
 
 def pick(candidates: Sequence[Candidate], rows: Rows, lines: Sequence[Candidate] = ()) -> Candidate:
@@ -163,7 +163,7 @@ def pick(candidates: Sequence[Candidate], rows: Rows, lines: Sequence[Candidate]
     floor = rounding_floor(rows)
     for other in others:
         if other.length < best.length:
-            is_noisy = rows.loss is SQUARED and other.fit.error > floor
+            is_noisy = not isinstance(rows.loss, Logistic) and other.fit.error > floor
             trust = _variance_ratio(best.fit.residuals, other.fit.residuals) if is_noisy else 1.0
             trust = min(1.0, trust * max(1.0, rows.observations / _MOST_OBSERVATIONS))
             if trust * (best.misfit - other.misfit) > other.penalty - best.penalty:

@@ -6,16 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from geospiza.core.arrays import Array, Floats
-from geospiza.formulas.expressions.formula import Formula
+from geospiza.formulas.expressions.formula import Formula, inlined
 from geospiza.formulas.fitting.rows import Rows
 
-SAFE, WILD, POLE = range(3)
+SAFE, WILD, POLE, POLE_ON_A_ROW = range(4)
 
 _PROBES = 600
 # Probes lie on the line through two rows, and up to this share of their distance beyond them.
 _BEYOND = 0.15
 # A value is wild if it is past the range of the fitted values by so many times its width.
 _WILD_WIDTHS = 2.0
+# A pole that is so many times nearer to one row than to any other serves only to fit that row.
+_ALONE = 200
 
 
 class Probes(NamedTuple):
@@ -25,14 +27,15 @@ class Probes(NamedTuple):
     is_inside: Array
 
     def fault(self, formula: Formula, predicted: Floats) -> int:
-        """Return `POLE` if a divisor changes sign, or else `WILD` if a value is far out."""
-        for node in formula.nodes():
+        """Return the kind of pole if a divisor changes sign, or `WILD` if a value is far out."""
+        for node in inlined(formula).nodes():
             is_reciprocal = node.op == "**" and node.args[1].value < 0
             if node.op == "/" or is_reciprocal:
                 for factor in _factors(node.args[0 if is_reciprocal else 1]):
-                    signs = np.sign(factor.evaluate(self.columns) * self.is_inside)
-                    if (signs > 0).any() and (signs < 0).any():
-                        return POLE
+                    divisors = factor.evaluate(self.columns) * self.is_inside
+                    if (divisors > 0).any() and (divisors < 0).any():
+                        nearest = np.unique(np.abs(divisors[:-_PROBES]))[:2]
+                        return POLE_ON_A_ROW if nearest[-1] > _ALONE * nearest[0] else POLE
         low, high = predicted.min(), predicted.max()
         values, margin = formula.evaluate(self.columns), _WILD_WIDTHS * (high - low)
         return SAFE if np.all((values >= low - margin) & (values <= high + margin)) else WILD
