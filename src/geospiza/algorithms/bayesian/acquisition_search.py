@@ -1,4 +1,4 @@
-"""The two ways to maximise an acquisition function: over the whole space, and in a trust region.
+"""Maximising an acquisition function by random search and SQP: globally, or in a trust region.
 
 Each returns candidates, best first. They are random ones, and the iterates of a descent on the
 models' means, which alone can land exactly on a minimum or on the constraints.

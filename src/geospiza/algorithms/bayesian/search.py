@@ -235,10 +235,8 @@ class BayesianSearch:
         if setup.objectives > 1 or setup.noisy or not movable:
             return None
         has_symbols = self.features.size > self.features.numbers
-        opening = (
-            _WITH_SYMBOLS * self._opening() if has_symbols else self._opening(_OPENING_ON_NUMBERS)
-        )
-        if len(data) < opening:
+        opening = self._opening(_OPENING if has_symbols else _OPENING_ON_NUMBERS)
+        if len(data) < opening * (_WITH_SYMBOLS if has_symbols else 1):
             return None
         is_closing = self.left < _CLOSING * self.budget
         if region and self._has_ended(region, is_closing):
