@@ -1,6 +1,8 @@
 """Genetic programming over the user's own functions, beside DEAP's."""
 
+import contextlib
 import functools
+import itertools
 import operator
 import random
 import statistics
@@ -20,9 +22,11 @@ class Problem(NamedTuple):
     functions: dict
     inputs: int
     cost: Callable
+    constants: tuple | None = None
 
     def space(self):
-        return gs.Program(self.functions, [f"x{at}" for at in range(self.inputs)])
+        constants = [gs.Real(*self.constants)] if self.constants else []
+        return gs.Program(self.functions, [f"x{at}" for at in range(self.inputs)], constants)
 
 
 def truth_table(bits, rule):
@@ -96,6 +100,8 @@ def run_deap(problem, evaluations, sizes, seed):
     primitives = gp.PrimitiveSet("main", problem.inputs)
     for name, (function, arity) in problem.functions.items():
         primitives.addPrimitive(function, arity, name=name)
+    if problem.constants:
+        primitives.addEphemeralConstant("c", functools.partial(random.uniform, *problem.constants))
 
     def cost(individual):
         sizes.append(len(individual))
@@ -128,25 +134,65 @@ def speed(quick):
         row(name, ours, deap, deap / ours, *map(statistics.fmean, sizes.values()))
 
 
+def formula(rule, functions, inputs=1, constants=None, span=(-1, 1)):
+    """Return the problem of least mean absolute error on 30 random points."""
+    columns = np.random.default_rng(1).uniform(*span, (inputs, 30))
+    wanted = rule(*columns)
+    return Problem(functions, inputs, lambda f: np.abs(f(*columns) - wanted).sum() / 30, constants)
+
+
+ARITHMETIC = named(add, sub, mul)
+WAVES = ARITHMETIC | {"sin": (np.sin, 1), "cos": (np.cos, 1)}
+RATIOS = ARITHMETIC | {"over": (lambda a, b: a / np.where(abs(b) > 1e-9, b, 1.0), 2)}
+UNSEEN = {
+    "majority of 5 bits": Problem(GATES, 5, truth_table(5, lambda row: row.bit_count() > 2)),
+    "a > b, of 3 bits each": Problem(GATES, 6, truth_table(6, lambda row: row >> 3 > row % 8)),
+    "x⁵ + x⁴ + x³ + x² + x": formula(lambda x: x**5 + x**4 + x**3 + x**2 + x, ARITHMETIC),
+    "2 sin x cos y": formula(lambda x, y: 2 * np.sin(x) * np.cos(y), WAVES, 2),
+    "1.5 + vt − 4.905t²": formula(lambda v, t: 1.5 + v * t - 4.905 * t**2, ARITHMETIC, 2, (-5, 5)),
+    "2.4x / (0.6 + x)": formula(lambda x: 2.4 * x / (0.6 + x), RATIOS, 1, (-5, 5), (0, 4)),
+    "0.3x sin 4.2x": formula(lambda x: 0.3 * x * np.sin(4.2 * x), WAVES, 1, (-5, 5)),
+}
+EXACT = 1e-6
+
+
+class FinishedError(Exception):
+    """DEAP's loop has no other way to stop at a target or a budget."""
+
+
+def deaps_best(problem, budget, seed):
+    """Return the least cost that DEAP finds, and the size of the smallest program with it."""
+    costs, sizes = [], []
+
+    def cost(function):
+        value = problem.cost(function)
+        costs.append(value if value < np.inf else np.inf)
+        if len(costs) == budget or value <= EXACT:
+            raise FinishedError
+        return costs[-1]
+
+    with contextlib.suppress(FinishedError):
+        run_deap(problem._replace(cost=cost), 10 * budget, sizes, seed)
+    return min(zip(costs, sizes, strict=True))
+
+
+def our_best(problem, budget, seed):
+    result = gs.minimize(problem.cost, problem.space(), target=EXACT, max_evals=budget, seed=seed)
+    return result.fun, len(result.x)
+
+
+@np.errstate(all="ignore")
 def solved(quick):
     """Count the runs that find an exact answer. No figure here depends on timing."""
-    problems = {
-        "even 4-parity": Problem(GATES, 4, truth_table(4, lambda row: 1 - row.bit_count() % 2)),
-        "11-multiplexer": MULTIPLEXER,
-        "sextic": SEXTIC,
-    }
-    koza = gs.GA(population=1000, selection=gs.operators.Tournament(7))
-    budget, seeds = (1000, 1) if quick else (60_000, 8)
-    row = table("Problem", "Default: solved", "Median evaluations", "GA: solved", "Median")
-    for name, problem in problems.items():
+    budget, seeds = (1000, 1) if quick else (20_000, 10)
+    row = table("Problem", "Solved", "DEAP", "Median error", "DEAP's", "Median nodes", "DEAP's")
+    for name, problem in UNSEEN.items():
         cells = []
-        for algorithm in None, koza:
-            search = functools.partial(gs.minimize, problem.cost, problem.space(), target=0)
-            runs = [search(algorithm=algorithm, max_evals=budget, seed=s) for s in range(seeds)]
-            median = statistics.median(np.inf if run.fun else run.nfev for run in runs)
-            cells += [f"{sum(not run.fun for run in runs)} of {seeds}"]
-            cells += [float(median) if median < np.inf else None]
-        row(name, *cells)
+        for best in our_best, deaps_best:
+            costs, sizes = np.transpose([best(problem, budget, seed) for seed in range(seeds)])
+            error = np.median(costs * (costs > EXACT))
+            cells.append((np.count_nonzero(costs <= EXACT), float(error), float(np.median(sizes))))
+        row(name, *itertools.chain(*zip(*cells, strict=True)))
 
 
 if __name__ == "__main__":

@@ -133,6 +133,17 @@ class Recommends(Protocol):
 
 
 @runtime_checkable
+class Simplifies(Protocol):
+    """A state that looks for smaller programs, so that of equal values the smallest is the best."""
+
+    def simplify(self) -> bool:
+        """Give the next batch to shrinking the best, or return False if there is nothing to try.
+
+        This is called once the target is reached, between a `tell` and the next `ask`.
+        """
+
+
+@runtime_checkable
 class Algorithm(Protocol):
     """Settings that can start a search."""
 

@@ -88,10 +88,14 @@ class ElitistState:
         if self.parents is not None:
             self.adopt(children)
             return
-        standings = self.ranking.standings(costs, violations, self.population, self.stream)
+        standings = self.rank(costs, violations, self.children)
         best = standings.argsort()[: self.population]
         self.parents, self.standings = children.take(best), standings[best]
         self.children = [block[best] for block in self.children]
+
+    def rank(self, costs: Floats, violations: Floats, *parts: Genomes) -> Floats:
+        """Return the standings of individuals, whose genomes are the `parts` end to end."""
+        return self.ranking.standings(costs, violations, self.population, self.stream)
 
     def current_population(self) -> Pool | None:
         return self.parents
@@ -103,7 +107,7 @@ class ElitistState:
         # Newcomers go first and so win ties, which lets the search drift over plateaus.
         costs = np.concatenate((migrants.costs, parents.costs))
         violations = np.concatenate((migrants.violations, parents.violations))
-        standings = self.ranking.standings(costs, violations, self.population, self.stream)
+        standings = self.rank(costs, violations, migrants.genomes, parents.genomes)
         moves = np.empty((2, count), np.int64)
         order = standings.argpartition(self.population - 1)
         scores = parents.costs, parents.violations, self.standings

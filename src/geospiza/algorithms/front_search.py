@@ -8,6 +8,7 @@ import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
 from geospiza.algorithms.elitist import ElitistState
+from geospiza.algorithms.gp.front import ParsimoniousState
 from geospiza.algorithms.neighbourhood_de import write_neighbourly_mutants
 from geospiza.algorithms.nsga2 import Crowding
 from geospiza.algorithms.nsga3 import Niching
@@ -31,7 +32,8 @@ class FrontSearch:
     def __init__(self, setup: Setup, population: int) -> None:
         judge = Crowding() if setup.objectives == 2 else Niching(setup.objectives, population)
         variation = Variation(setup.layout, None, 1.0, None)
-        self.state = ElitistState(setup, population, variation, judge)
+        kind = ParsimoniousState if setup.layout.program_blocks else ElitistState
+        self.state = kind(setup, population, variation, judge)
         self.reals = [
             (index, np.array([genes.low, genes.high]))
             for index, genes in enumerate(setup.layout.blocks)

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from geospiza.algorithms.gp.smallest import smaller_row
 from geospiza.core.arrays import Floats
+from geospiza.core.pool import Pool
 from geospiza.core.ranking import FAILED, is_better, to_costs
 from geospiza.evaluation.batch import Batch
 from geospiza.results.journal import Entry, Journal, Packed, entry
@@ -17,13 +19,19 @@ _MOST_WINNERS = 32
 
 
 class Best:
-    """The `Keeper` for one objective."""
+    """The `Keeper` for one objective.
+
+    Attributes
+    ----------
+    prefers_small
+        Whether the smallest of equally good programs is kept, and not the first.
+    """
 
     shape: tuple[int, ...] = ()
 
     def __init__(self, layout: Layout, direction: str, cheap: bool = False) -> None:
         self.layout, self.sign, self.cheap = layout, sign_of(direction), cheap
-        self.signs = np.array([self.sign])
+        self.signs, self.prefers_small = np.array([self.sign]), False
         self.clear()
 
     def clear(self) -> None:
@@ -35,11 +43,22 @@ class Best:
         row = to_costs(batch.values, self.signs, costs, violations)
         if room := min(self.journal.room, len(costs)):
             self.journal.extend_opening(entry(batch, 0, room, generation))
-        if not is_better(costs.item(row), violations.item(row), self.cost, self.violation):
-            return costs, False
-        self.journal.add_improvement(entry(batch, row, row + 1, generation))
-        self.cost, self.violation = costs.item(row), violations.item(row)
-        return costs, True
+        improved = is_better(costs.item(row), violations.item(row), self.cost, self.violation)
+        if improved:
+            self.cost, self.violation = costs.item(row), violations.item(row)
+        kept = row if improved else None
+        if self.prefers_small and self.violation < FAILED:
+            offered = Pool(batch.genomes, costs, violations)
+            kept = smaller_row(self.layout, self._held(), offered, self.cost, self.violation)
+        if kept is not None:
+            self.journal.add_improvement(entry(batch, kept, kept + 1, generation))
+        return costs, improved
+
+    def _held(self) -> Pool | None:
+        if not self.journal.improvements.count:
+            return None
+        best = self.journal.improvements.last()
+        return Pool(best.genomes, self.sign * best.values, best.violations)
 
     def entries(self) -> list[Entry]:
         return self.journal.opening.listed() + self.journal.improvements.listed()

@@ -18,6 +18,7 @@ from geospiza.core.random import new_stream, resolve_seed
 from geospiza.core.ranking import FAILED
 from geospiza.evaluation.batch import Batch, Purpose
 from geospiza.evaluation.constraints import Constraints
+from geospiza.results.best import Best
 from geospiza.results.journal import as_batch
 from geospiza.results.keeper import Estimate, Keeper, KeepsGrid
 from geospiza.run.counts import Counts
@@ -129,6 +130,8 @@ class Evolution(Generic[Found]):
         algorithm = widened(self.algorithm, self.limits)
         self.running = RunningAlgorithm(algorithm, setup, self._screening, self._evaluated or [])
         self._evaluated = None
+        if isinstance(self.keeper, Best):
+            self.keeper.prefers_small = self.running.simplifier is not None
         if self.noise is not None and self.noise.estimator is not None:
             self.noise.estimator.recommender = self.running.recommender
         self.inform(outside)
@@ -307,14 +310,17 @@ class Evolution(Generic[Found]):
         return None if noise.has_work(self.limits) and not is_final else reason
 
     def _rule_met(self) -> str | None:
-        limits, judge = self.limits, self.noise.estimator if self.noise else None
-        if limits.target is not None and (judge or self.keeper).has_reached(limits.target):
-            return _ON_TARGET
+        target, judge = self.limits.target, self.noise.estimator if self.noise else None
+        if target is not None and (judge or self.keeper).has_reached(target):
+            return _ON_TARGET if self._limit_met() or not self.running.simplify() else None
+        return self._limit_met()
+
+    def _limit_met(self) -> str | None:
         if self.failures.streak and self.failures.is_outage:
             return self.failures.outage_message()
         if self._is_spent():
-            return limits.evals_message
-        if reason := self.counts.limit_met(limits):
+            return self.limits.evals_message
+        if reason := self.counts.limit_met(self.limits):
             return reason
         return NOTHING_NEW if self._screening.is_exhausted else self._ending
 

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from geospiza.algorithms.algorithm import Algorithm, Observes, Proposes, Recommends, Setup
+from geospiza.algorithms.algorithm import (
+    Algorithm,
+    Observes,
+    Proposes,
+    Recommends,
+    Setup,
+    Simplifies,
+)
 from geospiza.algorithms.auto.choice import Auto
 from geospiza.algorithms.generation_plan import GenerationPlan, PlansGenerations
 from geospiza.algorithms.islands import leaders
@@ -68,6 +75,7 @@ class RunningAlgorithm:
             self.state, self._migrants = start_state(algorithm, alone), best
         self.observer: Observes | None = ability(self.state, Observes)
         self.recommender: Recommends | None = ability(self.state, Recommends)
+        self.simplifier: Simplifies | None = ability(self.state, Simplifies)
         self._planner: PlansGenerations | None = ability(self.state, PlansGenerations)
         self._proposer: Proposes | None = ability(self.state, Proposes)
         self._tracer: KeepsTrace | None = ability(self.state, KeepsTrace)
@@ -155,6 +163,14 @@ class RunningAlgorithm:
             genomes = self._screening.new(self.breeder.breed(2 * count << tries, 1 + tries), count)
         return genomes or []
 
+    def simplify(self) -> bool:
+        """Return whether a run that has reached its target should go on, to shrink its best."""
+        if self.simplifier is None:
+            return False
+        if not self.is_asking:
+            self._offer_migrants()
+        return self.is_asking or self.simplifier.simplify()
+
     def generation_plan(self) -> GenerationPlan | None:
         """Return the state's plan for the fused loop, unless it needs more than ask and tell."""
         if self._planner is None or self.is_asking or self.observer or self._migrants:
@@ -172,12 +188,15 @@ class RunningAlgorithm:
 
     def _next_generation(self) -> Genomes:
         """Ask the state, after offering it what came from elsewhere."""
+        self._offer_migrants()
+        self.is_asking = True
+        return self.state.ask()
+
+    def _offer_migrants(self) -> None:
         if self._migrants and self._has_told:
             if len(migrants := _leaders(self._migrants)):
                 offer(self.state, migrants)
             self._migrants = []
-        self.is_asking = True
-        return self.state.ask()
 
 
 def _leaders(pools: list[Pool]) -> Pool:

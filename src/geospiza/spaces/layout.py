@@ -8,7 +8,7 @@ import numpy as np
 from geospiza.core.arrays import Array, Genomes
 from geospiza.core.random import Stream, new_stream
 from geospiza.spaces.choice import Choice
-from geospiza.spaces.genes import STRINGS, Genes
+from geospiza.spaces.genes import STRINGS, Genes, Kind
 from geospiza.spaces.parts import Branches, Constant, Group, Part, Repeats
 from geospiza.spaces.parts import Place as Place
 from geospiza.spaces.real import Real
@@ -52,6 +52,7 @@ class Layout:
             for block in range(len(self._last))
         )
         self.size = sum(genes.size for genes in self.blocks)
+        self.program_blocks = [at for at, one in enumerate(self.blocks) if one.kind is Kind.PROGRAM]
         self.is_conditional = any(self.conditions)
         self._only = self.space if isinstance(self.root, Place) else None
 
@@ -96,6 +97,12 @@ class Layout:
             own = place.space.identity(genomes[place.block][:, place.columns])
             arrays += [one * _hold(conditions, genomes) for one in own] if conditions else own
         return arrays
+
+    def count_nodes(self, genomes: Genomes) -> Array:
+        """Return the size of each individual's programs. There must be at least one."""
+        counts = [np.count_nonzero(genomes[at][:, ::2], axis=1) for at in self.program_blocks]
+        sizes: Array = np.sum(counts, axis=0)
+        return sizes
 
     def active(self, genomes: Genomes) -> Genomes:
         """Return for each gene whether its solution depends on it."""

@@ -1,9 +1,11 @@
-"""Programs: typed trees over the user's own functions."""
+"""The space of strongly typed genetic programming (Montana, 1995), over the user's functions."""
 
 import collections
 import functools
 import itertools
+import math
 from collections.abc import Iterable, Mapping
+from operator import add, mul, neg, sub, truediv
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from geospiza.spaces.trees.tree import Tree
 from geospiza.spaces.trees.vocabulary import read_constants, read_functions, read_inputs, with_types
 
 MOST_NODES = 10_000
+_ARITHMETIC = add, sub, mul, truediv, neg, math.sin, math.cos, math.exp, math.log, math.sqrt
 
 
 class Program(Space):
@@ -84,6 +87,26 @@ class Program(Space):
         return np.array([False, *(symbol.is_number for symbol in self.symbols)])
 
     @functools.cached_property
+    def _is_foldable(self) -> Array:
+        """Whether each symbol is a number, or a function known to have no side effects."""
+        known = (s.is_number or _is_arithmetic(s) for s in self.symbols)
+        return np.array([False, *known])
+
+    @functools.cached_property
+    def _neutral_wrappers(self) -> dict[Any, list[list[float]]]:
+        """By type, the genes that begin ``1.0 * ...`` and ``0.0 + ...``."""
+        wrappers: dict[Any, list[list[float]]] = {}
+        numbered = list(enumerate(self.symbols, 1))
+        reals = [(at, s) for at, s in numbered if s.role is Role.REAL and s.low < s.high]
+        for (number, real), (at, symbol) in itertools.product(reals, numbered):
+            is_closed = symbol.takes == (real.returns,) * 2 and symbol.returns == real.returns
+            for function, neutral in (mul, 1.0), (add, 0.0):
+                if is_closed and symbol.value is function:
+                    start = min(max(neutral, real.low), real.high)
+                    wrappers.setdefault(real.returns, []).append([at, 0.0, number, start])
+        return wrappers
+
+    @functools.cached_property
     def _alike(self) -> Array:
         """Each symbol's first equal: two ranges of constants may hold the same number."""
         first: dict[Any, int] = {}
@@ -128,6 +151,31 @@ class Program(Space):
             raise ValueError(f"{name} is deeper than max_depth, which is {self.max_depth}")
         return row
 
+    def fold(self, subtree: Array) -> Array | None:
+        """Return the genes of a constant that equals a subtree of plain arithmetic, if any does."""
+        if not self._is_foldable[subtree[::2].astype(np.intp)].all():
+            return None
+        program, kind = self.solutions(subtree[None])[0], self.symbols[int(subtree[0]) - 1].returns
+        try:
+            with np.errstate(all="ignore"):
+                value = np.asarray(program(*self._language.inputs)).item()
+            return np.ravel(Parser(self.symbols).parse(repr(value), kind))
+        except (ArithmeticError, TypeError, ValueError):
+            return None
+
+    def with_coefficient(self, tree: Array, draws: np.random.Generator) -> Array | None:
+        """Return a tree with a random subtree multiplied by a real 1, or added to a real 0.
+
+        Return None if the functions, the constants or the limits do not allow it.
+        """
+        size = np.count_nonzero(tree[::2])
+        node = draws.integers(size)
+        kind = self.symbols[int(tree[2 * node]) - 1].returns
+        if size + 2 > self.max_size or not (wrappers := self._neutral_wrappers.get(kind)):
+            return None
+        wrapped = np.insert(tree, 2 * node, wrappers[draws.integers(len(wrappers))])[: len(tree)]
+        return wrapped if size < self.max_depth or self.genes.holds(wrapped[None]) else None
+
     def identity(self, block: Array) -> Genomes:
         symbols = self._alike[block[:, ::2].astype(np.intp)]
         return [symbols, block[:, 1::2]] if self._is_number.any() else [symbols]
@@ -162,6 +210,12 @@ class Program(Space):
                 )
         if rules.least_of_type[0, -1] > self.max_size:
             raise ValueError("no program is small enough for max_size and max_depth")
+
+
+def _is_arithmetic(symbol: Symbol) -> bool:
+    function = symbol.value if symbol.role is Role.FUNCTION else None
+    is_numpys = isinstance(function, np.ufunc) and getattr(np, function.__name__, None) is function
+    return is_numpys or any(function is known for known in _ARITHMETIC)
 
 
 def _check_names(symbols: list[Symbol]) -> None:

@@ -1,4 +1,4 @@
-"""Programs as genes, and the steps that tree operators share.
+"""Trees as genes, drawn by ramped half-and-half (Koza, 1992), and the steps that operators share.
 
 A row holds a tree's nodes in prefix order, two numbers a node: its symbol, from 1, and the value
 of a constant. All else is zero, so equal trees are equal rows.
@@ -150,13 +150,6 @@ def count_nodes(tree: Floats) -> int:
         else:
             low = middle + 1
     return low
-
-
-@kernel
-def add_sizes(block: Floats, sizes: Indices) -> None:
-    """Add the size of each row's tree to `sizes`."""
-    for row in range(len(block)):
-        sizes[row] += count_nodes(block[row])
 
 
 @helper(inline=False)
