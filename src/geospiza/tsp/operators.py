@@ -11,7 +11,7 @@ import numpy as np
 from geospiza.core.arrays import Array, Indices
 from geospiza.core.clock import Clock
 from geospiza.core.threads import Team, split
-from geospiza.places.distances import EUC, MATRIX, distances
+from geospiza.places.distances import DIRECTED, EUC, MATRIX, distances
 from geospiza.tsp.construct import construct
 from geospiza.tsp.eax import CrossoverWorkspace, edge_assembly, new_crossover_workspace
 from geospiza.tsp.edge_frequencies import EdgeFrequencies
@@ -47,13 +47,15 @@ class Operators:
 
     def __init__(self, metric: Metric, team: Team) -> None:
         self.metric, self.team = _tabulated(metric), team
-        self.cities = len(metric.fixed)
+        self.cities, self.is_directed = len(metric.fixed), metric.kind == DIRECTED
         self.near = find_neighbours(metric)
         # Each way to build a tour has its blind spots, so the odd rows have a way of their own.
         # In a matrix potentials are indispensable, and short moves can leave a tour far off.
-        self._odd_near, self._odd_depths = self.near, [SHALLOW, DEEP]
+        # In a directed one, long moves cost more than they save in breeding.
+        self._odd_near = self.near
+        self._odd_depths = [SHALLOW, DEEP] if metric.kind == MATRIX else [SHALLOW]
         if metric.kind < MATRIX:
-            self._odd_near, self._odd_depths = self.near.ranked_by(np.zeros(self.cities)), [SHALLOW]
+            self._odd_near = self.near.ranked_by(np.zeros(self.cities))
         self._workspaces: list[_Workspace] = []
 
     def spans(self) -> list[tuple[int, int]]:

@@ -22,7 +22,10 @@ _TRUSTED_IF_AGREED, _TRUSTED, _LARGEST_POPULATION = 320, 640, 1280
 _MOST_CITIES_IN_ALL = 16_000_000
 
 # Temperatures, in units of the usual difference between a city's good and poor edges.
-_FIRST_TEMPERATURE, _COOLING, _BLOCKS_BELOW, _LAST_TEMPERATURE = 0.3, 0.9, 0.05, 0.015
+_FIRST_TEMPERATURE, _BLOCKS_BELOW, _LAST_TEMPERATURE = 0.3, 0.05, 0.015
+# Two directed tours differ in fewer and longer cycles, so a generation mixes them less. Cooling
+# slowly, with blocks throughout, then does more than a larger population would.
+_COOLING, _DIRECTED_COOLING = 0.9, 0.96
 _IDLE_GENERATIONS = 2
 _MERGES = 3
 
@@ -127,14 +130,16 @@ class Restarts:
         if not len(self.pairs):
             self.pairs = np.empty((self.population + 1, 2), np.int64)
             _pair_up(self.stream, self.pairs)
-        scaled, with_blocks = self.temperature * self.unit, self.temperature < _BLOCKS_BELOW
+        directed, scaled = self.operators.is_directed, self.temperature * self.unit
+        with_blocks = directed or self.temperature < _BLOCKS_BELOW
         self.pairs = self.operators.cross(
             self.tours, self.frequencies, self.pairs, scaled, with_blocks, clock
         )
         if not len(self.pairs):
             self.idle = 0 if self.temperature or self.tours.moves[1:].any() else self.idle + 1
             self.operators.synchronise(self.tours, self.frequencies)
-            self.temperature *= _COOLING if self.temperature > _LAST_TEMPERATURE else 0.0
+            cooling = _DIRECTED_COOLING if directed else _COOLING
+            self.temperature *= cooling if self.temperature > _LAST_TEMPERATURE else 0.0
 
     def _end_round(self) -> None:
         """Make one elite of the old one and the population's best."""
