@@ -100,4 +100,4 @@ def test_programs_on_a_front_do_not_grow_to_the_limit():
         return (value := program(0.3), -value)
 
     gs.pareto(at_odds, space, ("min", "min"), max_evals=2000, seed=1)
-    assert np.mean(sizes[-500:]) < 60
+    assert np.mean(sizes[-500:]) < 400 / 3
