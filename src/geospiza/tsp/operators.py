@@ -51,11 +51,9 @@ class Operators:
         self.near = find_neighbours(metric)
         # Each way to build a tour has its blind spots, so the odd rows have a way of their own.
         # In a matrix potentials are indispensable, and short moves can leave a tour far off.
-        # In a directed one, long moves cost more than they save in breeding.
-        self._odd_near = self.near
-        self._odd_depths = [SHALLOW, DEEP] if metric.kind == MATRIX else [SHALLOW]
+        self._odd_near, self._odd_depths = self.near, [SHALLOW, DEEP]
         if metric.kind < MATRIX:
-            self._odd_near = self.near.ranked_by(np.zeros(self.cities))
+            self._odd_near, self._odd_depths = self.near.ranked_by(np.zeros(self.cities)), [SHALLOW]
         self._workspaces: list[_Workspace] = []
 
     def spans(self) -> list[tuple[int, int]]:
