@@ -24,6 +24,7 @@ OPTIMA = dict(line.split(",") for line in (FOLDER / "optima.csv").read_text().sp
 SCRATCH = tempfile.TemporaryDirectory()
 PUBLISHED = ["pcb442", "att532", "gr666", "rat783", "dsj1000", "pr1002", "pr2392"]
 GENERATED = ["uniform600", "uniform1500", "clustered600", "clustered1500"]
+SMALL = ["uniform150", "drilling180", "clustered400", "grid450"]
 OTHER_KINDS = ["grid1000", "drilling1000", "roads250", "flowshop250", "random250"]
 FAST_TSP_CAP, LKH_CAP = 4.0, 10.0
 LARGEST_FAST_TSP_COST = 65_535
@@ -280,17 +281,28 @@ def reliability(quick):
             row(name, lengths.count(best), f"{max(lengths) / best - 1:.4%}")
 
 
+def generations(problem, seed):
+    """Return a whole search's length, its generations until it had that, and those in all."""
+    lengths = []
+    length = tsp.solve(
+        problem, seed=seed, callback=lambda so_far: lengths.append(so_far.length)
+    ).length
+    return length, lengths.index(length) + 1, len(lengths)
+
+
 def kinds(quick):
-    """How often a search ends at the best that it or one default run of LKH finds."""
-    row = table("Instance", "Runs of 10 at the best", "Worst excess", "LKH's excess")
-    for name in ["roads30"] if quick else [*OTHER_KINDS, *GENERATED]:
+    """How often a search ends at the best that it or one default run of LKH finds, and when."""
+    headings = "Runs of 10 at the best", "Worst excess", "LKH's excess"
+    row = table("Instance", *headings, "Generations to find", "To stop")
+    for name in ["roads30"] if quick else [*SMALL, *OTHER_KINDS, *GENERATED]:
         problem = tsp.read(path := generate(name))
         settings = f"RUNS = 1\nTIME_LIMIT = {LKH_CAP}\nPROBLEM_FILE = :stdin:\n"
         order = _elkai.solve_problem(settings, path.read_text())
         theirs = problem.length(np.array(order) - 1)
-        known = min(theirs, tsp.solve(problem, seed=100).length)
-        best = min(known, *(lengths := ten_runs(problem, known)))
-        row(name, lengths.count(best), *(f"{one / best - 1:.4%}" for one in (max(lengths), theirs)))
+        lengths, *counts = zip(*(generations(problem, seed) for seed in range(10)), strict=True)
+        best = min(theirs, *lengths)
+        excesses = (f"{one / best - 1:.4%}" for one in (max(lengths), theirs))
+        row(name, lengths.count(best), *excesses, *(round(statistics.fmean(c)) for c in counts))
 
 
 if __name__ == "__main__":

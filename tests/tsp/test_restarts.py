@@ -94,3 +94,14 @@ def test_an_order_survives_the_way_to_nodes_and_back(directed, open_path):
     reduction = Reduction(random_problem(9, directed), 0, None, open_path)
     order = np.array([0, 3, 1, 8, 2, 7, 4, 6, 5])
     assert np.array_equal(reduction.order(reduction.nodes(order)), order)
+
+
+@pytest.mark.parametrize(("size", "directed"), [(30, False), (30, True), (501, False)])
+def test_three_rounds_that_agree_end_the_search(size, directed):
+    angles = 2 * np.pi * np.arange(size) / size
+    points = np.column_stack([np.cos(angles), np.sin(angles)])
+    ahead = (angles - angles[:, None]) % (2 * np.pi)
+    restarts = start(Problem.from_matrix(ahead) if directed else Problem.from_points(points))[1]
+    while not restarts.converged:
+        restarts.step(Clock())
+    assert restarts.population == 160

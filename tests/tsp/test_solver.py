@@ -9,6 +9,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from geospiza import tsp
+from geospiza.tsp import reduction
 
 
 def shortest(costs, start=None, end=None, open_path=False, fixed=()):
@@ -42,9 +43,11 @@ def small_problem(rng, size):
     return tsp.Problem.from_matrix(costs), costs
 
 
-def test_small_problems_of_every_shape_match_brute_force():
+def test_small_problems_of_every_shape_match_brute_force(monkeypatch):
     rng = np.random.default_rng(0)
     for seed in range(250):
+        # Every other problem is treated as a large one would be.
+        monkeypatch.setattr(reduction, "_FEW_CITIES", 200 * (seed % 2))
         size = int(rng.integers(2, 8))
         problem, costs = small_problem(rng, size)
         start, end = (
@@ -87,7 +90,9 @@ def test_small_problems_of_every_shape_match_brute_force():
         (list(itertools.product(range(4), repeat=3)), 64),
     ],
 )
-def test_tiny_and_degenerate_problems(given, length):
+@pytest.mark.parametrize("few", [0, 200], ids=["as points", "as a matrix"])
+def test_tiny_and_degenerate_problems(given, length, few, monkeypatch):
+    monkeypatch.setattr(reduction, "_FEW_CITIES", few)
     tour = tsp.solve(given, seed=1)
     assert tour.length == pytest.approx(length)
     assert sorted(tour.order) == list(range(len(given)))
@@ -117,6 +122,15 @@ def test_huge_costs_do_not_drown_small_ones(forbidden):
     costs[rng.random((60, 60)) < 0.9] = forbidden
     costs[hidden, np.roll(hidden, -1)] = 0.99
     assert tsp.solve(costs, seed=1).length == pytest.approx(60 * 0.99)
+
+
+@pytest.mark.parametrize("options", [{}, {"open_path": True}, {"start": 3, "end": 5}])
+def test_few_points_give_the_same_length_with_and_without_a_matrix(options, monkeypatch):
+    points = np.random.default_rng(0).integers(6, size=(40, 2))
+    problem = tsp.Problem.from_points(points).with_fixed([(1, 2)])
+    tabulated = tsp.solve(problem, seed=1, **options).length
+    monkeypatch.setattr(reduction, "_FEW_CITIES", 0)
+    assert tsp.solve(problem, seed=1, **options).length == pytest.approx(tabulated)
 
 
 def test_no_allowed_tour_is_said():

@@ -1,4 +1,4 @@
-"""Blocks: sets of AB-cycles that leave few subtours when they are applied together.
+"""Blocks of AB-cycles that together leave few subtours (Nagata and Kobayashi, 2013).
 
 Two cycles touch where their cuts follow one another round tour A. Each touch between a cycle in a
 block and one outside it may leave a subtour, so a block takes in the cycles that it touches most.

@@ -1,4 +1,7 @@
-"""First tours: a randomised nearest-neighbour walk that takes in every fixed edge."""
+"""First tours, by a randomised nearest-neighbour walk (Rosenkrantz, Stearns and Lewis, 1977).
+
+The walk takes in every fixed edge.
+"""
 
 import math
 

@@ -1,4 +1,7 @@
-"""AB-cycles: closed trails whose edges come in turn from tour A alone and from tour B alone."""
+"""The AB-cycles of edge assembly crossover (Nagata and Kobayashi, 2013).
+
+Each is a closed trail whose edges come in turn from tour A alone and from tour B alone.
+"""
 
 from typing import NamedTuple
 

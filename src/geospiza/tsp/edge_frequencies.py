@@ -1,4 +1,4 @@
-"""How many tours of a population hold each edge, and the entropy of those counts.
+"""Edge entropy (Nagata and Kobayashi, 2013), from how many tours hold each edge.
 
 An edge is counted in the row of its lower city. A row is one cache line of slots, each the other
 city in its high bits and the count in its low bits. An edge that finds its row full goes

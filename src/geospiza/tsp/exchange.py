@@ -1,4 +1,4 @@
-"""Exchanges of edges in a tour, judged without changing it.
+"""k-opt exchanges of edges in a tour, judged without changing it (Helsgaun, 2009).
 
 An exchange cuts some edges, which leaves segments, and joins the segments' ends anew. A
 Lin-Kernighan move and a child of edge assembly crossover are both of this form. Judging one takes

@@ -8,7 +8,7 @@ import numpy as np
 
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.jit import helper
-from geospiza.places.distances import distance
+from geospiza.places.distances import MATRIX, distance, distances
 
 CITY = np.uint32
 """Unsigned, so that kernels index with it and skip the test for a negative index."""
@@ -49,3 +49,11 @@ def cost(metric: Metric, a: int, b: int) -> float:
     if a == metric.hub or b == metric.hub:
         return 0.0
     return distance(metric.data, metric.kind, a, b)
+
+
+def all_distances(data: Floats, kind: int) -> Floats:
+    """Return the matrix of distances between points, or a matrix as it is."""
+    if kind >= MATRIX:
+        return data
+    size = len(data)
+    return distances(data, kind, *np.indices((size, size)).reshape(2, -1)).reshape(size, size)

@@ -1,7 +1,8 @@
 """Candidate neighbours: the few edges at each city that moves may add.
 
 The nearest cities alone would never link two clusters. So a city first takes those that no nearer
-choice stands in front of, as in a Gabriel graph, and then the nearest of the rest.
+choice stands in front of, as in a Gabriel graph (Gabriel and Sokal, 1969), and then the nearest
+of the rest.
 """
 
 import math
@@ -10,12 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.spatial import Delaunay
 
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.core.jit import helper, kernel
 from geospiza.places.distances import DIRECTED, GEO, MATRIX
-from geospiza.places.neighbours import nearest_points
 from geospiza.tsp.metric import CITY, NOBODY, Metric, cost, index
 from geospiza.tsp.potentials import balance
 
@@ -58,6 +57,11 @@ def find_neighbours(metric: Metric) -> Neighbours:
 
 def _choose_among_points(metric: Metric, near: Neighbours) -> None:
     """Offer each point its nearest and then its Delaunay neighbours."""
+    # SciPy takes a while to import, and small problems do without it.
+    from scipy.spatial import Delaunay
+
+    from geospiza.places.neighbours import nearest_points
+
     points, count = metric.data, len(metric.data)
     reach, nearest = nearest_points(points, WIDTH + 1)
     balance(metric, near.potential, nearest)

@@ -1,4 +1,4 @@
-"""The kernels of the search, run in short calls on a team of threads."""
+"""The operators of the genetic algorithm (Nagata and Kobayashi, 2013), run on a team of threads."""
 
 import contextlib
 import itertools
@@ -11,7 +11,7 @@ import numpy as np
 from geospiza.core.arrays import Array, Indices
 from geospiza.core.clock import Clock
 from geospiza.core.threads import Team, split
-from geospiza.places.distances import DIRECTED, EUC, MATRIX, distances
+from geospiza.places.distances import DIRECTED, EUC, MATRIX
 from geospiza.tsp.construct import construct
 from geospiza.tsp.eax import CrossoverWorkspace, edge_assembly, new_crossover_workspace
 from geospiza.tsp.edge_frequencies import EdgeFrequencies
@@ -20,7 +20,7 @@ from geospiza.tsp.local_search import (
     lin_kernighan,
     new_local_search_workspace,
 )
-from geospiza.tsp.metric import Metric
+from geospiza.tsp.metric import Metric, all_distances
 from geospiza.tsp.neighbours import WIDTH, Neighbours, find_neighbours
 from geospiza.tsp.population import Population, synchronise, tour_of
 
@@ -157,8 +157,6 @@ class Operators:
 
 def _tabulated(metric: Metric) -> Metric:
     """Swap a slow formula for a matrix, if that is small enough to stay in the cache."""
-    size = len(metric.data)
-    if not EUC < metric.kind < MATRIX or size > _CITIES_IN_A_TABLE:
+    if not EUC < metric.kind < MATRIX or len(metric.data) > _CITIES_IN_A_TABLE:
         return metric
-    lengths = distances(metric.data, metric.kind, *np.indices((size, size)).reshape(2, -1))
-    return metric._replace(data=lengths.reshape(size, size), kind=MATRIX)
+    return metric._replace(data=all_distances(metric.data, metric.kind), kind=MATRIX)

@@ -1,4 +1,4 @@
-"""A population of tours, in arrays that threads share."""
+"""A population of tours, in the array representation (Fredman and others, 1995)."""
 
 from typing import NamedTuple
 

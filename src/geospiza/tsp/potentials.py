@@ -1,4 +1,4 @@
-"""Potentials: what each node must expect to pay for an edge.
+"""Node potentials (Held and Karp, 1970): what each node must expect to pay for an edge.
 
 Taking both ends' potentials off every edge changes all tours alike, but shows far better which
 edges are promising at an outlier, at the end of a row of holes, or at a job that is slow to follow.

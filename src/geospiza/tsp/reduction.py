@@ -7,14 +7,16 @@
 """
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from geospiza.core.arrays import Array, Floats, Indices
 from geospiza.places.distances import DIRECTED, MATRIX
 from geospiza.places.places import LARGEST_COORDINATE
 from geospiza.tsp.fixed_edges import find_conflict
-from geospiza.tsp.metric import NOBODY, Metric
+from geospiza.tsp.metric import NOBODY, Metric, all_distances
 from geospiza.tsp.problem import Problem
+
+# So few points are put in a matrix, as solving them takes less time than importing SciPy's trees.
+_FEW_CITIES = 200
 
 
 class Reduction:
@@ -34,9 +36,10 @@ class Reduction:
         self.start, self.end, self.open_path = start, end, open_path
         self.directed = not problem.symmetric
         ties = _ties(problem, start, end, open_path)
-        if problem.kind == MATRIX:
+        kind = MATRIX if len(problem) <= _FEW_CITIES else problem.kind
+        if kind == MATRIX:
             self.kept = self.node = np.arange(len(problem))
-            data = _finite_costs(problem.data, open_path)
+            data = _finite_costs(all_distances(problem.data, problem.kind), open_path)
         else:
             pinned = np.append(ties[ties < len(problem)], start or 0)
             self.kept, self.node = _renumber(problem.data, pinned)
@@ -49,7 +52,7 @@ class Reduction:
         self.metric = Metric(
             data,
             _partners(ties, size * (1 + self.directed)),
-            DIRECTED if self.directed else problem.kind,
+            DIRECTED if self.directed else kind,
             hub,
             len(ties) > 0,
         )
@@ -118,6 +121,8 @@ def _finite_costs(matrix: Floats, open_path: bool) -> Floats:
 
 def _renumber(points: Floats, pinned: Indices) -> tuple[Indices, Indices]:
     """Return the city of each node, and the node of each city. `pinned` cities share no node."""
+    from scipy.spatial import KDTree
+
     alone = np.full(len(points), NOBODY)
     alone[pinned] = pinned
     ranked = np.lexsort((alone, *points.T))

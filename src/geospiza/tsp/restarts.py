@@ -1,4 +1,4 @@
-"""The search: rounds of a genetic algorithm, each with twice the population of the last.
+"""Restarts of a genetic algorithm with twice the population each time (Auger and Hansen, 2005).
 
 A small population converges at once, and often on the optimum; a large one seldom misses it. All
 the while an elite tour takes from the population whatever shortens it.
@@ -18,7 +18,10 @@ from geospiza.tsp.population import ELITE, new_population, set_tour
 
 _FIRST_POPULATIONS = 40, 20, 10, 5
 _CITIES_IN_A_FIRST_ROUND = 200_000
-_TRUSTED_IF_AGREED, _TRUSTED, _LARGEST_POPULATION = 320, 640, 1280
+# A round of so many tours ends the search if it finds none shorter: the first number if it arrives
+# at the best length by itself. Half as many will do where a miss is rarer; see `_judge_round`.
+_TRUSTED_IF_AGREED, _TRUSTED, _FEW_CITIES = 320, 640, 500
+_LARGEST_POPULATION, _LARGEST_DIRECTED_POPULATION = 1280, 640
 _MOST_CITIES_IN_ALL = 16_000_000
 
 # Temperatures, in units of the usual difference between a city's good and poor edges.
@@ -41,8 +44,8 @@ class Restarts:
         The first tours so far. Each round starts from them again, and builds as many more.
     length_before
         The elite's length when this round began.
-    agreed
-        Whether the last population reached that length by itself.
+    agreements
+        How many populations in a row have reached that length by themselves.
     converged
         Whether a further round is unlikely to find a shorter tour. The search can go on regardless.
     """
@@ -58,7 +61,7 @@ class Restarts:
         self.initial_tours: list[tuple[Array, float]] = []
         self.population = self.idle = 0
         self.temperature, self.length_before = 0.0, math.inf
-        self.agreed = self.converged = False
+        self.agreements, self.converged = 0, False
         operators.build(self.tours, ELITE, skip=0.0)
 
     def adopt(self, order: Array) -> None:
@@ -87,9 +90,13 @@ class Restarts:
 
     def _judge_round(self) -> None:
         """Let the population go, and decide whether another is worth its time."""
-        trusted = self.population >= (_TRUSTED_IF_AGREED if self.agreed else _TRUSTED)
         is_unchanged = _same(self.tours.length[ELITE], self.length_before)
-        self.converged = (trusted and is_unchanged) or not self._can_grow()
+        self.agreements *= is_unchanged
+        # A small problem has fewer traps, and a directed one's rounds are cooled more slowly.
+        is_safer = self.operators.cities <= _FEW_CITIES or self.operators.is_directed
+        needed = _TRUSTED_IF_AGREED if self.agreements else _TRUSTED
+        needed //= 2 if is_safer or self.agreements > 1 else 1
+        self.converged = (is_unchanged and self.population >= needed) or not self._can_grow()
         self._resize(0)
 
     def _begin_round(self) -> None:
@@ -102,9 +109,8 @@ class Restarts:
         self.temperature, self.idle, self.length_before = _FIRST_TEMPERATURE, 0, self.best()[1]
 
     def _can_grow(self) -> bool:
-        return 2 * self.population <= min(
-            _LARGEST_POPULATION, _MOST_CITIES_IN_ALL / self.operators.cities
-        )
+        most = _LARGEST_DIRECTED_POPULATION if self.operators.is_directed else _LARGEST_POPULATION
+        return 2 * self.population <= min(most, _MOST_CITIES_IN_ALL / self.operators.cities)
 
     def _resize(self, population: int) -> None:
         """Keep the elite, beside this many empty rows."""
@@ -144,7 +150,8 @@ class Restarts:
     def _end_round(self) -> None:
         """Make one elite of the old one and the population's best."""
         tours, winner = self.tours, int(self.tours.length[1:].argmin()) + 1
-        self.agreed = _same(tours.length[winner], self.length_before)
+        agrees = _same(tours.length[winner], self.length_before)
+        self.agreements = self.agreements + 1 if agrees else 0
         both_ways = np.array([[ELITE, winner], [winner, ELITE]])
         for _ in range(_MERGES):
             self.operators.cross(tours, self.frequencies, both_ways, 0.0, True, Clock())

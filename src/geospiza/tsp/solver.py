@@ -1,4 +1,4 @@
-"""Solving a travelling salesman problem."""
+"""Solving a travelling salesman problem by edge assembly crossover (Nagata and Kobayashi, 2013)."""
 
 import math
 import os

@@ -1,4 +1,4 @@
-"""Joining the subtours that an exchange leaves: the smallest each time, by the cheapest 2-opt."""
+"""Joining subtours, the smallest each time, by the cheapest 2-opt (Nagata and Kobayashi, 2013)."""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""TSPLIB's tour files."""
+"""TSPLIB's tour files (Reinelt, 1991)."""
 
 import os
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""Genetic programming (Koza, 1992) as the default runs it, for one objective and for several."""
+"""Genetic programming (Koza, 1992) as the default runs it."""

@@ -1,4 +1,7 @@
-"""Programs as Python text, and back. Text is parsed and never run."""
+"""Programs as Python text, and back, by Python's own grammar and precedence of operators.
+
+Text is parsed and never run.
+"""
 
 import ast
 import operator

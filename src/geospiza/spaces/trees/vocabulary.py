@@ -1,4 +1,4 @@
-"""Reading the user's functions, inputs and constants into symbols."""
+"""Reading the user's functions, inputs and constants into typed symbols (Montana, 1995)."""
 
 import collections.abc
 import inspect
