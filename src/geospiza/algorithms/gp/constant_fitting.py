@@ -11,8 +11,8 @@ from typing import cast
 import numpy as np
 
 from geospiza.algorithms.cmaes.gaussian import Score
+from geospiza.algorithms.local.ask_and_tell import feasible_costs
 from geospiza.algorithms.local.lbfgs import LBFGS
-from geospiza.algorithms.local.rounds import feasible_costs
 from geospiza.core.arrays import Array, Floats, Genomes, Indices
 from geospiza.core.pool import Pool
 from geospiza.core.random import Stream, generator
