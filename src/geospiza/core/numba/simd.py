@@ -38,11 +38,11 @@ def _for_each_index(typing: Any, step: Any, count: Any, arguments: Any) -> Any:
             for instruction in block.instructions:
                 if isinstance(instruction, ir.CallInstr):
                     instruction.set_metadata("llvm.access.group", accesses)
-        hints = [
-            ["llvm.loop.parallel_accesses", accesses],
-            ["llvm.loop.vectorize.predicate.enable", ir.IntType(1)(1)],
-            ["llvm.loop.interleave.count", ir.IntType(32)(1)],
-        ]
+        hints = [["llvm.loop.parallel_accesses", accesses]]
+        # Where narrow types cannot be masked, asking for masks would leave the loop scalar.
+        if "+avx512bw" in context.codegen().magic_tuple()[2]:
+            hints.append(["llvm.loop.vectorize.predicate.enable", ir.IntType(1)(1)])
+            hints.append(["llvm.loop.interleave.count", ir.IntType(32)(1)])
         node = _distinct(module, *map(module.add_metadata, hints), is_loop=True)
         last.terminator.set_metadata("llvm.loop", node)
 
@@ -56,7 +56,7 @@ for_each_index: Callable[[Callable[..., None], int, tuple[Any, ...]], None] = in
 
 No turn may write what another reads or writes, as in OpenMP's ``simd``. LLVM vectorises an
 ordinary loop behind tests that its arrays do not overlap, and finishes it one element at a time,
-which on a short row is most of the work. This one has no such tests and, where the processor can,
+which on a short row is most of the work. This one has no such tests and, with AVX-512,
 ends with one masked vector.
 """
 
