@@ -17,6 +17,7 @@ _LEAST_MIRRORED = 25
 _SMALL_POPULATION = 16
 # A run gives up when the best cost is this many times its generation's spread away.
 _OUTCLASSED = 100
+_CONVERGED = 1e-4
 
 
 class LqCMAES:
@@ -50,6 +51,12 @@ class LqCMAES:
         self.gaussian.status[PATIENCE] = 25 + 50 * size**1.5 / population
         is_modelled = modelled and size <= MOST_MODELLED_GENES
         self.surrogate = QuadraticSurrogate(size) if is_modelled else None
+
+    def has_converged_near(self, score: Score) -> bool:
+        """Return whether it narrowed down on a point with all but this score."""
+        record, is_narrow = self.gaussian.record, self.gaussian.deviations().max() < _CONVERGED
+        is_near = record.violation == score.violation and math.isclose(record.cost, score.cost)
+        return bool(is_narrow and is_near)
 
     def rows(self, start: int, stop: int) -> Floats:
         return self.gaussian.points[start:stop]

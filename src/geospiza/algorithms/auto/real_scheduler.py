@@ -92,6 +92,7 @@ class RealScheduler:
         """Run a small CMA-ES where a descent failed on a kink, a constraint or noise."""
         progress, descent = self.progress, self.descent
         is_settled = bool(descent and descent.settled and not progress.has_news("descend"))
+        is_settled |= bool(self.run and self.run.has_converged_near(progress.score()))
         # Where a descent gained nothing, other basins are worth more than this one's last digits.
         is_settled |= bool(descent and descent.was_in_vain and self._has_yet_to_explore())
         if not progress.has_news("refine") or is_settled or self._is_early():
@@ -133,7 +134,10 @@ class RealScheduler:
         if not (self.share == 1 and self.is_free and is_small):
             return None
         size = len(self._place())
-        self.starts = self.starts or Multistart(self.stream, size, 1 + progress.width // size)
+        if self.starts is None:
+            self.starts = Multistart(self.stream, size, 1 + progress.width // size)
+            # Until CMA-ES has run, the best minimum too is the end of a local search.
+            self.starts.minima += [progress.score().cost] * (self.run is None)
         self.starts.resume(progress.used // (100 if progress.is_thrifty else 1), progress.score())
         return self._stage(self.starts, allowance) if self.starts.count else None
 
