@@ -60,6 +60,7 @@ nav:
       - migrating.md
       - extending.md
       - architecture.md
+      - start-up.md
       - limits.md
   - Benchmarks:
       - benchmarks/index.md

@@ -5,10 +5,10 @@ There are no peers here. It looks for a path that is slow, or that grows faster 
 
 import gc
 import operator
-import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numba
@@ -49,6 +49,11 @@ def mixed_space(size):
     }
 
 
+def conditional_space(size):
+    levels = gs.Real(-5, 5, size=size // 2), gs.Integer(0, 20, size=size // 2)
+    return gs.Choice([{"kind": kind, "levels": each} for kind, each in enumerate(levels)])
+
+
 def program_space(size):
     functions = [operator.add, operator.sub, operator.mul]
     return gs.Program(functions, ["x"], [gs.Real(-1, 1)], max_size=2 * size)
@@ -61,6 +66,10 @@ SPACES = {
     "Choices": (lambda size: gs.Choice([2, 3, 5, 7], size=size), lambda x: compiled(np.array(x))),
     "Permutation": (gs.Permutation, plain),
     "Encoded": (lambda size: gs.Encoded(gs.Real(-5, 5, size=size), bits=8), plain),
+    "Steps": (lambda size: gs.Real(-5, 5, size=size, step=0.25), plain),
+    "Simplex": (gs.Simplex, plain),
+    "Subset": (lambda size: gs.Subset(5 * size, size=size // 2), plain),
+    "Conditional": (conditional_space, lambda x: compiled(x["levels"])),
     "Mixed": (mixed_space, lambda x: sum(map(compiled, x.values()))),
     "Program": (program_space, lambda f: abs(f(0.3) - 1.7) + abs(f(-0.8) - 0.4)),
 }
@@ -81,6 +90,10 @@ def with_a_rival(f):
     return lambda x: (value := f(x), value + 1e3 * value % 1)
 
 
+def with_features(f):
+    return lambda x: gs.Outcome(value := f(x), features=(value % 1, 1e3 * value % 1))
+
+
 def searches(quick):
     """µs an evaluation, of which the objective takes about 1."""
     size, budget = 20, 100 if quick else 2000
@@ -92,8 +105,10 @@ def searches(quick):
             "`minimize`": (gs.minimize, f, {}),
             "`minimize`, `GA`": (gs.minimize, f, {"algorithm": gs.GA()}),
             "`pareto`": (gs.pareto, with_a_rival(f), {"directions": ("min", "max")}),
+            "`illuminate`": (gs.illuminate, with_features(f), {"features": [(0, 1, 20)] * 2}),
         }
         if name in ("Reals", "Permutation"):
+            calls["`minimize`, `noisy`"] = gs.minimize, f, {"noisy": True}
             calls["`Search`"] = by_hand, f, {}
             calls["`minimize`, vectorised"] = gs.minimize, vectorised, {"vectorized": True}
             calls["`minimize`, compiled"] = gs.minimize, compiled, {}
@@ -119,23 +134,31 @@ def made_up_table(rows):
 def engines(quick):
     """Seconds with default settings, so each search stops by itself."""
 
+    def timed(call, *arguments, **options):
+        clock = Clock()
+        call(*arguments, **options)
+        return clock.elapsed()
+
     def times(rows):
         frame, amount, label = made_up_table(rows)
-        for model, target in (gs.SymbolicRegressor, amount), (gs.RuleClassifier, label):
-            clock = Clock()
-            fitted = model(random_state=0).fit(frame, target)
-            yield f"`{model.__name__}.fit`, rows", rows, clock.elapsed()
-            taken = warm_seconds(lambda fitted=fitted: fitted.predict(frame))
-            yield f"`{model.__name__}.predict`, rows", rows, taken
+        learners = gs.SymbolicRegressor, gs.SymbolicClassifier, gs.RuleClassifier
+        for learner, target in zip(learners, [amount, label, label], strict=True):
+            model, name = learner(random_state=0), learner.__name__
+            yield f"`{name}.fit`, rows", rows, timed(model.fit, frame, target)
+            yield f"`{name}.predict`, rows", rows, warm_seconds(partial(model.predict, frame))
         cities = frame[["a", "b"]].to_numpy()[: rows // 10]
-        clock = Clock()
-        gs.tsp.solve(cities, seed=0)
-        yield "`tsp.solve`, cities", len(cities), clock.elapsed()
-        agent, clock = gs.lcs.XCS(seed=0), Clock()
-        agent.learn(gs.lcs.Multiplexer(11), trials=10 * rows)
-        yield "`XCS.learn`, trials", 10 * rows, clock.elapsed()
+        yield "`tsp.solve`, cities", len(cities), timed(gs.tsp.solve, cities, seed=0)
+        stops = rows // 100
+        fleet, demand = gs.vrp.Vehicle(None, capacity=10), [0] + [1] * stops
+        deliveries = gs.vrp.Problem(frame[["a", "b"]].to_numpy()[: stops + 1], fleet, demand=demand)
+        yield "`vrp.solve`, stops", stops, timed(gs.vrp.solve, deliveries, seed=0)
+        agent, task = gs.lcs.XCS(seed=0), gs.lcs.Multiplexer(11)
+        yield "`XCS.learn`, trials", 10 * rows, timed(agent.learn, task, trials=10 * rows)
         bits = np.random.default_rng(0).integers(0, 2, (rows, 11))
         yield "`XCS.predict`, rows", rows, warm_seconds(lambda: agent.predict(bits))
+        known = [(x, plain(x)) for x in frame.to_numpy()[: rows // 2]]
+        more = partial(gs.minimize, plain, gs.Real(1, 5, size=6), known=known, max_evals=20, seed=0)
+        yield "`minimize`, 20 calls after `known` rows", len(known), warm_seconds(more)
 
     row, rows = table("Call", "Size", "Seconds", "At ten times the size"), 100 if quick else 2000
     for usual, larger in zip(times(rows), times(10 * rows), strict=True):
@@ -143,43 +166,51 @@ def engines(quick):
 
 
 PROBLEM = """
-command = ["echo", "{x}"]
-parameters.x = { type = "real", low = 0, high = 1 }
-objectives.cost = "min"
+command = ["echo", "{a}"]
+parameters.a = { type = "real", low = 1, high = 5 }
+parameters.b = { type = "real", low = 1, high = 5 }
+objectives.amount = "min"
 """
 
 
+def write_inputs(folder, rows):
+    frame, amount, label = made_up_table(rows)
+    frame.assign(amount=amount).to_csv(folder / "amounts.csv", index=False)
+    frame.assign(label=label).to_csv(folder / "labels.csv", index=False)
+    frame[["a", "b"]].assign(amount=amount)[: rows // 10].to_csv(folder / "lab.csv", index=False)
+    places = frame[["a", "b"]].set_axis(["x", "y"], axis=1)
+    places[: rows // 5].to_csv(folder / "places.csv", index=False)
+    stops = places.assign(demand=np.sign(places.index))[: rows // 50 + 1]
+    stops.to_csv(folder / "stops.csv", index=False)
+    (folder / "problem.toml").write_text(PROBLEM, encoding="utf-8")
+
+
 def commands(quick):
-    """Seconds for a whole process: the first ever, a later one, and one on ten times the input."""
-    row = table("Command", "Input", "First ever, s", "Later, s", "At ten times the input")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    """Seconds for a whole process, once its kernels are compiled."""
+    row, usual = table("Command", "Input", "Seconds", "At ten times the input"), 1000
 
-        def run(words, scale):
-            rows = scale * (50 if quick else 1000)
-            frame, amount, label = made_up_table(rows)
-            frame.assign(amount=amount).to_csv(folder / "amounts.csv", index=False)
-            frame.assign(label=label).to_csv(folder / "labels.csv", index=False)
-            places = frame[["a", "b"]].set_axis(["x", "y"], axis=1)[: rows // 5]
-            places.to_csv(folder / "places.csv", index=False)
-            (folder / "problem.toml").write_text(PROBLEM)
-            if words.startswith("run"):
-                (folder / f"{scale}.db").unlink(missing_ok=True)
-            words = words.format(scale=scale, calls=rows // 10).split()
-            command = [sys.executable, "-m", "geospiza", *words]
-            options = {"cwd": folder, "check": True, "capture_output": True}
-            return seconds(lambda: subprocess.run(command, env=environment, **options))[0]
+    def run(words, rows):
+        with tempfile.TemporaryDirectory() as folder:
+            write_inputs(Path(folder), rows)
+            for line in words.format(calls=rows // 10).splitlines():
+                command = [sys.executable, "-m", "geospiza", *line.split()]
+                options = {"cwd": folder, "check": True, "capture_output": True}
+                taken, _ = seconds(partial(subprocess.run, command, **options))
+        return taken
 
-        for words, size in [
-            ("tsp places.csv --seed 0", "200 places"),
-            ("formula amounts.csv --target amount --seed 0", "1,000 rows"),
-            ("rules labels.csv --target label --seed 0", "1,000 rows"),
-            ("run problem.toml --max-evals {calls} --checkpoint {scale}.db", "100 calls"),
-            ("report {scale}.db", "100 calls"),
-        ]:
-            command = words.split()[0]
-            environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "kernels" / command)}
-            row(f"`{command}`", size, run(words, 1), run(words, 1), run(words, 10))
+    tune = "run problem.toml --max-evals {calls} --checkpoint run.db --seed 0"
+    for words, size in [
+        ("tsp places.csv --seed 0", "200 places"),
+        ("vrp stops.csv --capacity 10 --seed 0", "20 stops"),
+        ("formula amounts.csv --target amount --seed 0", "1,000 rows"),
+        ("rules labels.csv --target label --seed 0", "1,000 rows"),
+        ("suggest problem.toml lab.csv -n 5 --seed 0", "100 rows"),
+        (tune, "100 calls"),
+        (tune + "\nreport run.db", "100 calls"),
+    ]:
+        first = run(words, usual // 5)
+        times = (first, None) if quick else (run(words, usual), run(words, 10 * usual))
+        row(f"`{words.splitlines()[-1].split()[0]}`", size, *times)
 
 
 if __name__ == "__main__":

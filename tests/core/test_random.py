@@ -37,8 +37,8 @@ def test_seeds_and_keys_give_different_streams():
 
 
 def test_binomial():
-    stream = new_stream(0)
-    draws = [binomial(stream, 5, 0.4) for _ in range(3000)]
+    stream, draw = new_stream(0), kernel(cache=False)(lambda stream: binomial(stream, 5, 0.4))
+    draws = [draw(stream) for _ in range(3000)]
     assert_follows(draws, {count: binom.pmf(count, 5, 0.4) for count in range(6)})
 
 

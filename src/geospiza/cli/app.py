@@ -1,10 +1,13 @@
 """The ``geospiza`` command."""
 
+import atexit
 import functools
+import gc
 import importlib
 import os
+import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
 import typer
@@ -14,12 +17,13 @@ from geospiza.cli.printing import INTERRUPTED, note, show
 from geospiza.core.extras import MissingExtraError
 
 # Each is a module beside this one, with a function called `command`.
-_COMMANDS = ("run", "suggest", "report", "tsp", "vrp", "formula", "rules")
+_COMMANDS = ("run", "suggest", "report", "tsp", "vrp", "formula", "rules", "compile")
 _BAD_INPUT = 2
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
-def build_app() -> typer.Typer:
-    """Return the application, with every subcommand."""
+def build_app(names: Iterable[str] = _COMMANDS) -> typer.Typer:
+    """Return the application, with these subcommands."""
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -28,7 +32,7 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
-    for name in _COMMANDS:
+    for name in names:
         module = importlib.import_module(f"geospiza.cli.{name}")
         app.command(name)(_reporting_errors(module.command))
     return app
@@ -36,7 +40,11 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     """Run the command line."""
-    build_app()(prog_name="geospiza")
+    # Imports make many lasting objects, which each collection, and the one at exit, would search.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    named = [word for word in sys.argv[1:2] if word in _COMMANDS]
+    build_app(named or _COMMANDS)(prog_name="geospiza")
 
 
 def _show_version(wanted: bool) -> None:

@@ -149,18 +149,18 @@ def shuffle(stream: Stream, values: Array) -> None:
         values[last], values[other] = values[other], values[last]
 
 
-@kernel
-def _draw_word(stream: Stream) -> np.uint64:
-    return next_word(stream)
-
-
-@kernel
+@helper
 def binomial(stream: Stream, trials: int, chance: float) -> int:
     """Draw the number of successes."""
     successes = 0
     for _ in range(trials):
         successes += uniform(stream) < chance
     return successes
+
+
+@kernel
+def _draw_word(stream: Stream) -> np.uint64:
+    return next_word(stream)
 
 
 @kernel

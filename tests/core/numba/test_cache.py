@@ -11,11 +11,14 @@ import pytest
 import geospiza
 
 STEP = "from geospiza.core.jit import helper\n@helper\ndef step(x):\n    return x + {}\n"
-OUTER = """from geospiza.core.jit import kernel
+OUTER = """import numpy as np
+from geospiza.core.jit import kernel
 from geospiza.step import step
-@kernel
+@kernel(allocates=True)
 def outer(x):
-    return step(x)
+    row = np.empty(1)
+    row[0] = step(x)
+    return row
 """
 
 
@@ -32,7 +35,7 @@ def package(tmp_path):
 
 def run(package, before="", after="", **environment):
     """Return the kernel's answer, and how often the process said that it was compiling."""
-    code = f"{before}\nfrom geospiza.outer import outer; outer(0.5); print(outer(1))\n{after}"
+    code = f"{before}\nfrom geospiza.outer import outer; outer(0.5); print(int(*outer(1)))\n{after}"
     environment = os.environ | {"NUMBA_CACHE_DIR": "", "PYTHONDONTWRITEBYTECODE": "1"} | environment
     done = subprocess.run(
         [sys.executable, "-c", code],
@@ -40,15 +43,17 @@ def run(package, before="", after="", **environment):
         env=environment,
         capture_output=True,
         text=True,
-        check=True,
     )
+    assert done.returncode == 0, done.stderr
     return int(done.stdout), done.stderr.count("compiling")
 
 
 def test_a_changed_helper_or_a_damaged_file_is_compiled_again(package):
     assert run(package) == (2, 1)
     unneeded = "import sys; assert 'numba.np.linalg' not in sys.modules"
-    assert run(package, after=unneeded) == (2, 0)
+    # Loading skips most of Numba's set-up, which a later compile must then make up for.
+    later = "import numba; assert numba.njit(lambda x: outer(x).sum())(1) == 2"
+    assert run(package, after=f"{unneeded}\n{later}") == (2, 0)
     (package / "step.py").write_text(STEP.format(5))
     assert run(package) == (6, 1)
 
@@ -71,3 +76,16 @@ def test_with_no_writable_folder_it_runs_uncached(package):
     blocked = str(package / "step.py")
     assert run(package, HOME=blocked, XDG_CACHE_HOME=blocked) == (2, 1)
     assert not list(package.parent.rglob("*.nbc"))
+
+
+def test_a_read_only_install_is_loaded_and_another_processor_compiles_its_own(package, tmp_path):
+    assert run(package) == (2, 1)
+    # Root ignores permissions, so the refusal is made where Numba tries the folder.
+    read_only = """from numba.core import caching
+def refuse(locator): raise PermissionError
+caching.InTreeCacheLocator.ensure_cache_path = refuse"""
+    own, built = tmp_path / "own", set(package.rglob("*.nbc"))
+    assert run(package, before=read_only, NUMBA_CACHE_DIR=str(own)) == (2, 0)
+    other = {"NUMBA_CACHE_DIR": str(own), "NUMBA_CPU_NAME": "generic"}
+    assert run(package, before=read_only, **other) == (2, 1)
+    assert (len(list(own.rglob("*.nbc"))), set(package.rglob("*.nbc"))) == (2, built)

@@ -1,7 +1,6 @@
 """The dispatcher of this package's kernels."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from numba.core import config, types
@@ -12,7 +11,7 @@ from geospiza.core.garbage import collector_paused
 from geospiza.core.numba.cache import KernelCache
 from geospiza.core.numba.inference import resolve_once
 from geospiza.core.numba.linking import Codegen
-from geospiza.core.numba.pipeline import LeanCompiler
+from geospiza.core.numba.pipeline import LeanCompiler, replaced
 from geospiza.core.numba.timers import own_compiling
 
 
@@ -35,22 +34,11 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
             config.reload_config()
             with (
                 # Numba's versions of NumPy's functions go through ``numba.jit``.
-                _replaced(config, "DISABLE_JIT", 0),
-                _replaced(self.targetctx.codegen(), "__class__", Codegen),
-                _replaced(types.Function, "get_call_type", resolve_once),
+                replaced(config, "DISABLE_JIT", 0),
+                replaced(self.targetctx.codegen(), "__class__", Codegen),
+                replaced(types.Function, "get_call_type", resolve_once),
             ):
                 return super().compile(signature)
 
     def _compilation_chain_init_hook(self) -> None:
         """Leave the slow search for Numba's plug-ins to the compiler, which may never run."""
-
-
-@contextlib.contextmanager
-def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
-    """Change part of Numba within a block. The compiler's lock keeps users' code from seeing it."""
-    usual = getattr(owner, name)
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        setattr(owner, name, usual)

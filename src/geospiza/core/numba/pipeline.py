@@ -1,7 +1,9 @@
 """Numba's compiler pipeline, less the work that code without reference counts does not need."""
 
+import contextlib
 import importlib
 import inspect
+from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -64,6 +66,12 @@ class _ElementLowering(typed_passes.NativeLowering):  # type: ignore[misc]
 class LeanCompiler(Compiler):  # type: ignore[misc]
     """Compiles kernels and helpers."""
 
+    def __init__(self, *arguments: Any) -> None:
+        # This module imports SciPy's BLAS just to learn that it is there. Its users check again.
+        with replaced(importlib.import_module("numba.np.linalg"), "ensure_blas", lambda: None):
+            importlib.import_module("numba.np.arraymath")
+        super().__init__(*arguments)
+
     def define_pipelines(self) -> Any:
         state = self.state
         state.library = state.targetctx.codegen().create_library(state.func_id.func_qualname)
@@ -86,3 +94,14 @@ class LeanCompiler(Compiler):  # type: ignore[misc]
         manager.passes = [(step, description) for step, description in passes if step]
         manager.finalize()
         return [manager]
+
+
+@contextlib.contextmanager
+def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    """Change part of Numba within a block. The compiler's lock keeps users' code from seeing it."""
+    usual = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, usual)

@@ -1,0 +1,1 @@
+"""What ``geospiza compile`` runs."""
