@@ -90,19 +90,21 @@ def published(quick):
 
 
 def more_seeds(quick):
-    """The default's mean gap over 20 other seeds, with its standard error."""
+    """Mean gaps and their standard errors over 20 other seeds, beside each family's best peer."""
     budget, seeds = (500, [4, 5]) if quick else (BUDGET, range(4, 24))
-    row = table("20 seeds", "Mean gap", "Standard error")
-    for family in FAMILIES:
-        gaps = [
-            [
-                100 * (default(one.objective, one.space, budget, seed).fun / best - 1)
-                for seed in seeds
-            ]
-            for _, one, best in instances(family)
-        ]
-        means = np.mean(gaps, axis=0)
-        row(family, means.mean(), means.std(ddof=1) / np.sqrt(len(seeds)))
+    for family, move in zip(FAMILIES, ["swap", "insert", "insert"], strict=True):
+        row, gaps = table(family, "Geospiza", f"ILS, {move}"), []
+        for name, problem, optimum in instances(family):
+            f, space = problem.objective, problem.space
+            peer = {move: order_peers(space.genes.size, [move])[f"ILS, {move}"]}
+            costs = np.array([mean_costs(f, space, peer, budget, [seed]) for seed in seeds])
+            gaps.append(100 * (costs / optimum - 1))
+            row(name, *map(mean_and_error, gaps[-1].T))
+        row("Mean", *map(mean_and_error, np.mean(gaps, axis=0).T))
+
+
+def mean_and_error(gaps):
+    return f"{gaps.mean():.2f} ± {gaps.std(ddof=1) / np.sqrt(len(gaps)):.2f}"
 
 
 def random_tour(size, rng):

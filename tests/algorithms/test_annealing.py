@@ -1,5 +1,6 @@
 import itertools
 import math
+import pickle
 
 import numba
 import numpy as np
@@ -150,6 +151,20 @@ def test_annealing_on_an_order_and_wide_choices_resumes_exactly(tmp_path):
     assert gs.minimize(f, space, **options).history.tolist() == unbroken.history.tolist()
 
 
+def test_a_short_run_is_saved_small_and_remembers_what_it_tried():
+    search = gs.Search(gs.Permutation(10), max_evals=900, noisy=False, seed=1)
+    for _ in range(60):
+        search.tell(weighted(np.array(search.ask())))
+    saved = pickle.dumps(search)
+    assert len(saved) < 200_000
+    copy = pickle.loads(saved)
+    for _ in range(30):
+        batch = np.array(search.ask())
+        assert np.array_equal(copy.ask(), batch)
+        search.tell(weighted(batch))
+        copy.tell(weighted(batch))
+
+
 def test_the_encoding_keeps_its_blocks_apart_and_gives_them_back():
     huge = gs.Integer([-(2**63), 2**63 - 3], [2 - 2**63, 2**63 - 1])
     layout = Layout({"a": gs.Permutation("xyx"), "b": huge, "c": gs.Permutation(2)})
@@ -185,6 +200,18 @@ def test_plateaus_are_noticed(cost, settings):
         costs = np.array([cost(x) for x in search.ask()[0]])
         search.tell(costs, np.zeros(len(costs)), 0.0)
     assert search.settings == settings
+
+
+def test_a_warm_chain_climbs_from_a_plateau_where_every_batch_has_a_tie():
+    none = [np.empty((0, 30), np.uint8)]
+    setup = Setup(Layout(gs.Permutation(30)), new_stream(1), none, budget=100_000)
+    search, rises = gs.Auto().start(setup), 0
+    for step in range(1000):
+        before, orders = search.status["cost"], search.ask()[0]
+        costs = np.square(orders[:, :3].astype(float)).sum(axis=1)
+        search.tell(costs, np.zeros(len(costs)), (step + 1) / 12_500)
+        rises += before in costs and search.status["cost"] > before
+    assert rises > 20
 
 
 def test_a_large_budget_on_a_cheap_objective_takes_wide_batches():

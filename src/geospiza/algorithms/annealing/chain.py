@@ -1,4 +1,4 @@
-"""Simulated annealing's Markov chain: the current solution, its trial moves and its tabu list."""
+"""Simulated annealing's Markov chain: the current solution and its trial moves."""
 
 from typing import NamedTuple
 
@@ -8,16 +8,17 @@ from geospiza.algorithms.annealing.moves import KINDS
 from geospiza.core.arrays import Array
 
 COMPOUND = -1
-"""The kind of a trial that is several moves."""
+"""The kind of a trial that is several moves. Its `one` is how many, if they are spare moves."""
+
+# A longer memory makes the shares of the kinds of move steadier; a higher power, more unequal.
+_SHARES_MEMORY, _SHARES_POWER, _LEAST_SHARE = 0.995, 3, 0.02
 
 _STATUS = np.dtype([
     ("cost", "f8"), ("violation", "f8"), ("best_cost", "f8"), ("best_violation", "f8"),
-    ("temperature", "f8"),  # from 0 to 1
+    ("temperature", "f8"),  # in units of the scale
     ("scale", "f8"), ("samples", "i8"),  # a typical change of cost, and the moves behind it
-    ("rejection_rate", "f8"),  # in recent steps
     ("steps", "i8"),
     ("stalled", "i8"),  # the steps since the best improved
-    ("idle", "i8"), ("patience", "i8"),  # rejections in a row, and how many force a move
     ("tried", "i8"), ("ties", "i8"),  # new solutions, and those that equalled the current cost
     ("trials", "i8"), ("spare_moves", "i8"),  # the rows in use of these arrays
     ("next_update", "i8"),  # the step after which the cooling schedule is updated
@@ -45,10 +46,6 @@ class Chain(NamedTuple):
         they name elements, as positions shift.
     kinds
         For each kind of move, its recent record and its `share` of the trials.
-    last_moved
-        The step at which each element of a permutation, or gene of a string, last moved.
-    tabu_until
-        For an element and a position that it has left, the step until which it may not return.
     """
 
     status: Array
@@ -58,15 +55,23 @@ class Chain(NamedTuple):
     trials: Array
     spare_moves: Array
     kinds: Array
-    last_moved: Array
-    tabu_until: Array
 
 
-def new_chain(size: int, values: int, width: int, kinds: list[int], pairs: int) -> Chain:
-    """Return a chain with no solution yet, whose tabu list has room for so many `pairs`."""
+def new_chain(size: int, width: int, kinds: list[int]) -> Chain:
+    """Return a chain with no solution yet."""
     records = np.zeros(KINDS, _KIND)
     records["allowed"][kinds], records["share"][kinds] = 1, 1 / len(kinds)
     genomes = np.zeros(size, np.int32), np.zeros(size, np.int32), np.zeros((width, size), np.int32)
     moves = np.zeros(4 * width, _TRIAL), np.zeros(width, _TRIAL), records
-    tabu = np.zeros(values, int), np.zeros(pairs, int)
-    return Chain(np.zeros(1, _STATUS), *genomes, *moves, *tabu)
+    return Chain(np.zeros(1, _STATUS), *genomes, *moves)
+
+
+def adapt_shares(kinds: Array, steps: int) -> None:
+    """Share out the trials by probability matching (Goldberg, 1990), after so many more steps."""
+    tries, wins, allowed = kinds["tries"], kinds["wins"], kinds["allowed"]
+    expected_wins = tries * (wins.sum() / max(tries.sum(), 1))
+    shares = allowed * ((wins + 1) / (expected_wins + 1)) ** _SHARES_POWER
+    shares += allowed * (_LEAST_SHARE * shares.sum())
+    kinds["share"] = shares / shares.sum()
+    tries *= _SHARES_MEMORY**steps
+    wins *= _SHARES_MEMORY**steps

@@ -48,7 +48,7 @@ class FlatEncoding:
                 self.counts[start : start + genes.size] = genes.high - genes.low + 1
                 self.starts[at], start = start, start + genes.size
         self.strings, counts = start, self.counts[:start]
-        self.spans = np.full((self.size, 2), [0, start], np.int32)
+        self.spans = np.full((self.size, 2), [0, start], np.int64)
         self.labels = np.arange(max(start, counts.max(initial=0)))
         self.solutions = min(_HUGE, math.prod(counts[counts > 1][:62].tolist()))
         self.neighbours = max(1, int((counts - 1).sum()))

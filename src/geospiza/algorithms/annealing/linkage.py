@@ -1,4 +1,7 @@
-"""Linkage learning for annealing's MIX move: which genes vary together among local optima."""
+"""Linkage learning for annealing's MIX move: which genes vary together among local optima.
+
+The groups serve gene-pool optimal mixing (Thierens and Bosman, 2011).
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""Annealing's neighbourhood. A move is a kind and two numbers, usually positions."""
+"""Annealing's moves: swaps, insertions, reversals and changes of genes (Eiben and Smith, 2015).
+
+A move is a kind and two numbers, usually positions.
+"""
 
 from typing import NamedTuple, TypeAlias
 
@@ -22,7 +25,7 @@ class Neighbourhood(NamedTuple):
     Attributes
     ----------
     strings, spans, counts
-        As in the `FlatEncoding`.
+        As in the `FlatEncoding`: the positions from `strings` on are in permutations.
     donors
         Local optima, a row each.
     links
@@ -40,19 +43,6 @@ class Neighbourhood(NamedTuple):
 
 
 @helper
-def copy_genes(source: Array, target: Array) -> None:
-    """Copy one genome over another."""
-    for gene in range(len(source)):
-        target[gene] = source[gene]
-
-
-@helper
-def in_order(moves: Neighbourhood, position: int) -> bool:
-    """Return whether a position is in a permutation, rather than in a string."""
-    return position >= moves.strings
-
-
-@helper
 def draw_position(moves: Neighbourhood, kind: int, stream: Stream) -> int:
     """Draw a position that a kind of move suits."""
     start = moves.strings if SWAP < kind < SET else 0
@@ -65,7 +55,7 @@ def draw_move(
     moves: Neighbourhood, genome: Array, kind: int, one: int, near: bool, stream: Stream
 ) -> Move:
     """Draw a move at `one`. One that would do nothing becomes a SET, if the gene can be set."""
-    counts, start, stop = (moves.counts, moves.spans[one, 0], moves.spans[one, 1])
+    counts, start, stop = moves.counts, moves.spans[one, 0], moves.spans[one, 1]
     if kind == MIX:
         donor = below(stream, len(moves.donors))
         linked = below(stream, 1 + below(stream, moves.links.shape[1]))
@@ -99,19 +89,3 @@ def make_move(moves: Neighbourhood, genome: Array, move: Move) -> None:
         for link in range(other % MOST_LINKED + 1):
             gene = moves.links[one, link]
             genome[gene] = moves.donors[other // MOST_LINKED, gene]
-
-
-@helper(inline=False)
-def move_at_random(moves: Neighbourhood, genome: Array, kind: int, stream: Stream) -> None:
-    """Make one random move of a kind."""
-    move = draw_move(moves, genome, kind, draw_position(moves, kind, stream), False, stream)
-    make_move(moves, genome, move)
-
-
-@helper(inline=False)
-def position_of(genome: Array, element: int) -> int:
-    """Return where an order's element is."""
-    found = 0
-    for position in range(len(genome)):
-        found += position * (genome[position] == element)
-    return found

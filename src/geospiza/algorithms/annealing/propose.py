@@ -1,18 +1,16 @@
-"""Annealing's proposal step: choose the neighbours to evaluate, screened by the move surrogate."""
+"""Annealing's proposal step: neighbours are pre-selected by a surrogate model (Jin, 2011)."""
 
 import numpy as np
 
 from geospiza.algorithms.annealing.chain import COMPOUND, Chain
 from geospiza.algorithms.annealing.moves import (
     KINDS,
+    SWAP,
     Move,
     Neighbourhood,
-    copy_genes,
     draw_move,
     draw_position,
-    in_order,
     make_move,
-    position_of,
 )
 from geospiza.algorithms.annealing.settings import AnnealingSettings
 from geospiza.algorithms.annealing.surrogate import MoveSurrogate, predict
@@ -26,6 +24,7 @@ from geospiza.algorithms.annealing.visited import (
 )
 from geospiza.core.arrays import Array
 from geospiza.core.jit import helper, kernel
+from geospiza.core.numba.intrinsics import copy_row
 from geospiza.core.random import Stream, below, uniform
 
 # Unguided moves ignore the surrogate, so they measure the scale and find what it overlooks.
@@ -49,22 +48,23 @@ def propose(
     row = count = attempts = combined = 0
     while row < rows:
         genome, move = chain.batch[row], (COMPOUND, 0, 0)
-        copy_genes(chain.genome, genome)
+        copy_row(chain.genome, genome)
         attempts += 1
         unguided = False
         # Up to half of the batch goes to ever more of the spare moves at once.
         if combined < status.spare_moves and 2 * row < rows:
             combined = min(status.spare_moves, 3 * max(1, combined))
             _combine_spare_moves(chain, moves, genome, combined)
+            move = COMPOUND, combined, 0
         else:
             unguided = below(stream, _UNGUIDED_EVERY) == 0 or status.samples < _FIRST_UNGUIDED
             is_screened = not unguided and attempts <= _SCREENED_ATTEMPTS * rows
-            effort = is_screened * (1 + settings.candidates_when_stuck * status.rejection_rate)
-            move = _most_promising(chain, moves, surrogate, settings, effort, stream)
+            move = _preselect(chain, moves, surrogate, settings, is_screened, stream)
             make_move(moves, genome, move)
         index = find(visited, genome)
         if visited.entries[index].stage != ABSENT and attempts > _SINGLE_MOVE_ATTEMPTS * rows:
-            index, move = (perturb_until_new(visited, moves, genome, stream), (COMPOUND, 0, 0))
+            index = perturb_until_new(visited, moves, genome, SWAP, 0, stream)
+            move = COMPOUND, 0, 0
         entry, trial = visited.entries[index], trials[count]
         trial.kind, trial.one, trial.other = move
         trial.entry, trial.row, trial.unguided = index, -1, unguided
@@ -82,21 +82,24 @@ def _combine_spare_moves(chain: Chain, moves: Neighbourhood, genome: Array, coun
     for index in range(count):
         spare = chain.spare_moves[index]
         one, other = spare.one, spare.other
-        if in_order(moves, one):
-            one, other = position_of(genome, one), position_of(genome, other)
+        if one >= moves.strings:
+            one = other = 0
+            for position in range(len(genome)):
+                one += position * (genome[position] == spare.one)
+                other += position * (genome[position] == spare.other)
         make_move(moves, genome, (spare.kind, one, other))
 
 
 @helper
-def _most_promising(
+def _preselect(
     chain: Chain,
     moves: Neighbourhood,
     surrogate: MoveSurrogate,
     settings: AnnealingSettings,
-    effort: float,
+    is_screened: bool,
     stream: Stream,
 ) -> Move:
-    """Draw moves of one kind, more with more `effort`, and return the one predicted best."""
+    """Draw moves of one kind, and return the one predicted best, or if not screened the first."""
     kind, rest = 0, uniform(stream)
     for other in range(KINDS):
         if chain.kinds[other].share > 0 and rest >= 0:
@@ -104,9 +107,9 @@ def _most_promising(
     best, least, position = (0, 0, 0), np.inf, 0
     # Candidates that share a position keep the surrogate from neglecting any part of the solution.
     anywhere = below(stream, 2) == 0
-    near = uniform(stream) < settings.near and effort > 0
+    near = is_screened and uniform(stream) < settings.near
     usual = settings.candidates_anywhere if anywhere else settings.candidates_at_one_place
-    for candidate in range(max(1, int(effort * usual))):
+    for candidate in range(usual if is_screened else 1):
         if anywhere or not candidate:
             position = draw_position(moves, kind, stream)
         move = draw_move(moves, chain.genome, kind, position, near, stream)

@@ -1,9 +1,10 @@
 """Simulated annealing's cooling schedule and restarts.
 
-The search begins with a local descent, which shows whether an order's landscape is rugged or flat.
-If there is time, more descents from random starts follow; on a string their ends show which genes
-are linked. Then annealing starts, and cools geometrically as the budget is spent. When it stalls,
-its best solution joins the elites, and it restarts from the best of a batch of their children.
+The search begins with a local descent, which ends early if an order's landscape proves flat.
+Otherwise, if there is time, more descents from random starts follow; on a string their ends show
+which genes are linked. Then annealing starts, and cools geometrically as the budget is spent. When
+it stalls, its best solution joins the elites, and it restarts from the best of a batch of their
+children, as a memetic algorithm does (Moscato, 1989).
 """
 
 from dataclasses import replace
@@ -13,14 +14,13 @@ from typing import Any
 import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
-from geospiza.algorithms.annealing.accept import LONGEST_FREEZE, accept
-from geospiza.algorithms.annealing.chain import Chain, new_chain
+from geospiza.algorithms.annealing.chain import Chain, adapt_shares, new_chain
 from geospiza.algorithms.annealing.encoding import FlatEncoding
 from geospiza.algorithms.annealing.linkage import linked_genes
+from geospiza.algorithms.annealing.metropolis import accept
 from geospiza.algorithms.annealing.moves import (
     INSERT,
     MIX,
-    MOST_LINKED,
     REVERSE,
     SET,
     SWAP,
@@ -30,15 +30,18 @@ from geospiza.algorithms.annealing.propose import propose
 from geospiza.algorithms.annealing.settings import (
     FLAT,
     LIGHT_SCREENING,
+    LONG_RUGGED,
     RUGGED,
     STRING,
     AnnealingSettings,
 )
-from geospiza.algorithms.annealing.surrogate import MoveSurrogate, new_surrogate, table_length
+from geospiza.algorithms.annealing.surrogate import MoveSurrogate, new_surrogate
 from geospiza.algorithms.annealing.visited import (
+    ABSENT,
     MOST_REMEMBERED,
     SCORED,
     VisitedTable,
+    empty_entries,
     enter_new,
     new_visited_table,
 )
@@ -55,13 +58,14 @@ _ELITES = 6
 # Linkage is learned from the ends of so many descents.
 _FEWEST_DONORS, _MOST_DONORS = 4, 64
 # The share of a round of cooling, at its end, that is spent descending from the best solution.
-_POLISHING = 0.04
+_POLISHING = 0.08
 # A sweep is as many evaluations as a solution has neighbours. A shorter round starts cooler.
 _SWEEPS_FOR_FULL_TEMPERATURE, _SWEEPS_IN_A_ROUND = 20, 200
 _FIRST_ROUND, _LONG_ROUND = 2048, 200_000
 _UPDATES_IN_A_ROUND = 50
-# An order counts as flat if this share of its neighbours tie.
-_TIES_WHEN_FLAT = 0.1
+# An order counts as flat if this share of its neighbours tie, and a few more.
+_TIES_WHEN_FLAT, _FEWEST_TIES = 0.1, 5
+_LONG_ORDER = 200
 # With this share of the genes in strings, the settings for strings apply.
 _MOST_IN_STRINGS = 0.75
 # A descent stalls after a sweep, or on an order after a part of one, and a few steps more.
@@ -90,6 +94,8 @@ class AnnealingState:
         The solutions left untried, once they are too few for a batch.
     forgotten
         How many solutions had been tried when the visited table was last emptied.
+    last_update
+        The step at which the schedule was last updated.
     is_cold
         Whether this run is one of the cold ones.
     cheap
@@ -119,14 +125,13 @@ class AnnealingState:
             first[:0].copy(),
             scales,
         )
-        self.surrogate = new_surrogate(max(len(labels), MOST_LINKED))
+        self.surrogate = new_surrogate(len(labels))
         kinds = [
             SWAP,
             *[INSERT, REVERSE] * (encoding.strings < size),
             *[SET] * bool(encoding.strings),
         ]
-        pairs = table_length(self.surrogate.stride, families=1)
-        self.chain = new_chain(size, len(labels), width, kinds, pairs)
+        self.chain = new_chain(size, width, kinds)
         self.variation = Variation(setup.layout, None, 1.0, [])
         self.variation.crossovers = [
             replace(one, operator=Cycle()) if one.genes.kind is Kind.PERMUTATION else one
@@ -135,11 +140,25 @@ class AnnealingState:
         self.sweep = encoding.neighbours // width + 1
         self.elites = Pool([first[:0]], np.empty(0), np.empty(0))
         self.settings, self.cheap = RUGGED if self.is_ordered else STRING, cheap
-        self.is_cold = False
+        if self.is_ordered and size >= _LONG_ORDER:
+            self.settings = LONG_RUGGED
+        self.is_cold, self.last_update = False, 0
         self.budget, self.descending, self.polishing = setup.budget, True, False
-        self.chain.status["patience"] = self.sweep + _EXTRA_STEPS
         self.batch = Pool(encoding.split(first[:width]), np.zeros(width), np.zeros(width))
         self._offer_starts(first, fixed=len(setup.initial[0]))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the visited table's empty entries, which are most of a short run's state."""
+        entries = self.visited.entries
+        used = np.flatnonzero(entries["stage"] != ABSENT).astype(np.int32)
+        packed = {"visited": self.visited._replace(entries=entries[used]), "used": used}
+        return {name: value for name, value in vars(self).items() if name != "_plan"} | packed
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        entries = empty_entries(self.capacity)
+        entries[vars(self).pop("used")] = self.visited.entries
+        self.visited = self.visited._replace(entries=entries)
 
     @property
     def status(self) -> Any:
@@ -192,15 +211,19 @@ class AnnealingState:
         """Set the temperature, restart if the chain has stalled, and plan the next update."""
         status = self.status
         length, share = self._round(spent)
+        adapt_shares(self.chain.kinds, status["steps"] - self.last_update)
+        self.last_update = int(status["steps"])
+        if self.descending and self.is_ordered and self._has_plateaus():
+            self.settings = FLAT
+            self._end_descent(share)
         was_polishing, self.polishing = self.polishing, share > 1 - _POLISHING
         if self.polishing and not was_polishing:
             self._start_from(self._update_elites())
         elif status["stalled"] >= self._longest_stall(length):
             self._end_descent(share) if self.descending else self._breed_starts()
-        temperature = (
-            min(1, length / (_SWEEPS_FOR_FULL_TEMPERATURE * self.encoding.neighbours))
-            * self.settings.cooling**share
-        )
+        settings, full = self.settings, _SWEEPS_FOR_FULL_TEMPERATURE * self.encoding.neighbours
+        temperature = settings.temperature * settings.cooling**share
+        temperature *= min(1, length / full) ** settings.short_round_power
         temperature *= _COLD if self.is_cold else 1
         status["temperature"] = 0.0 if self.polishing or self.descending else temperature
         steps = 0
@@ -212,6 +235,10 @@ class AnnealingState:
                 until_stall, int(length) // (_UPDATES_IN_A_ROUND * self.width), room // self.width
             )
         status["next_update"], status["ended"] = status["steps"] + steps, steps <= 1
+
+    def _has_plateaus(self) -> bool:
+        status = self.status
+        return bool(status["ties"] > _TIES_WHEN_FLAT * status["tried"] + _FEWEST_TIES)
 
     def _longest_stall(self, length: float) -> int:
         """Return the steps without a gain that end a run."""
@@ -271,8 +298,7 @@ class AnnealingState:
         chain.genome[:] = chain.best[:] = pool.genomes[0][row]
         status["cost"] = status["best_cost"] = pool.costs[row]
         status["violation"] = status["best_violation"] = pool.violations[row]
-        status["stalled"] = status["idle"] = status["spare_moves"] = 0
-        chain.last_moved[:] = status["steps"] - LONGEST_FREEZE
+        status["stalled"] = status["spare_moves"] = 0
 
     def _update_elites(self) -> Pool:
         """Let the chain's best compete for a place among the elites, and return them."""
@@ -284,11 +310,9 @@ class AnnealingState:
 
     def _end_descent(self, share: float) -> None:
         """Begin another descent if enough of them can be afforded; otherwise start annealing."""
-        elites, moves, status = self._update_elites(), self.moves, self.status
+        elites, moves = self._update_elites(), self.moves
         donors = np.concatenate([moves.donors, self.chain.best[None]])
         self.moves = moves._replace(donors=donors)
-        if self.is_ordered and status["ties"] > _TIES_WHEN_FLAT * status["tried"]:
-            self.settings = FLAT
         self.__dict__.pop("_plan", None)
         affordable = share < self.settings.descending * min(1, len(donors) / _FEWEST_DONORS)
         if affordable and len(donors) < _MOST_DONORS:

@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geospiza.algorithms.annealing.moves import SET, SWAP, Neighbourhood, in_order, move_at_random
+from geospiza.algorithms.annealing.moves import (
+    SET,
+    SWAP,
+    Neighbourhood,
+    draw_move,
+    draw_position,
+    make_move,
+)
 from geospiza.core.arrays import Array
 from geospiza.core.jit import helper, kernel
 from geospiza.core.random import Stream, below, generator, mix
@@ -29,8 +36,12 @@ class VisitedTable(NamedTuple):
 def new_visited_table(capacity: int, size: int, labels: Array, stream: Stream) -> VisitedTable:
     """Return a table for `capacity` genomes of `size`. Values with one label count as equal."""
     words = generator(stream).integers(2**64, size=size + len(labels), dtype=np.uint64)
-    entries = np.zeros(1 << (2 * capacity - 1).bit_length(), _ENTRY)
-    return VisitedTable(entries, words[:size] | np.uint64(1), words[size:][labels])
+    return VisitedTable(empty_entries(capacity), words[:size] | np.uint64(1), words[size:][labels])
+
+
+def empty_entries(capacity: int) -> Array:
+    """Return enough entries that `capacity` genomes fill at most half of them."""
+    return np.zeros(1 << (2 * capacity - 1).bit_length(), _ENTRY)
 
 
 @helper(inline=False)
@@ -49,15 +60,26 @@ def find(visited: VisitedTable, genome: Array) -> int:
 
 @helper(inline=False)
 def perturb_until_new(
-    visited: VisitedTable, moves: Neighbourhood, genome: Array, stream: Stream
+    visited: VisitedTable,
+    moves: Neighbourhood,
+    genome: Array,
+    kind: int,
+    kicks: int,
+    stream: Stream,
 ) -> int:
-    """Move `genome` at random until it is new, which some solution must be. Return its index."""
-    index = find(visited, genome)
-    while visited.entries[index].stage != ABSENT:
-        kind = SWAP if in_order(moves, below(stream, len(genome))) else SET
-        move_at_random(moves, genome, kind, stream)
-        index = find(visited, genome)
-    return index
+    """Make `kicks` random moves of a kind, then others until `genome` is new. Return its index.
+
+    Some solution must be new.
+    """
+    while True:
+        if kicks <= 0:
+            index = find(visited, genome)
+            if visited.entries[index].stage == ABSENT:
+                return index
+            kind = SWAP if below(stream, len(genome)) >= moves.strings else SET
+        position = draw_position(moves, kind, stream)
+        make_move(moves, genome, draw_move(moves, genome, kind, position, False, stream))
+        kicks -= 1
 
 
 @kernel
@@ -81,9 +103,7 @@ def enter_new(
         if row < fixed:
             index = find(visited, genomes[row])
         else:
-            for _ in range(kicks):
-                move_at_random(moves, genomes[row], kind, stream)
-            index = perturb_until_new(visited, moves, genomes[row], stream)
+            index = perturb_until_new(visited, moves, genomes[row], kind, kicks, stream)
         added += visited.entries[index].stage == ABSENT
         visited.entries[index].stage, indices[row] = WAITING, index
         row += 1

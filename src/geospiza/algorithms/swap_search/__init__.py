@@ -1,1 +1,1 @@
-"""The default for a subset: tabu search over swaps, which a model puts in order of promise."""
+"""The default for a subset: tabu search (Glover, 1989) over swaps, ranked by a surrogate model."""

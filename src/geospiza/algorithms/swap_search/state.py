@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
-from geospiza.algorithms.swap_search.model import SwapModel
+from geospiza.algorithms.swap_search.surrogate import SwapModel
 from geospiza.algorithms.untried_solutions import Untried
 from geospiza.core.arrays import Array, Floats, Genomes, Indices, concatenate
 from geospiza.core.pool import Pool
@@ -114,7 +114,7 @@ class SwapSearch:
         return concatenate(setup.initial, self.untried.claim([block], len(block)))
 
     def _untried_swaps(self, taken: Indices) -> Indices:
-        """Return the most promising swaps that are new, and learn from those that are not."""
+        """Return the new swaps that are predicted best, and learn from those that are not new."""
         means, deviations = self.model.predict()
         target = min(self._change(self.choice[0]), _WORST * self.scale) if self.choice else 0.0
         # The least of these is the likeliest to beat the target by the aim. Ties fall at random.

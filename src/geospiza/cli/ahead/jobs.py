@@ -83,8 +83,10 @@ def _search(space: Any) -> None:
         attempt(gs.illuminate, lambda _: gs.Outcome(draw(), features=draw(1)), space, [(0, 1, 5)])
     for role, kind in _ROLES.items():
         for each in _with_defaults(gs.operators, kind):
-            settings = {"selection": gs.operators.Roulette()} if kind is Scaling else {}
-            algorithm = gs.GA(**settings | {role: each})
+            settings: dict[str, Any] = {role: each}
+            if kind is Scaling:
+                settings["selection"] = gs.operators.Roulette()
+            algorithm = gs.GA(**settings)
             _attempt(gs.minimize, lambda _: draw(), space, algorithm=algorithm, noisy=False)
     # The default changes its methods with these.
     for options in {"max_evals": 20}, {"max_evals": 3000, "cache": True}, {"noisy": True}:

@@ -1,4 +1,4 @@
-"""What each swap is expected to do to the cost of the current subset."""
+"""The swap search's surrogate: a random effects model (Henderson, 1975) of each swap's change."""
 
 import math
 
