@@ -8,7 +8,7 @@ from scipy import stats
 
 import geospiza as gs
 from geospiza.algorithms.ep import round_robin
-from geospiza.algorithms.steps import learning_rates, reflect, take_steps
+from geospiza.algorithms.self_adaptation import learning_rates, reflect, take_steps
 from geospiza.core.random import new_stream
 
 BOX = gs.Real(-4, 6, 5)

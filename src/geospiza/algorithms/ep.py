@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, require_one_objective
-from geospiza.algorithms.others import Others
-from geospiza.algorithms.steps import ADAPTATIONS, first_sizes, learning_rates, take_steps
+from geospiza.algorithms.other_genes import OtherGenes
+from geospiza.algorithms.self_adaptation import ADAPTATIONS, first_sizes, learning_rates, take_steps
 from geospiza.core.arrays import Floats, Genomes, Indices
 from geospiza.core.checks import one_of, positive, store, whole
 from geospiza.core.jit import kernel
@@ -77,7 +77,7 @@ class EPState:
 
     def __init__(self, ep: EP, setup: Setup) -> None:
         self.ep, self.stream, blocks = ep, setup.stream, setup.layout.blocks
-        self.others = Others(setup.layout, REALS, ep.mutation)
+        self.others = OtherGenes(setup.layout, REALS, ep.mutation)
         if self.others.overruled:
             raise TypeError("EP's mutation is for genes that are not reals; for reals, set sigma")
         self.reals = next((at for at, genes in enumerate(blocks) if genes.kind is Kind.REAL), None)

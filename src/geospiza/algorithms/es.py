@@ -9,7 +9,7 @@ import numpy as np
 from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, require_one_objective
 from geospiza.algorithms.one_to_one import copy_reals
 from geospiza.algorithms.relaxation import Relaxation, require_numbers
-from geospiza.algorithms.steps import (
+from geospiza.algorithms.self_adaptation import (
     ADAPTATIONS,
     LEAST_SIZE,
     first_sizes,

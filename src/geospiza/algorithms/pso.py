@@ -8,7 +8,7 @@ from geospiza.algorithms.algorithm import MOST_INDIVIDUALS, Setup, require_one_o
 from geospiza.algorithms.differences import CHANCE_UNITS, draw_chances, halfway_back, new_chances
 from geospiza.algorithms.one_to_one import OneKernel, keep_better
 from geospiza.algorithms.relaxation import require_numbers
-from geospiza.algorithms.steps import reflect
+from geospiza.algorithms.self_adaptation import reflect
 from geospiza.core.arrays import Array, Floats
 from geospiza.core.calls import Call
 from geospiza.core.checks import chance, number, positive, store, whole

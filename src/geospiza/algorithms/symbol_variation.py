@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geospiza.algorithms.others import Others
+from geospiza.algorithms.other_genes import OtherGenes
 from geospiza.algorithms.relaxation import NUMBERS
 from geospiza.core.arrays import Array, Genomes
 from geospiza.core.random import Stream
@@ -19,7 +19,7 @@ class Symbols:
     """
 
     def __init__(self, layout: Layout) -> None:
-        self.others = Others(layout, NUMBERS)
+        self.others = OtherGenes(layout, NUMBERS)
         self.indices, variation = self.others.indices, self.others.variation
         variation.crossovers = [one for one in variation.crossovers if one.block in self.indices]
         self.share = sum(layout.blocks[index].size for index in self.indices) / layout.size

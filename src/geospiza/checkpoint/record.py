@@ -18,7 +18,7 @@ from geospiza.core.ranking import FAILED, best_first
 from geospiza.evaluation.describe import columns
 from geospiza.evaluation.info import Info
 from geospiza.files.json_values import jsonable
-from geospiza.results.standings import best_distinct
+from geospiza.results.runners_up import best_distinct
 
 
 class Record:

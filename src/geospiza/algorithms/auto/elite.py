@@ -4,7 +4,7 @@ import numpy as np
 
 from geospiza.algorithms.algorithm import Setup
 from geospiza.algorithms.neighbourhood_de import write_neighbourly_mutants
-from geospiza.algorithms.others import Others
+from geospiza.algorithms.other_genes import OtherGenes
 from geospiza.algorithms.relaxation import Relaxation
 from geospiza.algorithms.symbol_variation import Symbols
 from geospiza.algorithms.untried_solutions import Untried
@@ -31,7 +31,7 @@ class Elite:
     def __init__(self, setup: Setup) -> None:
         self.layout, self.stream = setup.layout, setup.stream
         self.relaxation, self.symbols = Relaxation(self.layout), Symbols(self.layout)
-        self.mutation = Others(self.layout, ())
+        self.mutation = OtherGenes(self.layout, ())
         self.most = max(2, min(_MOST_MEMBERS, _MOST_GENES // self.layout.size))
         self.parts: list[Pool] = []
         self.count = self.infeasible = self.unsorted = 0

@@ -14,7 +14,7 @@ from geospiza.spaces.layout import Layout
 _MOST_TRIES = 30
 
 
-class Others:
+class OtherGenes:
     """Mutates the blocks of a space that are not of the kinds in `handled`.
 
     Attributes
