@@ -18,8 +18,8 @@ FAMILIES = {
 MOVES = {"swap": gx.SwapMutation, "insert": gx.InsertionMutation, "reverse": gx.InversionMutation}
 
 
-def default(f, space, budget, seed, **options):
-    return gs.minimize(f, space, max_evals=budget, seed=seed, progress=False, **options)
+def default(f, space, budget, seed):
+    return gs.minimize(f, space, max_evals=budget, seed=seed, progress=False)
 
 
 def genetic(genome, crossover, mutation, seed):
@@ -155,23 +155,6 @@ def generated(quick):
         row(make.__name__.removeprefix("random_"), *excess)
 
 
-def width(quick):
-    """By how many percent a batch of 32, which plain objectives get, is worse than one of 8."""
-    cells = [(10, 100)] if quick else [(30, 1000), (30, 30_000), (150, 3000), (150, 30_000)]
-    row = table("Items, evaluations", *(f"{size:,}, {budget:,}" for size, budget in cells))
-    for make in random_tour, random_assignment, random_flowshop, random_tardiness:
-        excess = []
-        for size, budget in cells:
-            f, space = make(size, np.random.default_rng(size + budget)), gs.Permutation(size)
-            seeds = range(20 if budget < 5000 else 3)
-            narrow, wide = (
-                sum(default(f, space, budget, seed, algorithm=auto).fun for seed in seeds)
-                for auto in (gs.Auto(batch=8), gs.Auto(batch=32))
-            )
-            excess.append(100 * (wide / narrow - 1))
-        row(make.__name__.removeprefix("random_"), *excess)
-
-
 def knapsack(size, rng, limits=5):
     """Several limits, and values that go with the weights. An overload scores its excess."""
     weights = rng.integers(1, 1000, size=(limits, size))
@@ -271,4 +254,4 @@ def weighted_sum(weights, x):
 
 
 if __name__ == "__main__":
-    main(published, more_seeds, generated, width, bits, overhead)
+    main(published, more_seeds, generated, bits, overhead)

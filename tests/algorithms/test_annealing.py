@@ -55,7 +55,7 @@ def test_a_small_space_is_tried_once_through(space, size, objectives):
 
 @pytest.mark.parametrize("space", [gs.Permutation(9), gs.Binary(16)])
 @pytest.mark.parametrize(
-    ("budget", "batch", "width"), [(999, None, 8), (1000, None, 32), (None, None, 32), (99, 7, 7)]
+    ("budget", "batch", "width"), [(99, None, 4), (1000, None, 8), (None, None, 8), (99, 7, 7)]
 )
 def test_batches_are_full_and_hold_no_copies(space, budget, batch, width):
     search = gs.Search(space, algorithm=gs.Auto(batch=batch), max_evals=budget, noisy=False, seed=1)
