@@ -10,7 +10,7 @@ import numpy as np
 from geospiza.core.checks import whole
 from geospiza.evaluation.describe import columns, show
 from geospiza.evaluation.outcome import Failure
-from geospiza.results import standings
+from geospiza.results import runners_up
 from geospiza.results.journal import Entry, as_batch, to_frame
 from geospiza.results.keeper import Summary
 from geospiza.results.population import Population, population_of
@@ -134,13 +134,13 @@ class Result:
         batch = as_batch(self._evaluations()[1], self._layout, ())
         return importance(columns(list(self._layout.solutions(batch.genomes))), batch.values)
 
-    def top(self, n: int = 10) -> list[standings.Evaluation]:
+    def top(self, n: int = 10) -> list[runners_up.Evaluation]:
         """Return the `n` best distinct solutions of `to_frame`, feasible ones first.
 
         Each has ``x``, ``fun``, ``feasible``, ``info`` and its evaluation's ``number``.
         Under noise these are single values, which are optimistic.
         """
-        return standings.top(*self._evaluations(), self._sign, whole("n", n, least=0))
+        return runners_up.top(*self._evaluations(), self._sign, whole("n", n, least=0))
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the best value so far with Matplotlib, on `ax` if given, and return the axes."""
