@@ -25,6 +25,9 @@ unset PYTHONDONTWRITEBYTECODE
 mkdir -p "$home"
 trap 'wineserver --kill || true' EXIT
 
+# Wine can hand Python a pipe, but not every kind of file or terminal.
+run() { true | wine "$@" 2>&1 | cat; }
+
 if [ ! -e "$python" ]; then
     micromamba create --quiet --yes --prefix "$home/python" --platform win-64 \
         --override-channels --channel conda-forge python=$version
@@ -37,14 +40,14 @@ if [ ! -e "$python" ]; then
         ld -m i386pep --shared --entry 0 -o "$random.dll" "$random.def"
     fi
     # As most users have it, where python.exe is a launcher of the real one.
-    wine "$home/python/python.exe" -m venv --without-pip "Z:$home/venv" | cat
+    run "$home/python/python.exe" -m venv --without-pip "Z:$home/venv"
 fi
 
 if [ pyproject.toml -nt "$home/installed" ]; then
     uv pip install --quiet --target "$home/venv/Lib/site-packages" --python-version $version \
         --python-platform x86_64-pc-windows-msvc --only-binary :all: \
         --requirements pyproject.toml --all-extras --group test pip hatchling editables
-    wine "$python" -m pip install --quiet --no-index --no-deps --no-build-isolation -e . | cat
+    run "$python" -m pip install --quiet --no-index --no-deps --no-build-isolation -e .
     touch "$home/installed"
 fi
 
@@ -54,5 +57,4 @@ import functools, time
 time.time = functools.partial(lambda now: now() * 64 // 1 / 64, time.time)
 END
 
-# Wine can hand Python a pipe, but not every kind of file or terminal.
-true | wine "$python" -m pytest "$@" 2>&1 | cat
+run "$python" -m pytest "$@"
