@@ -1,4 +1,4 @@
-"""``geospiza compile``. It is run whole, from an empty cache, by tests/check_install.py."""
+"""``geospiza compile``. benchmarks/start_up.py runs it whole, from an empty cache."""
 
 import inspect
 
