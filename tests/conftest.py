@@ -11,6 +11,9 @@ settings.load_profile("quick")
 # A shell starts a background job with Ctrl-C ignored.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# On a desktop, Matplotlib would open a window for each figure.
+os.environ["MPLBACKEND"] = "Agg"
+
 DATA = Path(os.environ.get("GEOSPIZA_DATA") or Path(__file__).parents[2] / "shared" / "data")
 EXPECTS_DATA = bool(os.environ.get("GEOSPIZA_DATA")) or DATA.is_dir()
 
