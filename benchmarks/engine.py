@@ -7,7 +7,7 @@ import genoxide as gx
 import numba
 import numpy as np
 import pygmo
-from harness import main, microseconds_each, python, table
+from harness import PEAK_BYTES, main, microseconds_each, python, table
 
 import geospiza as gs
 from geospiza import operators as op
@@ -189,13 +189,12 @@ def scaling(quick):
     population = 10_000 if quick else 1_000_000
     row = table("Generations of a million × 100 reals", "Peak MB", "Over the population's bytes")
     for generations in 3, 12:
-        kilobytes = python(
-            "import resource, geospiza as gs; p = gs.problems.sphere(100); gs.minimize("
+        code = (
+            "import geospiza as gs; p = gs.problems.sphere(100); gs.minimize("
             f"p.objective, p.space, algorithm=gs.GA(population={population}), "
-            f"max_generations={generations}); "
-            "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+            f"max_generations={generations}); print({PEAK_BYTES})"
         )
-        peak = 1024 * int(kilobytes)
+        peak = int(python(code))
         row(generations, peak / 1e6, peak / (population * 800))
 
     def run(genes, population):

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from formulas_laws import lines_of, ranges_of, recovered
 from formulas_tables import HELD_OUT, TUNING, r_tables, shared_tables, split
-from harness import DATA, main, python, seconds, table
+from harness import DATA, PEAK_BYTES, main, python, seconds, table
 from pyoperon.sklearn import SymbolicRegressor as Operon
 from sklearn.linear_model import LassoCV
 
@@ -211,13 +211,13 @@ def memory(quick):
     rows = 10_000 if quick else 1_000_000
     row = table("Rows of 10 columns", "Data, MB", "Peak growth with the data, MB", "Ratio")
     grown = python(
-        "import resource, numpy as np, psutil, geospiza as gs\n"
+        "import numpy as np, psutil, geospiza as gs\n"
         "gs.SymbolicRegressor(max_generations=1).fit(np.eye(9), np.arange(9))\n"
         "before = psutil.Process().memory_info().rss\n"
         f"X = np.random.default_rng(0).random(({rows}, 10))\n"
         f"y = X[:, 0] * X[:, 1] + np.sin(9 * X[:, 2]) + np.random.default_rng(1).random({rows})\n"
         f"gs.SymbolicRegressor(max_generations={2 if quick else 45}).fit(X, y).predict(X)\n"
-        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - before)"
+        f"print({PEAK_BYTES} - before)"
     )
     row(f"{rows:,}", rows * 88e-6, int(grown) / 1e6, int(grown) / (rows * 88))
 

@@ -12,6 +12,8 @@ import time
 from pathlib import Path
 
 DATA = Path(os.environ.get("GEOSPIZA_DATA", Path(__file__).parents[2] / "shared" / "data"))
+# Code for a process's own peak memory in bytes. getrusage would count its parent's peak too.
+PEAK_BYTES = "1024 * int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
 
 
 def seconds(call):
