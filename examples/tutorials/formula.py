@@ -25,7 +25,7 @@ axes.legend()
 figure.savefig("formula.png")
 
 # %%
-for row in model.front_.head(5).itertuples():
+for row in model.front_.head(7).itertuples():
     print(f"{row.complexity:2} {row.loss:8.3g}  {row.expression}")
 
 # %%
