@@ -1,13 +1,10 @@
 import csv
 import math
-import os
-from pathlib import Path
 
 import pytest
 
 from geospiza import vrp
 
-DATA = Path(os.environ.get("GEOSPIZA_DATA", "../shared/data")) / "vrplib"
 FLEET = """NAME: fleet
 TYPE: MDVRPTW
 DIMENSION: 4
@@ -104,10 +101,10 @@ def test_damage_and_unsupported_limits_are_refused(read, text, message):
         read(text)
 
 
-@pytest.mark.skipif(not DATA.is_dir(), reason="the public instances are not here")
-def test_the_best_known_plans_are_feasible_at_their_published_costs():
-    for row in csv.DictReader((DATA / "optima.csv").read_text().splitlines()):
-        problem = vrp.read(DATA / f"{row['name']}.vrp", rounding=row["rounding"])
-        plan = vrp.evaluate(problem, DATA / f"{row['name']}.sol")
+def test_the_best_known_plans_are_feasible_at_their_published_costs(data):
+    folder = data / "vrplib"
+    for row in csv.DictReader((folder / "optima.csv").read_text().splitlines()):
+        problem = vrp.read(folder / f"{row['name']}.vrp", rounding=row["rounding"])
+        plan = vrp.evaluate(problem, folder / f"{row['name']}.sol")
         assert plan.feasible, row
         assert plan.cost == pytest.approx(float(row["optimum"]), rel=1e-5)
