@@ -4,14 +4,20 @@ BIN = $(VENV)/bin
 LOWEST ?= $(VENV)-lowest
 PYTEST = pytest -q -n 2 --dist loadfile $(ARGS)
 
-.PHONY: demo test test-bounds test-lowest test-windows lint docs check-install peers
+# The tests start many processes, and without bytecode each would parse the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-slow test-bounds test-lowest test-windows lint docs check-install peers
 
 # Each target sets up its own virtual environment, and only what it needs.
 demo: $(VENV)/.base
 	@$(BIN)/python examples/schedule.py $(FILE)
 
 test: $(VENV)/.test
-	$(BIN)/python -m $(PYTEST)
+	$(BIN)/python -m $(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/.test
+	$(BIN)/python -m $(PYTEST) -m slow
 
 test-bounds:
 	NUMBA_BOUNDSCHECK=1 $(MAKE) test

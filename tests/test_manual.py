@@ -27,6 +27,7 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+@pytest.mark.slow
 def test_a_page_runs(page, folder):
     with_output(page)
 
@@ -41,5 +42,6 @@ def test_a_tutorial_shows_its_example_and_does_its_job(page, folder):
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+@pytest.mark.slow
 def test_an_example_runs(example, folder):
     assert run([sys.executable, example]).strip()

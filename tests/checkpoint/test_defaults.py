@@ -42,6 +42,7 @@ BUDGET, FIRST_BUDGET, STOPS = 1200, 40, 4
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.slow
 def test_a_default_resumes_exactly_before_and_after_its_budget_grows(name, tmp_path, monkeypatch):
     monkeypatch.setattr(EvaluationLog, "is_costly", lambda *_: False)
 

@@ -91,6 +91,7 @@ def test_threads_make_the_same_run(algorithm, case):
 
 
 @pytest.mark.parametrize("case", SPACES.values(), ids=SPACES)
+@pytest.mark.slow
 def test_processes_make_the_same_run(case):
     # The tests are not a package that a worker could import.
     cloudpickle.register_pickle_by_value(sys.modules[Recorder.__module__])
@@ -111,6 +112,7 @@ def test_processes_make_the_same_run(case):
 )
 @pytest.mark.parametrize("case", [SPACES["reals"], SPACES["mixed"]], ids=["reals", "mixed"])
 @pytest.mark.usefixtures("both_ways")
+@pytest.mark.slow
 def test_a_front_resumes_and_is_shared(algorithm, case, tmp_path):
     def costs(x):
         return case.cost(x), zlib.crc32(text(x).encode())

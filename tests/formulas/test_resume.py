@@ -69,6 +69,7 @@ def test_a_killed_fit_with_no_seed_resumes_in_another_process(tmp_path):
     assert resumed.n_node_rows_ < 0.6 * unbroken.n_node_rows_
 
 
+@pytest.mark.slow
 def test_the_run_that_compiles_gives_what_later_runs_give(tmp_path):
     X, y = data()
     np.savez(tmp_path / "rows.npz", X=X, y=y)

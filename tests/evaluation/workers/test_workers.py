@@ -54,6 +54,7 @@ def test_one_seed_gives_one_result(workers, vectorized):
 
 
 @on(2, "client")
+@pytest.mark.slow
 def test_raising_hanging_and_dying_calls_are_listed(workers, tmp_path):
     def f(n):
         if n % 10 == 0:
@@ -183,6 +184,7 @@ def test_a_wrong_option_is_named(option):
         gs.minimize(sum, BOX, **option)
 
 
+@pytest.mark.slow
 def test_a_compiled_call_that_never_ends_is_stopped():
     @numba.njit
     def f(n):
