@@ -19,8 +19,8 @@ test: $(VENV)/.test
 test-slow: $(VENV)/.test
 	$(BIN)/python -m $(PYTEST) -m slow
 
-test-bounds:
-	NUMBA_BOUNDSCHECK=1 $(MAKE) test
+test-bounds: $(VENV)/.test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m $(PYTEST)
 
 # The oldest version that pyproject.toml allows of each dependency, with kernels of its own.
 test-lowest: $(LOWEST)/.test

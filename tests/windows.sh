@@ -21,7 +21,6 @@ export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml,winedbg.exe="
 export WINEPATH="Z:$home/python;Z:$home/python/Library/bin"
 # Bytecode holds the paths of its sources, so the two systems cannot share it.
 export PYTHONPYCACHEPREFIX=Z:$home/bytecode
-unset PYTHONDONTWRITEBYTECODE
 mkdir -p "$home"
 trap 'wineserver --kill || true' EXIT
 
