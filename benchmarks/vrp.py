@@ -29,7 +29,17 @@ TUNED_ON = {
     "several depots": ["PR11A"],
 }
 # The least cost of each generated instance that any run of either solver has found, by seed.
-SMALL = {
+SMALL_HELD_OUT = {
+    7000: 1372.2,
+    7001: 1051.0,
+    7002: 1251.6,
+    7003: 857.9,
+    7004: 1340.1,
+    7005: 1005.1,
+    7006: 1036.2,
+    7007: 897.5,
+}
+SMALL_TUNED_ON = {
     20: 1291.5,
     21: 1048.5,
     22: 1193.1,
@@ -139,7 +149,7 @@ def small(quick):
     warm_up()
     row, limit = table("Seed", "Windows", "Geospiza", "PyVRP"), 0.05 if quick else 1
     with tempfile.TemporaryDirectory() as folder:
-        for seed, best in SMALL.items():
+        for seed, best in SMALL_HELD_OUT.items():
             path = write_small(seed, folder)
             plan = vrp.solve(vrp.read(path, rounding="dimacs"), max_time=limit, seed=1)
             peer = 100 * (pyvrp_costs(path, "dimacs", [limit])[0] / best - 1)
@@ -221,8 +231,9 @@ def solve(problem, best, budget):
     return gap(vrp.solve(problem, seed=1), best)
 families = {list(names.values())}
 gaps = [[solve(read(n), KNOWN[n]["optimum"], 400_000) for n in own] for own in families]
-problems = {{seed: vrp.read(write_small(seed, {folder!r}), rounding="dimacs") for seed in SMALL}}
-print(json.dumps([*gaps, [solve(problems[seed], best, 200_000) for seed, best in SMALL.items()]]))
+problems = [vrp.read(write_small(seed, {folder!r}), rounding="dimacs") for seed in SMALL_TUNED_ON]
+gaps.append([solve(one, best, 200_000) for one, best in zip(problems, SMALL_TUNED_ON.values())])
+print(json.dumps(gaps))
 """
             gaps = json.loads(python(code, NUMBA_CACHE_DIR=folder))
         row(part, *(f"{statistics.mean(own):.2f}" for own in gaps))
